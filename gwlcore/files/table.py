@@ -96,6 +96,11 @@ class Table:
         filled = self.cells[column].dropna()
         return replace(self, cells=filled.iloc[:: 1 + len(filled) // 500].to_frame())
 
+    def drop(self, columns: list[str]) -> None:
+        """Let go of columns that have been parsed. Their text is most of a large table's memory."""
+        self.cells = self.cells.drop(columns=columns, errors="ignore")
+        pa.default_memory_pool().release_unused()
+
     def _distinct(self, column: str) -> tuple[np.ndarray, pd.Series]:
         """Each distinct cell is parsed once. They are indexed by the line where they first occur."""
         codes, distinct = pd.factorize(self.cells[column])

@@ -11,17 +11,17 @@ import pandas as pd
 
 from gwlcore.errors import InputError
 from gwlcore.settings import DESCRIPTIONS, Settings, checked_options
-from gwlcore.study.cleaning import CARRIED_STEPS, carry_forward, find_jumps
+from gwlcore.study.cleaning import clean_levels
 from gwlcore.study.filling import filled_driver, filled_pumping
 from gwlcore.study.merging import readings_with_history, values_with_history
 from gwlcore.study.read import read_records
 from gwlcore.study.readings import (
     FEWEST_READINGS,
     Readings,
-    cell_means,
     fit_timeline,
     reaching,
     rows_of,
+    steps_read,
     vote_step,
 )
 from gwlcore.study.records import SET_ASIDE_COLUMNS, Records
@@ -66,8 +66,7 @@ def prepare_study(records: Records, options: dict[str, Any]) -> Study:
     _check_size(len(wells), "wells", timeline)
     drivers = _drivers_on_steps(records.drivers, wells.index, timeline)
     pumping = _pumping_on_steps(records, timeline)
-    read = np.zeros((len(wells), len(timeline)), bool)
-    read[readings.rows, timeline.locate(readings.days)] = True
+    read = steps_read(readings, len(wells), timeline)
     long_enough = read.sum(axis=1) >= FEWEST_READINGS
     if not long_enough.any():
         raise InputError(
@@ -87,7 +86,7 @@ def continue_study(records: Records, earlier: Study) -> Study:
             f"levels: none of the wells is in the run, whose ids look like {earlier.wells.index[0]}."
         )
     readings = readings_with_history(newer, earlier)
-    timeline = reaching(earlier.timeline, max(readings.days.max(), earlier.timeline.edges[-2]))
+    timeline = reaching(earlier.timeline, max(readings.span[1], earlier.timeline.edges[-2]))
     _check_size(len(earlier.wells), "wells", timeline)
     given = _drivers_on_steps(records.drivers, earlier.wells.index, timeline)
     drivers = {
@@ -125,12 +124,7 @@ def _cleaned(
 ) -> Study:
     """`drivers` and `pumping` are on the timeline, with their gaps still NaN."""
     wells, notes = records.wells, records.notes
-    shape, steps = (len(wells), len(timeline)), timeline.locate(readings.days)
-    cells = readings.rows * len(timeline) + steps
-    doubted, spikes = find_jumps(readings, steps < split.validation_from, len(wells))
-    observed = cell_means(cells[~spikes], readings.levels[~spikes], shape)
-    same = np.array_equal(doubted, spikes)
-    trusted = observed if same else cell_means(cells[~doubted], readings.levels[~doubted], shape)
+    observed, levels, spikes = clean_levels(readings, len(wells), timeline, split.validation_from)
     if pumping:
         values, first = filled_pumping(pumping.values, timeline.per_year, split.known)
         pumps = pumping.pumps.assign(zone=_zones_of(pumping.pumps, records.zones))
@@ -146,14 +140,14 @@ def _cleaned(
         split=split,
         wells=wells.assign(zone=_zones_of(wells, records.zones), excluded=_exclusions(observed, timeline)),
         observed=observed,
-        levels=carry_forward(trusted, CARRIED_STEPS[timeline.step]),
+        levels=levels,
         drivers={
             name: filled_driver(name, drivers.pop(name), timeline, split.known) for name in list(drivers)
         },
         pumping=pumping,
         supply=records.supply,
         zones=records.zones,
-        dropped=_dropped(records.set_aside, readings.where(spikes), wells.index),
+        dropped=_dropped(records.set_aside, spikes, wells.index),
         notes=notes,
     )
 
@@ -164,7 +158,7 @@ def _warm_up(records: Records, readings: Readings) -> int:
     for name, years in WARM_UP_YEARS.items():
         table = getattr(records, name)
         if table is not None and len(table):
-            days.append(min((pd.Timestamp(readings.days.min()) - table["date"].min()).days, 365 * years))
+            days.append(min((pd.Timestamp(readings.span[0]) - table["date"].min()).days, 365 * years))
     return max(days)
 
 

@@ -140,6 +140,7 @@ def read_levels(
         )
     screen = _series_screen("levels", table, "well_id", ledger)
     values = pd.DataFrame({name: screen.numbers(name, -LEVEL_LIMIT_M, LEVEL_LIMIT_M) for name in columns})
+    table.drop(columns)
     values = _without_stray_future(screen, values)
     levels = _labelled(screen, values, "well_id", needs_id=True, one_per_date=False)
     if levels is None:
@@ -187,7 +188,7 @@ def read_drivers(table: Table, ledger: Ledger) -> pd.DataFrame | None:
     """Every numeric column is a driver."""
     screen = _series_screen("drivers", table, "well_id", ledger)
     values = {}
-    for name in table.cells.columns.drop(["date", "well_id"], errors="ignore"):
+    for name in table.cells:
         sample = read_numbers(table.sample(name), name)
         if name == "temperature_c" and sample.gt(200).mean() > 0.5:
             raise InputError(f"{table.name}: temperature_c looks like kelvin. Subtract 273.15.")
@@ -197,7 +198,8 @@ def read_drivers(table: Table, ledger: Ledger) -> pd.DataFrame | None:
             ledger.notes.append(
                 f"The column {name!r} of {table.name} does not hold numbers, and is not used."
             )
-    frame = pd.DataFrame(values, index=table.cells.index)
+        table.drop([name])
+    frame = pd.DataFrame(values, index=table.cells.index, copy=False)
     drivers = _labelled(screen, frame, "well_id", needs_id=False, one_per_date=True)
     return None if drivers is None else drivers.reset_index(drop=True)
 
@@ -212,6 +214,7 @@ def read_pumping(table: Table, ledger: Ledger) -> pd.DataFrame | None:
         ledger.notes.append(f"{table.name} has both volume and energy; only {column} is used.")
     screen = _series_screen("pumping", table, "pump_id", ledger)
     values = screen.numbers(column, low=0).to_frame(column)
+    table.drop(columns)
     pumping = _labelled(screen, values, "pump_id", needs_id=True, one_per_date=True)
     return None if pumping is None else pumping.reset_index(drop=True)
 
@@ -248,6 +251,7 @@ def _series_screen(kind: str, table: Table, id_column: str, ledger: Ledger) -> S
             f"{table.name}, line {undated.index[0]}: '{undated.iloc[0]}' is not a date. "
             "Write dates like 2024-01-31."
         )
+    table.drop(["date", id_column])
     return Screen(kind, table, ledger, ids, dates)
 
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from gwlcore.study.readings import cell_means, time_order
+from gwlcore.study.readings import cell_means, series_blocks, time_order
 from gwlcore.study.timeline import Timeline
 
 # A series' period in days, by the largest usual spacing that is read as that period.
@@ -28,32 +28,56 @@ def on_steps(
     if not known.all():
         rows, times, values = rows[known], times[known], values[known]
     order = time_order(rows, times, values)
-    rows, days, values = rows[order], times[order].astype("datetime64[D]"), values[order]
+    rows, times, values = rows[order], times[order], values[order]
     table = np.full((series, len(timeline)), np.nan, np.float32)
     # Whole series at a time, so that the working copies stay small.
     firsts = np.r_[np.unique(rows[::BATCH]), series]
     for first, last in pairwise(firsts):
-        part = slice(*np.searchsorted(rows, [first, last]))
-        table[first:last] = _resampled(
-            rows[part] - first, days[part], values[part], last - first, timeline, total
-        )
+        part = slice(*np.searchsorted(rows, np.array([first, last], rows.dtype)))
+        _resample(table[first:last], rows[part] - first, times[part], values[part], timeline, total)
     return table
 
 
-def _resampled(
-    rows: np.ndarray, days: np.ndarray, values: np.ndarray, series: int, timeline: Timeline, total: bool
+def _resample(
+    table: np.ndarray,
+    rows: np.ndarray,
+    times: np.ndarray,
+    values: np.ndarray,
+    timeline: Timeline,
+    total: bool,
+) -> None:
+    days = times.astype("datetime64[D]")
+    gaps = np.r_[np.diff(days).astype(np.int64) * (rows[1:] == rows[:-1]), 0]
+    period = _periods(rows, gaps, len(table), timeline)
+    on_step = (period == round(timeline.step_days)).all()
+    for series, part in series_blocks(rows, *table.shape):
+        own, shape = rows[part] - series.start, table[series].shape
+        if on_step:
+            table[series] = _binned(own, timeline.locate(days[part]), values[part], shape, total)
+        elif len(own):
+            start, end = _covered_days(days[part], gaps[part], period[part], timeline)
+            table[series] = _shared_out(own, start, end, values[part], shape[0], timeline, total)
+
+
+def _binned(
+    rows: np.ndarray, step: np.ndarray, values: np.ndarray, shape: tuple[int, int], total: bool
+) -> np.ndarray:
+    inside = (step >= 0) & (step < shape[1])
+    cells = rows[inside] * shape[1] + step[inside]
+    means = cell_means(cells, values[inside], shape)
+    return means * np.bincount(cells, minlength=means.size).reshape(shape) if total else means
+
+
+def _shared_out(
+    rows: np.ndarray,
+    start: np.ndarray,
+    end: np.ndarray,
+    values: np.ndarray,
+    series: int,
+    timeline: Timeline,
+    total: bool,
 ) -> np.ndarray:
     steps, shape = len(timeline), (series, len(timeline))
-    gaps = np.r_[np.diff(days).astype(np.int64) * (rows[1:] == rows[:-1]), 0]
-    period = _periods(rows, gaps, series, timeline)
-    if (period == round(timeline.step_days)).all():
-        step = timeline.locate(days)
-        inside = (step >= 0) & (step < steps)
-        cells = rows[inside] * steps + step[inside]
-        means = cell_means(cells, values[inside], shape)
-        return means * np.bincount(cells, minlength=series * steps).reshape(shape) if total else means
-
-    start, end = _covered_days(days, gaps, period, timeline)
     first = np.maximum(timeline.locate(start), 0)
     pieces = np.maximum(np.minimum(timeline.locate(end - 1), steps - 1) - first + 1, 0)
     source = np.repeat(np.arange(len(rows)), pieces)
