@@ -29,6 +29,11 @@ class Basin:
     trend_m_per_year: float = 0
     bend_m: float = 0
     rain_m: float = 0.2
+    earlier: tuple[float, float] = (0.7, 1.25)
+    """Pumping at the start and the end of the years before the record."""
+    course: tuple[float, ...] = (1, 0.33)
+    """Pumping at evenly spaced times from the record's first year to its last."""
+    yearly_spread: float = 0.08
     years: int = 5
     wells: int = 130
     pumps: int = 1500
@@ -60,8 +65,10 @@ def simulate(basin: Basin) -> tuple[dict[str, pd.DataFrame], pd.DataFrame]:
     well_cells = rng.choice(np.flatnonzero(inside), basin.wells, replace=False)
 
     rain = rng.gamma(3, 15, months) * (1 + 0.8 * np.sin(2 * np.pi * (dates.month.to_numpy() - 4) / 12))
-    yearly = np.r_[np.linspace(0.7, 1.25, EARLIER_YEARS), np.geomspace(1, 0.33, basin.years)]
-    yearly *= np.exp(rng.normal(0, 0.08, len(yearly)))
+    knots = np.linspace(0, basin.years - 1, len(basin.course))
+    recorded = np.exp(np.interp(np.arange(basin.years), knots, np.log(basin.course)))
+    yearly = np.r_[np.linspace(*basin.earlier, EARLIER_YEARS), recorded]
+    yearly *= np.exp(rng.normal(0, basin.yearly_spread, len(yearly)))
     season = np.tile([0.5, 0.6, 1.3, 1.6, 1.8, 1.7, 0.9, 0.7, 0.7, 0.9, 1.0, 0.5], len(yearly))
     farm = rng.random((basin.pumps, 1)) < 0.7
     own = lfilter([0.25], [1, -0.6], rng.normal(size=(basin.pumps, months)))

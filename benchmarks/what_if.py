@@ -1,6 +1,6 @@
 """The what-if against known truths, unrelated pumping and published results.
 
-python -m benchmarks.what_if [basins] [simulated] [placebos] [real] [assurance] [speed] --shared ../shared
+python -m benchmarks.what_if [basins] [simulated] [placebos] [wanderers] [real] [assurance] [speed] --shared ../shared
 """
 
 from __future__ import annotations
@@ -15,7 +15,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 from joblib import parallel_config
-from scipy.stats import norm
+from scipy.ndimage import gaussian_filter1d
+from scipy.stats import norm, zscore
 
 from benchmarks.simulated_basins import BASINS, Basin, simulate
 from gwlcore.models.base import Options
@@ -109,6 +110,34 @@ def placebos(shared: Path) -> pd.DataFrame:
     return pd.DataFrame(rows).T
 
 
+def wanderers(shared: Path) -> pd.DataFrame:
+    """A sixth of the wells are replaced by series that owe nothing to pumping: how many get a number?"""
+    rng, rows = np.random.default_rng(11), {}
+    for folder in ("basins/leaky/study", "basins/clay/study", "data/seppe", "data/bangkok"):
+        study = load_study(shared / folder)
+        for smooth in (False, True):
+            planted = rng.choice(study.modelled, len(study.modelled) // 6, replace=False)
+            responds = fit_drawdown(with_wanderers(study, planted, rng, smooth)).responds
+            rows[f"{folder}: {'smooth' if smooth else 'random'} walks"] = {
+                "planted": len(planted),
+                "with_a_number": responds[planted].sum(),
+                "others_without": (~responds[np.setdiff1d(study.modelled, planted)]).sum(),
+            }
+    return pd.DataFrame(rows).T
+
+
+def with_wanderers(study: Study, wells: np.ndarray, rng: np.random.Generator, smooth: bool = False) -> Study:
+    """These wells follow random walks, of a fifth to three times the spread of their real levels."""
+    observed = study.observed.copy()
+    walks = rng.normal(size=observed[wells].shape).cumsum(axis=1)
+    if smooth:
+        walks = gaussian_filter1d(walks, study.timeline.per_year / 4)
+    walks = zscore(np.where(np.isnan(observed[wells]), np.nan, walks), axis=1, nan_policy="omit")
+    sizes = np.nanstd(observed[wells], axis=1) * np.exp(rng.uniform(np.log(0.2), np.log(3), len(wells)))
+    observed[wells] = sizes[:, None] * (walks + rng.normal(0, 0.05, walks.shape))
+    return replace(study, observed=observed)
+
+
 def real(shared: Path) -> pd.DataFrame:
     study = load_study(shared / "data" / "bangkok", test_from="2003-01-01", test_to="2009-12-31")
     start, end = study.split.test_from, study.split.test_end
@@ -197,7 +226,7 @@ def _placebo(study: Study, kind: str, rng: np.random.Generator) -> Study:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (basins, simulated, placebos, real, assurance, speed)}
+    parts = {part.__name__: part for part in (basins, simulated, placebos, wanderers, real, assurance, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; all by default")
     parser.add_argument("--shared", type=Path, default=DATA.parents[1] / "shared")

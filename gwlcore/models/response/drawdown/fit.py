@@ -26,6 +26,8 @@ EARLIER = ((0.0, 0.3, 0.1), (0.0, 0.1, 0.03), (0.0, 0.2, 0.03))
 CLEAR_RESPONSE = 2.5
 """Standard errors by which a well's own readings must show a response to need no help from its neighbours."""
 DEAF_ODDS = 20
+RESTLESS = 2
+"""Times the unexplained spread of the wells that show a response, above which a well cannot borrow theirs."""
 OWN_CAUSES = 0.15
 """How far a well's trend, season or weather may differ from its neighbours', as a share of the levels' spread."""
 TRIED_MEMORY_DAYS = (10, 60, 300, 1500)
@@ -235,13 +237,25 @@ def _overlap(sample: Sample, noise: Noise, residuals: np.ndarray) -> float:
 
 
 def _responding(sample: Sample, pooled: Pooled, noise: Noise) -> np.ndarray:
-    """False where a well's own readings show no response, and the well is either unlike its surroundings or
-    in an aquifer that hardly shows one."""
+    """False where a well's own readings show no response, and the well is either unlike its surroundings,
+    too restless to be checked against them, or in an aquifer that hardly shows one."""
     drawdowns = [-_effects(sample, values)[:, 0] for values in (pooled.regional, pooled.values)]
     clarity = np.divide(*_scales(sample, noise, np.stack(drawdowns, axis=1)))
     of_group = np.array([clarity[sample.groups == group, 0].mean() for group in sample.groups])
     faint = of_group < np.clip(of_group.max() / 2, 1, 2)
-    return (clarity.max(axis=1) > CLEAR_RESPONSE) | ~(faint | _deaf(sample, pooled, noise, -drawdowns[0]))
+    clear = clarity.max(axis=1) > CLEAR_RESPONSE
+    residuals = sample.levels + drawdowns[1] - np.vecmat(_split(sample, pooled.values)[2], sample.others)
+    return clear | ~(faint | _restless(sample, residuals, clear) | _deaf(sample, pooled, noise, -drawdowns[0]))
+
+
+def _restless(sample: Sample, residuals: np.ndarray, clear: np.ndarray) -> np.ndarray:
+    """Whether something of its own moves a well. Its errors are then so large that its readings contradict
+    no response at all, so their agreeing with the neighbours' says nothing."""
+    spread, usual = residuals.std(axis=1, where=sample.read), np.empty(len(clear))
+    for group in np.unique(sample.groups):
+        own = sample.groups == group
+        usual[own] = np.median(spread[next(peers for peers in (own & clear, clear, own) if peers.any())])
+    return spread > RESTLESS * usual
 
 
 def _deaf(sample: Sample, pooled: Pooled, noise: Noise, expected: np.ndarray) -> np.ndarray:
