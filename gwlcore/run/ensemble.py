@@ -11,7 +11,7 @@ from gwlcore.evaluation.outlook import long_table
 from gwlcore.models.base import WEATHER_MODES, Forecast, Weather
 from gwlcore.models.registry import ENSEMBLE
 from gwlcore.run.fitting import new_results
-from gwlcore.run.folder import Run, labelled, read_status
+from gwlcore.run.folder import Run, labelled
 from gwlcore.run.results import Results
 from gwlcore.run.scoring import outlook_of, score_results
 from gwlcore.study.chunks import chunks
@@ -41,7 +41,7 @@ def build_ensemble(run: Run) -> None:
         results.write_table("weights", pd.concat(tables))
         _blend_simulations(results, members)
         score_results(results, ENSEMBLE, horizon)
-        status = read_status(run.folder)
+        status = run.status(current=False)
         outlooks = [run.table("outlook", name) for name in names]
         results.write_table("outlook", blended_outlook(results, study, status, outlooks))
 

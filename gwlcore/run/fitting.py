@@ -17,8 +17,9 @@ from gwlcore.evaluation.backtest import Stage, forecasts, stages
 from gwlcore.evaluation.outlook import outlook_request
 from gwlcore.models.base import Forecast, Model, Options, Request
 from gwlcore.models.registry import MODELS, model_class
+from gwlcore.run.checksums import seal
 from gwlcore.run.disk import landing
-from gwlcore.run.folder import Run, labelled, read_status, seal
+from gwlcore.run.folder import Run, labelled
 from gwlcore.run.results import Results
 from gwlcore.run.scoring import outlook_of, score_results
 from gwlcore.study.chunks import chunks
@@ -52,7 +53,7 @@ def new_results(run: Run, name: str, **about: object) -> Iterator[Results]:
         yield Results(draft, run.study)
         seconds = round(time.perf_counter() - started, 2)
         about = {"name": name, "seconds": seconds, "libraries": library_versions(), **about}
-        (draft / "model.json").write_text(json.dumps(about, indent=2))
+        (draft / "model.json").write_text(json.dumps(about, indent=2), encoding="utf-8")
         seal(draft)
 
 
@@ -91,10 +92,7 @@ def train_model(run: Run, name: str, options: Options) -> None:
             results.write_array("simulated", simulated)
         report(FITTING_SHARE)
 
-        status, outlooks = (
-            read_status(run.folder),
-            outlook_forecasts(model, ahead),
-        )
+        status, outlooks = run.status(current=False), outlook_forecasts(model, ahead)
         for member, part in parts.items():
             full_name = f"{name}/{member}" if member else name
             score_results(part, full_name, horizon)

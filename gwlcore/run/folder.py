@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import zlib
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ from gwlcore.errors import InputError, UnsupportedError
 from gwlcore.evaluation.outlook import long_table
 from gwlcore.models.base import WEATHER_MODES, Model, Options, Weather
 from gwlcore.models.registry import ENSEMBLE, all_names, model_class, trained_as
+from gwlcore.run.checksums import CHECKSUMS, Sealed
 from gwlcore.run.results import Results, folder_name, read_rows
 from gwlcore.settings import Settings
 from gwlcore.study.storage import open_study
@@ -22,7 +22,7 @@ from gwlcore.study.study import Study
 
 FORMAT = 1
 MANIFEST = "manifest.json"
-CHECKSUMS = "checksums.json"
+STATUS = "status.parquet"
 
 
 def is_run(folder: Path) -> bool:
@@ -34,11 +34,10 @@ class Run:
 
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder)
-        self._verified: set[tuple[Path, int]] = set()
         if not is_run(self.folder):
             raise InputError(f"{folder} is not a run folder. Make one with: gwl train STUDY --out {folder}")
         try:
-            self.manifest: dict[str, Any] = json.loads((self.folder / MANIFEST).read_text())
+            self.manifest: dict[str, Any] = json.loads((self.folder / MANIFEST).read_bytes())
             if self.manifest["format"] > FORMAT:
                 raise InputError(f"{folder} was made by a newer GWL Atlas. Upgrade to open it.")
             self.settings = Settings(**self.manifest["settings"])
@@ -50,7 +49,7 @@ class Run:
     @cached_property
     def study(self) -> Study:
         """The study that the models were trained and scored on."""
-        return open_study(self._sound(self.folder / "study", "Copy the run again, or train a new one."))
+        return open_study(self._trained_study().path())
 
     def models(self, members: bool = True) -> list[str]:
         """The finished models, `ensemble` first; with `members`, also names such as `stack/knn`."""
@@ -67,7 +66,7 @@ class Run:
                 "Add one with gwl train --models."
             )
         remedy = f"To rebuild it, run: gwl train {self.folder} --out {self.folder}"
-        return Results(self._sound(self.model_folder(model), remedy), self.study)
+        return Results(self.model_folder(model), self.study, Sealed(self.model_folder(model), remedy))
 
     def version(self) -> tuple[tuple[str, int], ...]:
         """Changes whenever a model or an update lands: the key for a page's caches."""
@@ -81,7 +80,7 @@ class Run:
         results = self.results(model)
         if name not in results.table_names():
             raise UnsupportedError(f"{model} has no {name} table. It has {', '.join(results.table_names())}.")
-        return read_rows(results.folder / f"{name}.parquet", columns, **equal)
+        return read_rows(results.path(f"{name}.parquet"), columns, **equal)
 
     def models_with(self, table: str) -> list[str]:
         return [name for name in self.models() if (self.model_folder(name) / f"{table}.parquet").exists()]
@@ -144,13 +143,15 @@ class Run:
 
     def current_study(self) -> Study:
         """The newest readings: those of the latest update, or else the trained study."""
-        return open_study(self._update() / "study") if self.updates() else self.study
+        return open_study(self._update().path("study")) if self.updates() else self.study
 
-    def status(self) -> pd.DataFrame:
+    def status(self, current: bool = True) -> pd.DataFrame:
         """By `well_id`: the newest reading's `date`, `level_m` and `status`, its reference period and trend,
-        the thresholds, the map's `as_of` date, and whether the well is `stale` on that date."""
-        self.study  # noqa: B018 - verifies the folder that holds the table
-        return read_status(self._update() if self.updates() else self.folder)
+        the thresholds, the map's `as_of` date, and whether the well is `stale` on that date.
+        Without `current`, updates are ignored."""
+        if current and self.updates():
+            return pd.read_parquet(self._update().path(f"study/{STATUS}"))
+        return pd.read_parquet(self._trained_study().path(STATUS))
 
     def outlook(
         self, model: str = ENSEMBLE, lead: int | None = None, well: str | None = None
@@ -159,7 +160,7 @@ class Run:
         if not self.updates():
             return self.table("outlook", model, lead=lead, well_id=well)
         self.results(model)
-        path = self._update() / f"{folder_name(model)}.parquet"
+        path = self._update().path(f"{folder_name(model)}.parquet")
         if not path.exists():
             raise UnsupportedError(f"{model} was trained after the last update. Run gwl update again.")
         return read_rows(path, lead=lead, well_id=well)
@@ -170,8 +171,8 @@ class Run:
 
     def load_model(self, model: str, device: str = "auto", tested: bool = False) -> Model:
         """The fitted model behind outlooks and what-ifs or, with `tested`, behind the backtest."""
-        folder = self.results(model).folder
-        state = folder / ("tested" if tested or not (folder / "final").exists() else "final")
+        results = self.results(model)
+        state = results.path("tested" if tested or not (results.folder / "final").exists() else "final")
         try:
             return model_class(model)(self.options(model, device)).load(state)
         except InputError:
@@ -182,50 +183,14 @@ class Run:
                 f"again, run: gwl train {self.folder} --out {self.folder} --models {model} --again"
             ) from error
 
-    def _update(self) -> Path:
-        return self._sound(self.updates()[-1], "Delete that update's folder, and run gwl update again.")
+    def _update(self) -> Sealed:
+        return Sealed(self.updates()[-1], "Delete that update's folder, and run gwl update again.")
 
-    def _sound(self, folder: Path, remedy: str) -> Path:
-        """The folder, once its files are seen to be as they were written."""
-        listing = folder / CHECKSUMS
-        key = (folder, listing.stat().st_mtime_ns if listing.exists() else 0)
-        if key not in self._verified:
-            if damaged := first_damaged(folder):
-                raise InputError(f"{damaged} is missing or damaged. {remedy}")
-            self._verified.add(key)
-        return folder
-
-
-def read_status(folder: Path) -> pd.DataFrame:
-    """The status table of the study in a run's folder, or in an update's."""
-    return pd.read_parquet(folder / "study" / "status.parquet")
+    def _trained_study(self) -> Sealed:
+        return Sealed(self.folder / "study", "Copy the run again, or train a new one.")
 
 
 def labelled(table: pd.DataFrame, model: str, weather: str | None = None) -> pd.DataFrame:
     """The table with `model`, and `weather` if given, as its first columns."""
     first = {"model": model} | ({"weather": weather} if weather else {})
     return table.assign(**first)[[*first, *table.columns.drop(list(first), errors="ignore")]]
-
-
-def seal(folder: Path) -> None:
-    """Record a checksum for every file, so that damage is noticed before a number is shown."""
-    files = sorted(path for path in folder.rglob("*") if path.is_file())
-    sums = {path.relative_to(folder).as_posix(): _checksum(path) for path in files}
-    (folder / CHECKSUMS).write_text(json.dumps(sums, indent=2))
-
-
-def first_damaged(folder: Path) -> Path | None:
-    try:
-        sums = dict(json.loads((folder / CHECKSUMS).read_text()))
-    except (OSError, ValueError, TypeError):
-        return folder / CHECKSUMS
-    paths = ((folder / name, expected) for name, expected in sums.items())
-    return next((path for path, expected in paths if not path.is_file() or _checksum(path) != expected), None)
-
-
-def _checksum(path: Path) -> int:
-    checksum = 0
-    with path.open("rb") as file:
-        while block := file.read(1 << 22):
-            checksum = zlib.crc32(block, checksum)
-    return checksum

@@ -14,6 +14,7 @@ import pandas as pd
 from gwlcore.evaluation.backtest import readings_at
 from gwlcore.evaluation.intervals import Calibration
 from gwlcore.models.base import Forecast, Weather
+from gwlcore.run.checksums import Sealed
 from gwlcore.study.storage import map_array
 from gwlcore.study.study import Study
 
@@ -28,20 +29,24 @@ class Results:
     """Forecasts are stored as (wells, origins, leads) changes from the level at the origin, which
     keeps single precision exact to a micrometre whatever the datum."""
 
-    def __init__(self, folder: Path, study: Study) -> None:
-        self.folder = folder
-        self.study = study
+    def __init__(self, folder: Path, study: Study, sealed: Sealed | None = None) -> None:
+        """A draft is not `sealed` yet."""
+        self.folder, self.study, self._sealed = folder, study, sealed
+
+    def path(self, part: str) -> Path:
+        """A file or folder to read, checked for damage."""
+        return self._sealed.path(part) if self._sealed else self.folder / part
 
     @cached_property
     def about(self) -> dict[str, Any]:
         """`name`, `seconds` of training, `device`, `libraries`, and for `ensemble` its `members`."""
-        return json.loads((self.folder / "model.json").read_text())
+        return json.loads(self.path("model.json").read_bytes())
 
     def has(self, array: str) -> bool:
         return (self.folder / f"{array}.npy").exists()
 
     def array(self, name: str) -> np.ndarray:
-        return map_array(self.folder / f"{name}.npy")
+        return map_array(self.path(f"{name}.npy"))
 
     def stored_as(self, weather: Weather) -> Weather:
         """A model that does not use the future has one set of forecasts for both modes."""

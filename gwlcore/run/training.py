@@ -11,16 +11,18 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from filelock import FileLock, Timeout
 
 from gwlcore.errors import InputError, UnsupportedError
 from gwlcore.evaluation.status import well_status
 from gwlcore.models.registry import ENSEMBLE, all_names, missing, trained_as, trainings
 from gwlcore.parallel import cluster, small_matrices
+from gwlcore.run.checksums import is_sound, seal
 from gwlcore.run.disk import PARTIAL, landing, remove, write_json
 from gwlcore.run.ensemble import build_ensemble, ensemble_members
 from gwlcore.run.fitting import library_versions, train_model
-from gwlcore.run.folder import FORMAT, MANIFEST, Run, first_damaged, is_run, seal
+from gwlcore.run.folder import FORMAT, MANIFEST, STATUS, Run, is_run
 from gwlcore.run.jobs import LOG
 from gwlcore.run.progress import PROGRESS, Progress
 from gwlcore.settings import Settings, checked_options
@@ -96,9 +98,12 @@ def locked(run: Path) -> Iterator[None]:
         lock.release()
 
 
-def store_study(study: Study, folder: Path) -> None:
+def store_study(study: Study, folder: Path) -> pd.DataFrame:
+    """Write the study with its wells' status, and return that."""
     save_study(study, folder)
-    well_status(study).to_parquet(folder / "status.parquet")
+    status = well_status(study)
+    status.to_parquet(folder / STATUS)
+    return status
 
 
 def _check_destination(study: Path, out: Path) -> None:
@@ -138,7 +143,7 @@ def _open(source: Path, out: Path, given: dict[str, Any]) -> tuple[Run, dict[str
                 f"{out} was trained on other data than {source} holds now. Choose another --out, or use "
                 "gwl update for an outlook from newer readings."
             )
-    if not earlier or first_damaged(out / "study"):
+    if not earlier or not is_sound(out / "study"):
         with landing(out / "study") as draft:
             store_study(study, draft)
             seal(draft)
@@ -169,7 +174,7 @@ def _train_models(
     damaged = [
         name
         for name in all_names()
-        if run.model_folder(name).exists() and first_damaged(run.model_folder(name))
+        if run.model_folder(name).exists() and not is_sound(run.model_folder(name))
     ]
     redo = {trained_as(name) for name in damaged} | ({trained_as(name) for name in named} if again else set())
     for name in trainings([*named, *damaged]):

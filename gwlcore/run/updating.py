@@ -8,10 +8,11 @@ import pandas as pd
 
 from gwlcore.errors import InputError
 from gwlcore.models.registry import ENSEMBLE
+from gwlcore.run.checksums import seal
 from gwlcore.run.disk import landing, write_json
 from gwlcore.run.ensemble import blended_outlook, ensemble_members
 from gwlcore.run.fitting import outlook_forecasts
-from gwlcore.run.folder import Run, read_status, seal
+from gwlcore.run.folder import Run
 from gwlcore.run.results import folder_name, store_table
 from gwlcore.run.scoring import outlook_of
 from gwlcore.run.training import locked, store_study
@@ -38,8 +39,7 @@ def update(run: Run, folder: str | Path, device: str = "auto") -> Study:
             raise InputError(f"{folder} has nothing that {run.folder} does not have already.")
         date = f"{study.dates[study.latest.max()]:%Y-%m-%d}"
         with landing(run.folder / "updates" / f"{len(run.updates()) + 1:04d}_{date}") as draft:
-            store_study(study, draft / "study")
-            status = read_status(draft)
+            status = store_study(study, draft / "study")
             for name, outlook in _outlooks(run, study, status, device).items():
                 store_table(outlook, draft / f"{folder_name(name)}.parquet")
             write_json(draft / "update.json", {"as_of": date, "inputs": inputs})

@@ -138,15 +138,14 @@ def pumping_cautions(study: Study) -> list[str]:
     if not (pumping := study.pumping):
         return []
     lines, dates, timeline = [], study.dates, study.timeline
-    reporting = (~pumping.filled).sum(axis=0)
+    total, reporting = pumping.totals
     last = int(np.flatnonzero(reporting)[-1])
     record = slice(pumping.first, last + 1)
     if last < len(dates) - 1:
         lines.append(
             f"Pumping ends on {dates[last]:%Y-%m-%d}, before the levels; its last full year bridges the rest."
         )
-    if pumping.filled[:, record].any():
-        share = pumping.filled[:, record].mean()
+    if share := 1 - reporting[record].mean() / len(pumping.pumps):
         lines.append(
             f"{share:.1%} of pump-{timeline.step}s are not reported, and are estimated. Write 0 for a pump at rest."
         )
@@ -158,7 +157,7 @@ def pumping_cautions(study: Study) -> list[str]:
         lines.append(
             f"Reporting changes: {counted(early, 'pump')} report in the first year, and {late:,} in the last."
         )
-    total = pumping.values[:, record].sum(axis=0, dtype=float)
+    total = total[record]
     same = np.isclose(total[1:], total[:-1], rtol=1e-4)
     rate = total / timeline.days[record]
     _, first, end = stretches((same | np.isclose(rate[1:], rate[:-1], rtol=1e-4))[None])

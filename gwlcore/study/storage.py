@@ -21,15 +21,17 @@ def save_study(study: Study, folder: Path) -> None:
     folder.mkdir(parents=True)
     for name, array in _arrays(study).items():
         np.save(folder / f"{name}.npy", array, allow_pickle=False)
+    if study.pumping:
+        np.save(folder / "pumping-totals.npy", study.pumping.totals)
     for name, table in _tables(study).items():
         table.to_parquet(folder / f"{name}.parquet")
     study.dropped.to_parquet(folder / "dropped.parquet")
     about = {"title": study.title, "simulated": study.simulated, "credit": study.credit, "notes": study.notes}
-    (folder / "study.json").write_text(json.dumps(about | _layout(study), indent=2))
+    (folder / "study.json").write_text(json.dumps(about | _layout(study), indent=2), encoding="utf-8")
 
 
 def open_study(folder: Path) -> Study:
-    about = json.loads((folder / "study.json").read_text())
+    about = json.loads((folder / "study.json").read_bytes())
 
     def array(name: str) -> np.ndarray:
         return map_array(folder / f"{name}.npy")
@@ -38,6 +40,8 @@ def open_study(folder: Path) -> Study:
     if about["pumping"]:
         pumps = pd.read_parquet(folder / "pumps.parquet")
         pumping = Pumping(pumps, array("pumping-values"), array("pumping-filled"), **about["pumping"])
+        if (folder / "pumping-totals.npy").exists():  # Spares a page the reading of every pump.
+            vars(pumping)["totals"] = array("pumping-totals")
     if about["zones"]:
         import geopandas as gpd
 

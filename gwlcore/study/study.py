@@ -62,6 +62,11 @@ class Pumping:
     """`volume_m3` or `energy_kwh`."""
     first: int
 
+    @cached_property
+    def totals(self) -> np.ndarray:
+        """(2, steps): the sum over all pumps, and how many of them reported."""
+        return np.stack([self.values.sum(axis=0, dtype=float), len(self.pumps) - self.filled.sum(axis=0)])
+
     def resized(self, timeline: Timeline) -> Pumping:
         known = self.values.shape[1]
         if len(timeline) <= known:

@@ -9,7 +9,9 @@ from scipy import stats
 from gwlcore.evaluation import comparison
 from gwlcore.run import analyses, residuals
 from gwlcore.run.export import ANALYSES, export
-from gwlcore.run.folder import CHECKSUMS, Run, seal
+from gwlcore.run.checksums import CHECKSUMS, seal
+from gwlcore.run.folder import Run
+from gwlcore.run.results import Results
 from gwlcore.run.scoring import score_results
 
 
@@ -17,7 +19,7 @@ from gwlcore.run.scoring import score_results
 def patchy_run(small_run, tmp_path_factory):
     """`response` has no forecast at one well, and none from half of the test origins at three more."""
     run = Run(shutil.copytree(small_run.folder, tmp_path_factory.mktemp("patchy") / "run"))
-    results = run.results("response")
+    results = Results(run.model_folder("response"), run.study)
     change = np.load(results.folder / "change-unknown.npy", mmap_mode="r+")
     change[0], change[1:4, -16:] = np.nan, np.nan
     change.flush()

@@ -99,6 +99,19 @@ def test_a_damaged_file_shows_no_number_and_training_mends_it(copy, small_run):
     pd.testing.assert_frame_equal(mended.backtest("response"), small_run.backtest("response"), atol=1e-5)
 
 
+def test_a_lost_file_does_not_pass_for_the_other_weather_mode(copy):
+    (copy.model_folder("response") / "change-observed.npy").unlink()
+    with pytest.raises(InputError, match=r"change-observed\.npy is missing or damaged"):
+        copy.backtest("response", "observed")
+
+
+def test_damage_is_noticed_in_a_run_that_is_already_open(copy):
+    scores, path = copy.skill(), copy.model_folder("ensemble") / "skill.parquet"
+    scores.assign(nse=1.0).to_parquet(path)
+    with pytest.raises(InputError, match=r"skill\.parquet is missing or damaged"):
+        copy.skill()
+
+
 def test_a_newer_format_is_refused(copy):
     (copy.folder / "manifest.json").write_text(json.dumps(copy.manifest | {"format": 99}))
     with pytest.raises(InputError, match="newer GWL Atlas"):

@@ -9,6 +9,7 @@ from gwlcore.study.cleaning import carry_forward
 from gwlcore.study.filling import filled_pumping
 from gwlcore.study.listing import cleaning_table
 from gwlcore.study.load import load_study
+from gwlcore.study.storage import study_hash
 from tests.simulated import simulated_tables, write_study
 
 DATES = pd.date_range("2000-01-03", periods=520, freq="W-MON")
@@ -93,3 +94,17 @@ def test_check_questions_a_lone_reading_years_after_the_rest(tmp_path):
     tables["levels"].loc[5, "date"] = pd.Timestamp("2020-06-01")
     said = " ".join(check_study(load_study(write_study(tmp_path, tables)))["Worth a look"])
     assert "(a mistyped year?): W00." in said
+
+
+@pytest.mark.parametrize("size", [1, 700, 2500])
+def test_the_size_of_a_block_does_not_change_the_study(tmp_path, monkeypatch, size):
+    tables = simulated_tables(wells=7, years=8, freq="W-MON")
+    tables["pumping"] = simulated_tables(years=8)["pumping"].query("pump_id != 'P0' or date > '2003'")
+    levels = tables["levels"].query("well_id not in ('W00', 'W04')").sample(frac=0.9, random_state=0)
+    tables["levels"] = levels.assign(level_m=levels["level_m"].mask(np.arange(len(levels)) % 500 == 0, 90))
+    whole = load_study(write_study(tmp_path, tables))
+    monkeypatch.setattr("gwlcore.study.readings.BLOCK_VALUES", size)
+    in_blocks = load_study(tmp_path)
+    assert len(whole.dropped) == 4
+    assert study_hash(in_blocks) == study_hash(whole)
+    pd.testing.assert_frame_equal(in_blocks.dropped, whole.dropped)
