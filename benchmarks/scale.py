@@ -19,7 +19,7 @@ import psutil
 from playwright.sync_api import sync_playwright
 
 from benchmarks.national import write_study
-from gwlcore.models.response.recharge import potential_evaporation
+from gwlcore.models.recharge import potential_evaporation
 from gwlcore.run.folder import Run
 from tests.browser.driver import Dashboard, Server, launch_chromium
 

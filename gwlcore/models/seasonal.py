@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file
 
+from gwlcore.models.arrays import save_arrays
 from gwlcore.models.base import Forecast, Model, Request
 from gwlcore.models.features import annual_waves
 from gwlcore.study.chunks import chunks, mean_and_deviation
@@ -52,7 +53,7 @@ class Seasonal(Model):
 
     def save(self, folder: Path) -> None:
         state = {"mean": self.mean_, "deviation": self.deviation_, "slopes": self.slopes_}
-        save_file(state, folder / "seasonal.safetensors")
+        save_arrays(state, folder / "seasonal.safetensors")
 
     def load(self, folder: Path) -> Self:
         state = load_file(folder / "seasonal.safetensors")

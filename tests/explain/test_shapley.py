@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from gwlcore.explain.shapley import shap_table, shapley_values
 from gwlcore.models.base import Request
-from gwlcore.models.response.inputs import LEVELS, Layout, signals
+from gwlcore.models.response.inputs import Layout
+from gwlcore.models.signals import LEVELS, signals
 
 
 @given(st.integers(0, 10_000), st.integers(2, 6))
@@ -64,7 +65,8 @@ def test_the_shap_library_agrees_with_the_parts_that_response_reports(small_run)
     layout = Layout.of(study.timeline, signals(study, request.wells)[0])
     pumping = model.drawdown_.forecast(study, request, horizon) - model.drawdown_.usual[:3, None, None]
     departure = (
-        request.at_origin(model._unpumped(study, request.wells).levels) - model.weather_.state_["mean"][:3]
+        request.at_origin(study.levels[:3] - model.drawdown_.effect(study, request.wells))
+        - model.weather_.state_["mean"][:3]
     )
 
     def forecast(present):

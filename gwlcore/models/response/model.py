@@ -12,8 +12,8 @@ import pandas as pd
 from gwlcore.explain.shapley import shap_table
 from gwlcore.models.base import Forecast, Model, Request
 from gwlcore.models.response.drawdown.model import Drawdown, fit_drawdown
-from gwlcore.models.response.inputs import LEVELS, SEASON
 from gwlcore.models.response.weather import WeatherResponse
+from gwlcore.models.signals import LEVELS, SEASON
 from gwlcore.study.study import Study
 
 PUMPING = "Pumping"
@@ -32,18 +32,18 @@ class Response(Model):
         report, first = self.options.report, PUMPING_SHARE if study.pumping else 0
         self.drawdown_ = fit_drawdown(study, self.options.seed, lambda done: report(first * done))
         rest = replace(self.options, report=lambda done: report(first + (1 - first) * done))
-        self.weather_ = WeatherResponse(rest).fit(self._unpumped(study, study.modelled))
+        self.weather_ = WeatherResponse(rest, self.drawdown_.effect).fit(study)
         return self
 
     def predict(self, study: Study, request: Request) -> Forecast:
-        level = self.weather_.predict(self._unpumped(study, request.wells), request)
+        level = self.weather_.predict(study, request)
         return Forecast(level + self.drawdown_.forecast(study, request, self.options.horizon))
 
     def simulate(self, study: Study, wells: np.ndarray) -> np.ndarray:
         return self.weather_.simulate(study, wells) + self.drawdown_.effect(study, wells)
 
     def explain(self, study: Study, request: Request) -> dict[str, pd.DataFrame]:
-        base, parts, inputs = self.weather_.parts(self._unpumped(study, request.wells), request)
+        base, parts, inputs = self.weather_.parts(study, request)
         if self.drawdown_.used.any():
             usual = self.drawdown_.usual[request.wells, None, None]
             parts[PUMPING] = self.drawdown_.forecast(study, request, self.options.horizon) - usual
@@ -57,14 +57,6 @@ class Response(Model):
         self.drawdown_.save(folder)
 
     def load(self, folder: Path) -> Self:
-        self.weather_ = WeatherResponse(self.options).load(folder)
         self.drawdown_ = Drawdown.load(folder)
+        self.weather_ = WeatherResponse(self.options, self.drawdown_.effect).load(folder)
         return self
-
-    def _unpumped(self, study: Study, wells: np.ndarray) -> Study:
-        """The study with these wells' levels as they would be without pumping."""
-        if not self.drawdown_.used.any():
-            return study
-        effect = np.zeros(study.observed.shape)
-        effect[wells] = self.drawdown_.effect(study, wells)
-        return replace(study, observed=study.observed - effect, levels=study.levels - effect)

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Self
 
 import numpy as np
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file
 
+from gwlcore.models.arrays import save_arrays
 from gwlcore.models.base import Options, Request
-from gwlcore.models.response.inputs import LEVELS, SEASON, Layout, WellInputs, signals
+from gwlcore.models.response.inputs import Layout, WellInputs
 from gwlcore.models.response.regressions import FEWEST_CHANGES, Block, Coefficients, fit_block, fit_sample
+from gwlcore.models.signals import LEVELS, SEASON, signals
 from gwlcore.parallel import spread
 from gwlcore.study.chunks import chunks, mean_and_deviation
 from gwlcore.study.study import Study
@@ -22,10 +24,13 @@ WELLS_FOR_CORES = 400
 
 
 class WeatherResponse:
-    """`state_` holds each well's scaling, and its coefficients for each kind of task."""
+    """`state_` holds each well's scaling, and its coefficients for each kind of task.
 
-    def __init__(self, options: Options) -> None:
-        self.options = options
+    It works on levels as they would be without pumping, whose (wells, steps) effect `pumped` gives.
+    """
+
+    def __init__(self, options: Options, pumped: Callable[[Study, np.ndarray], np.ndarray]) -> None:
+        self.options, self.pumped = options, pumped
 
     def fit(self, study: Study) -> Self:
         count, sources = len(study.wells), len(signals(study, study.modelled[:1])[0])
@@ -47,7 +52,7 @@ class WeatherResponse:
 
     def predict(self, study: Study, request: Request) -> np.ndarray:
         """(wells, origins, leads) levels."""
-        level = np.repeat(request.at_origin(study.levels)[..., None], self.options.horizon, axis=-1)
+        level = np.repeat(self._start(study, request), self.options.horizon, axis=-1)
         for number, (inputs, slopes) in enumerate(self._wells(study, request)):
             origins, past = request.origins[number], inputs.layout.past
             level[number] += inputs.past[origins] @ slopes[:, :past].T
@@ -62,7 +67,7 @@ class WeatherResponse:
 
         The model is a sum over these inputs, so the parts are their exact Shapley values.
         """
-        start, horizon = request.at_origin(study.levels)[..., None], self.options.horizon
+        start, horizon = self._start(study, request), self.options.horizon
         mean = self.state_["mean"][request.wells, None]
         terms, drivers = [], []
         for origins, (inputs, slopes) in zip(request.origins, self._wells(study, request), strict=True):
@@ -94,11 +99,16 @@ class WeatherResponse:
         )
 
     def save(self, folder: Path) -> None:
-        save_file(self.state_, folder / "weather.safetensors")
+        save_arrays(self.state_, folder / "weather.safetensors")
 
     def load(self, folder: Path) -> Self:
         self.state_ = load_file(folder / "weather.safetensors")
         return self
+
+    def _start(self, study: Study, request: Request) -> np.ndarray:
+        """(wells, origins, 1) levels at the origins."""
+        effect = np.take_along_axis(self.pumped(study, request.wells), request.origins, axis=1)
+        return (request.at_origin(study.levels) - effect)[..., None]
 
     def _keep(self, wells: np.ndarray, coefficients: Coefficients) -> None:
         for kind, values in coefficients.items():
@@ -115,8 +125,10 @@ class WeatherResponse:
 
     def _block(self, study: Study, wells: np.ndarray, learn_scaling: bool = False) -> Block:
         state, (sources, driving) = self.state_, signals(study, wells)
+        effect = self.pumped(study, wells)
+        observed, levels = study.observed[wells] - effect, study.levels[wells] - effect
         if learn_scaling:
-            state["mean"][wells, 0], state["deviation"][wells, 0] = mean_and_deviation(study.observed[wells])
+            state["mean"][wells, 0], state["deviation"][wells, 0] = mean_and_deviation(observed)
             state["signal_mean"][wells, :, 0], state["signal_deviation"][wells, :, 0] = mean_and_deviation(
                 driving
             )
@@ -125,8 +137,8 @@ class WeatherResponse:
         return Block(
             Layout.of(study.timeline, sources),
             self.options.horizon,
-            study.observed[wells] - state["mean"][wells],
-            study.levels[wells] - state["mean"][wells],
+            observed - state["mean"][wells],
+            levels - state["mean"][wells],
             state["deviation"][wells, 0],
             # A driver that barely varied in the fit must not swamp the forecast when it does.
             np.nan_to_num(driving, copy=False).clip(-20, 20),
