@@ -78,3 +78,10 @@ def write_study(folder: Path, wells: int, pumping: bool, seed: int = 0) -> Path:
         write_table(long(pumps["pump_id"], MONTHS, volume_m3=volumes.round()), folder / "pumping.csv")
     (folder / "study.toml").write_text(f'title = "Simulated network of {wells:,} wells"\nsimulated = true\n')
     return folder
+
+
+def write_newer_readings(folder: Path, status: pd.DataFrame) -> Path:
+    """A study with one more week's reading at every well, for `gwl update`."""
+    readings = status[["level_m"]].assign(date=WEEKS[-1] + pd.Timedelta(weeks=1))
+    write_table(readings.reset_index(), folder / "levels.csv")
+    return folder
