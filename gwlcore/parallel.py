@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import logging
+import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
@@ -21,18 +22,27 @@ def spread(
 ) -> Iterator[Result]:
     """`work(*task)` for each task, in order. Tasks are drawn only as they can be started.
 
-    A task carries all that it needs, its seed included, so its result does not depend on where it ran.
-    Away from a cluster, `cores` says that the work is long enough to repay starting a process per core.
+    A task carries all that it needs, its seed included, and computes on one thread, so its result does not
+    depend on where it ran. Away from a cluster, `cores` says that the work is long enough to repay starting
+    a process per core, or per task if `tasks` is a shorter list.
     """
     if _on_cluster.get():
         return _on_ray(work, tasks)
-    if cores:
-        from joblib import Parallel, delayed
+    if not cores:
+        return (_call(work, task) for task in tasks)
+    from joblib import Parallel, cpu_count, delayed, parallel_config
 
-        return Parallel(n_jobs=-1, return_as="generator", max_nbytes=None)(
-            delayed(work)(*task) for task in tasks
-        )
-    return (work(*task) for task in tasks)
+    count = min(cpu_count(), len(tasks)) if isinstance(tasks, Sized) else cpu_count()
+    with parallel_config("loky", inner_max_num_threads=1):
+        pool = Parallel(max(count, 1), return_as="generator", max_nbytes=None)
+    return pool(delayed(_call)(work, task) for task in tasks)
+
+
+def task_device(name: str) -> str:
+    """Where spread tasks compute, `cuda` or `cpu`. This computer's GPU is out of a cluster's reach."""
+    from gwlcore.device import pick_device
+
+    return "cpu" if _on_cluster.get() else pick_device(name).type
 
 
 @contextmanager
@@ -66,7 +76,25 @@ def small_matrices() -> AbstractContextManager[object]:
 
 
 def _call(work: Callable[..., Result], task: tuple[Any, ...]) -> Result:
-    return work(*task)
+    from threadpoolctl import threadpool_limits
+
+    # Threads split a sum, which changes its last digit, and training makes much of that.
+    with _one_torch_thread(), threadpool_limits(1):
+        return work(*task)
+
+
+@contextmanager
+def _one_torch_thread() -> Iterator[None]:
+    """torch keeps a count of its own. Work that has not loaded it does not need it."""
+    if not (torch := sys.modules.get("torch")):
+        yield
+        return
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
 
 
 def _on_ray(work: Callable[..., Result], tasks: Iterable[tuple[Any, ...]]) -> Iterator[Result]:

@@ -14,11 +14,20 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from gwlcore.device import pick_device
+from gwlcore.device import repeated
+from gwlcore.settings import Effort
 
 Weights = dict[str, Tensor]
 Loss = Callable[[Weights], Tensor]
 """One number for each network."""
+
+
+@dataclass(frozen=True)
+class Batches:
+    draw: Callable[[], tuple[np.ndarray, ...]]
+    """The random part of the next batch, drawn on the host so that every device trains on the same ones."""
+    loss: Callable[..., Tensor]
+    """One number for each network, from the weights and what was drawn."""
 
 
 @dataclass(frozen=True)
@@ -33,28 +42,35 @@ class Schedule:
 
 
 def train_together(
-    start: Weights, batch_loss: Loss, held_out_loss: Loss, schedule: Schedule
+    start: Weights, batches: Batches, held_out_loss: Loss, schedule: Schedule
 ) -> tuple[Weights, np.ndarray]:
     """Each network as it was at its best epoch, and (networks, epochs, 2) training and held-out losses.
 
     A network with nothing held out has a loss of zero there, and so keeps its last weights.
     """
     weights = {name: weight.detach().clone().requires_grad_() for name, weight in start.items()}
-    optimiser = torch.optim.AdamW(weights.values(), schedule.rate, weight_decay=schedule.decay, fused=True)
     # Judged and kept is the running mean of the weights, which small batches do not shake.
     mean, best = ({name: weight.detach().clone() for name, weight in start.items()} for _ in range(2))
     lowest = torch.full_like(next(iter(best.values())).flatten(1)[:, 0], torch.inf)
     waited, curve = torch.zeros_like(lowest), np.full((len(lowest), schedule.epochs, 2), np.nan, np.float32)
+    optimiser = torch.optim.AdamW(
+        weights.values(), schedule.rate, weight_decay=schedule.decay, fused=True, capturable=lowest.is_cuda
+    )
+
+    def learn(*drawn: Tensor) -> Tensor:
+        optimiser.zero_grad()
+        loss = batches.loss(weights, *drawn)
+        loss.sum().backward()
+        optimiser.step()
+        for name, weight in weights.items():
+            mean[name].lerp_(weight.detach(), 1 / (1 + schedule.steps_per_epoch))
+        return loss.detach()
+
+    step = repeated(learn, lowest.device)
     for epoch in range(schedule.epochs):
         total = torch.zeros_like(lowest)
         for _ in range(schedule.steps_per_epoch):
-            optimiser.zero_grad()
-            loss = batch_loss(weights)
-            loss.sum().backward()
-            optimiser.step()
-            total += loss.detach()
-            for name, weight in weights.items():
-                mean[name].lerp_(weight.detach(), 1 / (1 + schedule.steps_per_epoch))
+            total += step(*batches.draw())
         held_out, running = held_out_loss(mean), waited < schedule.patience
         better = running & ~(held_out > lowest * (1 + schedule.tolerance))
         for name in best:
@@ -67,9 +83,9 @@ def train_together(
     return best, curve
 
 
-def repays_cores(blocks: int, device: str) -> bool:
+def repays_cores(blocks: int, effort: Effort, device: str) -> bool:
     """Whether to start a process per core. Each has to import torch, and a GPU is best left to one."""
-    return blocks > 4 and pick_device(device).type == "cpu"
+    return device == "cpu" and blocks > (4 if effort == "quick" else 1)
 
 
 class Picker:

@@ -14,7 +14,7 @@ from torch import nn
 
 from gwlcore.models.networks.inputs import Layout
 from gwlcore.models.networks.model import GlobalModel
-from gwlcore.models.networks.network import OUTPUTS, Network, static_width
+from gwlcore.models.networks.network import OUTPUTS, Network, static_width, stretched
 from gwlcore.models.networks.training import Sizes
 from gwlcore.models.networks.windows import GAP, Windows
 from gwlcore.settings import Effort
@@ -24,6 +24,18 @@ STATIC_SUMMARY = 16
 
 # The library announces its seed whenever a network is built.
 logging.getLogger("lightning_fabric.utilities.seed").setLevel(logging.WARNING)
+
+
+class Basis(nn.Module):
+    """The library's split of a block's output into backcast and knots, interpolated by `stretched`."""
+
+    def __init__(self, layout: Layout) -> None:
+        super().__init__()
+        self.look_back, self.horizon = layout.look_back, layout.horizon
+
+    def forward(self, theta: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        knots = theta[:, self.look_back :].unflatten(1, (OUTPUTS, -1))
+        return theta[:, : self.look_back], stretched(knots, self.horizon, align_corners=False).mT
 
 
 class NHitsNetwork(Network):
@@ -50,6 +62,8 @@ class NHitsNetwork(Network):
                 loss=MQLoss(quantiles=[(number + 1) / (OUTPUTS + 1) for number in range(OUTPUTS)]),
                 random_seed=seed,
             )
+        for block in self.core.blocks:
+            block.basis = Basis(layout)
 
     def outputs(self, windows: Windows) -> torch.Tensor:
         past = windows.past
@@ -71,5 +85,5 @@ class NHits(GlobalModel):
         "paper": Sizes(10, 512, 1024, 10, (1000, 50_000), 2e-3, 0.2, dropout=0.2),
     }
 
-    def build(self, sizes: Sizes, seed: int, device: torch.device) -> Network:
+    def build(self, sizes: Sizes, seed: int) -> Network:
         return NHitsNetwork(self.layout_, sizes, seed)

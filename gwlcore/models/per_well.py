@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file
 
+from gwlcore.models.arrays import Arrays, save_arrays
 from gwlcore.models.base import Request
 from gwlcore.models.exposure import extraction
 from gwlcore.models.features import earlier, fading_mean
@@ -17,11 +18,12 @@ from gwlcore.study.chunks import BLOCK_VALUES, chunks
 from gwlcore.study.study import WEATHER, Study
 from gwlcore.study.timeline import STEP_DAYS, Timeline
 
-Arrays = dict[str, np.ndarray]
 PUMPING = "pumping"
 PUMPING_BANDWIDTH_M = 5_000.0
 LARGEST_INPUT = 4.0
 WELLS_AT_ONCE = 40
+TIMES_AS_MANY_ON_A_GPU = 8
+WELLS_PER_FILE = 1000
 
 
 def month_steps(timeline: Timeline) -> int:
@@ -62,9 +64,10 @@ def bounded(inputs: np.ndarray) -> np.ndarray:
     return np.nan_to_num(inputs).clip(-LARGEST_INPUT, LARGEST_INPUT).astype(np.float32)
 
 
-def blocks(wells: np.ndarray, values_per_well: int) -> list[np.ndarray]:
+def blocks(wells: np.ndarray, values_per_well: int, device: str = "cpu") -> list[np.ndarray]:
     """Wells to fit together: few enough to stay in the processor's cache, and to show progress."""
-    return chunks(wells, max(values_per_well, BLOCK_VALUES // WELLS_AT_ONCE))
+    values = max(values_per_well, BLOCK_VALUES // WELLS_AT_ONCE)
+    return chunks(wells, values // TIMES_AS_MANY_ON_A_GPU if device == "cuda" else values)
 
 
 def from_origins(wells: np.ndarray, origins: np.ndarray) -> Request:
@@ -78,23 +81,27 @@ def readings(study: Study, request: Request, horizon: int, before: int) -> np.nd
     return np.where(targets < before, read, np.nan)
 
 
-def save_wells(fits: dict[int, Arrays], path: Path) -> None:
-    """Write each well's named arrays, by its row in the study."""
-    named = {f"{well}/{name}": array for well, fit in fits.items() for name, array in fit.items()}
-    save_file({name: np.ascontiguousarray(array) for name, array in named.items()}, path)
+def save_wells(fits: dict[int, Arrays], folder: Path, stem: str) -> None:
+    """Write each well's named arrays, by its row in the study. A file is built in memory, so there are several."""
+    wells = list(fits)
+    for start in range(0, len(wells), WELLS_PER_FILE):
+        part = wells[start : start + WELLS_PER_FILE]
+        named = {f"{well}/{name}": array for well in part for name, array in fits[well].items()}
+        save_arrays(named, folder / f"{stem}-{start}.safetensors")
 
 
 def save_names(folder: Path, **names: list[str]) -> None:
-    (folder / "names.json").write_text(json.dumps(names))
+    (folder / "names.json").write_text(json.dumps(names), encoding="utf-8")
 
 
 def load_names(folder: Path) -> dict[str, list[str]]:
-    return json.loads((folder / "names.json").read_text())
+    return json.loads((folder / "names.json").read_bytes())
 
 
-def load_wells(path: Path) -> dict[int, Arrays]:
+def load_wells(folder: Path, stem: str) -> dict[int, Arrays]:
     fits: dict[int, Arrays] = defaultdict(dict)
-    for key, array in load_file(path).items():
-        well, _, name = key.partition("/")
-        fits[int(well)][name] = array
+    for path in folder.glob(f"{stem}*.safetensors"):
+        for key, array in load_file(path).items():
+            well, _, name = key.partition("/")
+            fits[int(well)][name] = array
     return dict(sorted(fits.items()))

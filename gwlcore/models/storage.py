@@ -1,6 +1,6 @@
 """Fitted estimators and networks on disk, in formats that execute nothing when they are loaded.
 
-Plain arrays need no help: use `safetensors.numpy.save_file`, or Parquet.
+Plain arrays go through `arrays.save_arrays`, and tables into Parquet.
 """
 
 from __future__ import annotations
@@ -52,7 +52,7 @@ def save_network(network: torch.nn.Module, path: Path) -> None:
     """Write parameters and buffers with safetensors."""
     # Copies, because safetensors refuses tensors that share memory, as tied and recurrent weights do.
     state = {name: tensor.cpu().contiguous().clone() for name, tensor in network.state_dict().items()}
-    safetensors.torch.save_file(state, path)
+    path.write_bytes(safetensors.torch.save(state))
 
 
 def load_network(network: Network, path: Path) -> Network:

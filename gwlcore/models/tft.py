@@ -10,15 +10,19 @@ import numpy as np
 import pandas as pd
 import torch
 from pytorch_forecasting import TemporalFusionTransformer
+from pytorch_forecasting.models.temporal_fusion_transformer.sub_modules import (
+    ResampleNorm,
+    ScaledDotProductAttention,
+)
 from torch import nn
 
 from gwlcore.models.base import Request
 from gwlcore.models.networks.inputs import LEAD, Layout
 from gwlcore.models.networks.model import GlobalModel
-from gwlcore.models.networks.network import OUTPUTS, Network
+from gwlcore.models.networks.network import OUTPUTS, Network, stretched
 from gwlcore.models.networks.training import Sizes
 from gwlcore.models.networks.windows import Windows
-from gwlcore.models.response.inputs import LEVELS
+from gwlcore.models.signals import LEVELS
 from gwlcore.settings import Effort
 from gwlcore.study.study import Study
 
@@ -56,13 +60,41 @@ class WholeWindowLstm(nn.LSTM):
         return super().forward(values, state)
 
 
+class Resampling(nn.Module):
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.size = size
+
+    def forward(self, values: torch.Tensor) -> torch.Tensor:
+        return stretched(values, self.size, align_corners=True)
+
+
+class Attention(ScaledDotProductAttention):
+    """Scales by a plain number. The library sends one to the GPU at every call, which cannot be recorded."""
+
+    def forward(self, query: torch.Tensor, *others: Any) -> Any:
+        return super().forward(query / query.shape[-1] ** 0.5, *others)
+
+
 class UnscaledTft(TemporalFusionTransformer):
+    @property
+    def device(self) -> torch.device:
+        """Lightning notes its device only when it is moved itself, and not as part of another module."""
+        return self.output_layer.weight.device
+
+    def get_attention_mask(
+        self, encoder_lengths: torch.Tensor, decoder_lengths: torch.Tensor
+    ) -> torch.Tensor:
+        """(1, leads, steps) True from each lead's own step on, which it may not attend to."""
+        back, leads = int(encoder_lengths[0]), int(decoder_lengths[0])
+        return torch.ones(1, leads, back + leads, dtype=torch.bool, device=self.device).triu(back)
+
     def transform_output(self, prediction: torch.Tensor, **scale: Any) -> torch.Tensor:
         return prediction
 
 
 class TftNetwork(Network):
-    def __init__(self, layout: Layout, sizes: Sizes, device: torch.device) -> None:
+    def __init__(self, layout: Layout, sizes: Sizes) -> None:
         super().__init__(layout)
         variables, hidden = Variables(layout), sizes.hidden
         runs = variables.static | variables.varying
@@ -101,8 +133,11 @@ class TftNetwork(Network):
         core.lstm_encoder, core.lstm_decoder = (
             WholeWindowLstm(hidden, hidden, batch_first=True) for _ in range(2)
         )
-        # Lightning notes its device only when it is moved itself, and builds the attention mask there.
-        self.core = core.to(device)
+        core.multihead_attn.attention = Attention(scale=False)
+        for module in list(core.modules()):
+            if isinstance(module, ResampleNorm):
+                module.resample = Resampling(module.output_size)
+        self.core = core
 
     def outputs(self, windows: Windows) -> torch.Tensor:
         return self.details(windows).prediction
@@ -117,7 +152,8 @@ class TftNetwork(Network):
         }
         for side, values in {"encoder": past, "decoder": future}.items():
             batch[f"{side}_cont"] = values.new_zeros((*values.shape[:2], 0))
-            batch[f"{side}_lengths"] = values.new_full((len(values),), values.shape[1], dtype=torch.long)
+            # On the host, since the library reads them there.
+            batch[f"{side}_lengths"] = torch.tensor([values.shape[1]])
         return self.core(batch)
 
 
@@ -128,8 +164,8 @@ class Tft(GlobalModel):
         "paper": Sizes(10, 64, 4096, 10, (1000, 50_000), 1e-2, 0.05, dropout=0.2),
     }
 
-    def build(self, sizes: Sizes, seed: int, device: torch.device) -> Network:
-        return TftNetwork(self.layout_, sizes, device)
+    def build(self, sizes: Sizes, seed: int) -> Network:
+        return TftNetwork(self.layout_, sizes)
 
     def explain(self, study: Study, request: Request) -> dict[str, pd.DataFrame]:
         """Also `attention`: the share that each lead gives to each past step. Lag 0 is the origin."""

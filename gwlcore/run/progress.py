@@ -66,6 +66,6 @@ class Progress:
 def read_progress(run: Path) -> Progress | None:
     """The state of the run's latest training, if it has had one."""
     try:
-        return Progress(**json.loads((run / PROGRESS).read_text()))
+        return Progress(**json.loads((run / PROGRESS).read_bytes()))
     except (OSError, ValueError, TypeError):
         return None

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.svm import SVR
@@ -165,7 +166,7 @@ def test_the_fast_kernel_sum_equals_libsvm():
     rows = np.random.default_rng(0).normal(size=(300, 5))
     member = SupportVectors(SVR(gamma=0.05), 200)
     member.fit(rows, np.sin(rows[:, 0]))
-    np.testing.assert_allclose(member.predict(rows), member.regressor.predict(rows), atol=1e-9)
+    np.testing.assert_allclose(member.predict(rows, torch.device("cpu")), member.regressor.predict(rows), atol=1e-9)
 
 
 def test_residual_checks_tell_normal_from_skewed():

@@ -17,8 +17,8 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import ParameterGrid
 from sklearn.svm import SVR
 
-Arrays = dict[str, np.ndarray]
-"""As in `per_well`, which the worker processes need not import."""
+from gwlcore.models.arrays import Arrays
+
 DEEPEST = 10
 SMALLEST_LEAF = 4
 ELM_PENALTY = 0.1

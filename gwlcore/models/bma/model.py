@@ -11,12 +11,13 @@ import pandas as pd
 
 from gwlcore.explain.shapley import plain_name
 from gwlcore.models import per_well
+from gwlcore.models.arrays import Arrays
 from gwlcore.models.base import Forecast, Model, Request
 from gwlcore.models.bma.members import Sizes, fit_well, predict_members
 from gwlcore.models.bma.mixture import MEMBERS, lasting_bias, moments, posterior
 from gwlcore.models.bma.tables import fit_tables, interval_tables
 from gwlcore.models.features import annual_waves, change_over, earlier, fading_mean
-from gwlcore.models.per_well import Arrays, bounded, month_steps
+from gwlcore.models.per_well import bounded, month_steps
 from gwlcore.models.seasonal import Seasonal
 from gwlcore.parallel import spread
 from gwlcore.study.chunks import SMALLEST_DEVIATION, chunks, mean_and_deviation
@@ -80,12 +81,12 @@ class Bma(Model):
 
     def save(self, folder: Path) -> None:
         self.baseline_.save(folder)
-        per_well.save_wells(self.fits_, folder / "bma.safetensors")
+        per_well.save_wells(self.fits_, folder, "bma")
         per_well.save_names(folder, stresses=self.stresses_)
 
     def load(self, folder: Path) -> Self:
         self.baseline_ = Seasonal(self.options).load(folder)
-        self.fits_ = per_well.load_wells(folder / "bma.safetensors")
+        self.fits_ = per_well.load_wells(folder, "bma")
         self.stresses_ = per_well.load_names(folder)["stresses"]
         return self
 

@@ -7,9 +7,10 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from gwlcore.models.arrays import Arrays
 from gwlcore.models.base import Options
 from gwlcore.models.bma.mixture import MEMBERS, interval
-from gwlcore.models.per_well import Arrays, quarter_lead
+from gwlcore.models.per_well import quarter_lead
 from gwlcore.study.study import Study
 
 SETTINGS = ("elm_hidden_units", "svr_c", "svr_gamma_times_inputs", "forest_input_share")

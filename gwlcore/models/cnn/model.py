@@ -7,10 +7,12 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+import torch
 
 from gwlcore.device import pick_device
 from gwlcore.metrics import score
 from gwlcore.models import per_well
+from gwlcore.models.arrays import Arrays
 from gwlcore.models.base import Forecast, Model, Request
 from gwlcore.models.cnn.network import Shape, monte_carlo
 from gwlcore.models.cnn.repair import repaired
@@ -18,8 +20,8 @@ from gwlcore.models.cnn.search import SETTINGS, Examples, Sizes, search
 from gwlcore.models.cnn.weather import LONGEST_WINDOW, WellWeather, channel_names
 from gwlcore.models.features import annual_waves
 from gwlcore.models.fleet import curve_table, repays_cores
-from gwlcore.models.per_well import Arrays, bounded
-from gwlcore.parallel import spread
+from gwlcore.models.per_well import bounded
+from gwlcore.parallel import spread, task_device
 from gwlcore.study.chunks import mean_and_deviation
 from gwlcore.study.study import Study
 
@@ -36,19 +38,14 @@ Prepared = tuple[Arrays, np.ndarray, np.ndarray]
 class Cnn(Model):
     def fit(self, study: Study, validation_from: int) -> Self:
         options, (training, self.repairs_) = self.options, repaired(study, validation_from)
-        levels = np.hstack([training, study.observed[:, validation_from:]])
-        blocks = per_well.blocks(study.modelled, 8 * len(study.timeline))
-        prepared = (
-            {
-                well: found
-                for well in block.tolist()
-                if (found := _prepare(study, well, levels[well], validation_from))
-            }
-            for block in blocks
+        sizes, device = SIZES[options.effort], task_device(options.device)
+        blocks = per_well.blocks(
+            study.modelled, max(8 * len(study.timeline), sizes.largest.filters * sizes.largest.dense), device
         )
-        tasks = ((wells, SIZES[options.effort], options.seed, options.device) for wells in prepared)
+        tasks = ((_prepare_block(study, block, training), sizes, options.seed, device) for block in blocks)
+        cores = repays_cores(len(blocks), options.effort, device)
         self.fits_: dict[int, Arrays] = {}
-        for done, fits in enumerate(spread(_fit_block, tasks, repays_cores(len(blocks), options.device)), 1):
+        for done, fits in enumerate(spread(_fit_block, tasks, cores), 1):
             self.fits_ |= fits
             options.report(done / len(blocks))
         return self
@@ -89,11 +86,11 @@ class Cnn(Model):
         }
 
     def save(self, folder: Path) -> None:
-        per_well.save_wells(self.fits_, folder / "cnn.safetensors")
+        per_well.save_wells(self.fits_, folder, "cnn")
         self.repairs_.to_parquet(folder / "repairs.parquet")
 
     def load(self, folder: Path) -> Self:
-        self.fits_ = per_well.load_wells(folder / "cnn.safetensors")
+        self.fits_ = per_well.load_wells(folder, "cnn")
         self.repairs_ = pd.read_parquet(folder / "repairs.parquet")
         return self
 
@@ -135,6 +132,14 @@ class Cnn(Model):
         return row, test
 
 
+def _prepare_block(study: Study, wells: np.ndarray, training: np.ndarray) -> dict[int, Prepared]:
+    """The wells that can be fitted, from the repaired `training` levels and the readings after them."""
+    cut = training.shape[1]
+    levels = np.hstack([training[wells], study.observed[wells, cut:]])
+    found = {well: _prepare(study, well, own, cut) for well, own in zip(wells.tolist(), levels, strict=True)}
+    return {well: prepared for well, prepared in found.items() if prepared}
+
+
 def _prepare(study: Study, well: int, levels: np.ndarray, validation_from: int) -> Prepared | None:
     """The well's scaling and sinusoid, and its standardised windows and levels at every step."""
     weather, steps = WellWeather(study, well, channel_names(study)), np.arange(len(levels))
@@ -162,8 +167,9 @@ def _fit_block(wells: dict[int, Prepared], sizes: Sizes, seed: int, device: str)
     if not wells:
         return {}
     fits, windows, levels = zip(*wells.values(), strict=True)
-    examples = Examples(np.array(windows), np.array(levels), int(fits[0]["validation_from"][0]))
-    networks = search(examples, sizes, [seed + well for well in wells], seed, pick_device(device))
+    inputs, wanted = (torch.tensor(np.array(part), device=pick_device(device)) for part in (windows, levels))
+    examples = Examples(inputs, wanted, int(fits[0]["validation_from"][0]))
+    networks = search(examples, sizes, [seed + well for well in wells], seed)
     return {well: fit | network for well, fit, network in zip(wells, fits, networks, strict=True)}
 
 

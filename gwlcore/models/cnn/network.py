@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from gwlcore.models.arrays import Arrays
 from gwlcore.models.fleet import Weights, layer
-from gwlcore.models.per_well import Arrays
 
 KERNEL = 3
 DROPOUT = 0.5

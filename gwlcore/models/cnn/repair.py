@@ -38,9 +38,11 @@ def repaired(study: Study, end: int) -> tuple[np.ndarray, pd.DataFrame]:
     read = np.isfinite(levels)
     inside = inside_record(read)
     gappy = np.intersect1d(np.flatnonzero((inside & ~read).any(axis=1)), study.modelled)
-    filled, shapes = levels.copy(), _shapes(levels)
+    filled, known = levels.copy(), read.astype(np.float32)
+    shapes = np.vstack([_shapes(levels[rows]) for rows in chunks(np.arange(len(levels)), 4 * end)])
+    squares = shapes**2
     for rows in chunks(gappy, len(levels)):
-        for row, donors in zip(rows, _most_similar(shapes, read, rows), strict=True):
+        for row, donors in zip(rows, _most_similar(shapes, squares, known, rows), strict=True):
             series = filled[row]
             # A gap that one of the similar wells shares is left to the others.
             for chosen in [donors, *donors[:, None]]:
@@ -71,9 +73,10 @@ def _shapes(levels: np.ndarray) -> np.ndarray:
     return (series - slope[:, None] * times).astype(np.float32)
 
 
-def _most_similar(shapes: np.ndarray, read: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
+def _most_similar(
+    shapes: np.ndarray, squares: np.ndarray, known: np.ndarray, rows: np.ndarray
+) -> list[np.ndarray]:
     """For each row, the nearest wells by Euclidean distance over shared dates, among the nearest tenth."""
-    known, squares = read.astype(np.float32), shapes**2
     shared = known[rows] @ known.T
     total = squares[rows] @ known.T + known[rows] @ squares.T - 2 * shapes[rows] @ shapes.T
     distance = np.where(shared >= FEWEST_SHARED, total / np.maximum(shared, 1), np.inf)

@@ -11,9 +11,9 @@ from optuna.distributions import IntDistribution
 from torch import Tensor
 
 from gwlcore.metrics import score
+from gwlcore.models.arrays import Arrays
 from gwlcore.models.cnn.network import DROPOUT, Shape, head, pooled, starting_weights, trimmed
-from gwlcore.models.fleet import Picker, Schedule, Weights, mean_loss, train_together
-from gwlcore.models.per_well import Arrays
+from gwlcore.models.fleet import Batches, Picker, Schedule, Weights, mean_loss, train_together
 
 EXAMPLES_PER_EPOCH = 384
 MOST_JUDGED = 72
@@ -35,14 +35,12 @@ class Sizes:
 class Examples:
     """For several wells: (wells, steps, months, channels) windows and (wells, steps) levels, standardised."""
 
-    windows: np.ndarray
-    levels: np.ndarray
+    windows: Tensor
+    levels: Tensor
     validation_from: int
 
 
-def search(
-    examples: Examples, sizes: Sizes, seeds: list[int], seed: int, device: torch.device
-) -> list[Arrays]:
+def search(examples: Examples, sizes: Sizes, seeds: list[int], seed: int) -> list[Arrays]:
     """Each well's best network, with its `settings`, its training `curve` and every trial's `objectives`."""
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     largest, studies = sizes.largest, []
@@ -67,7 +65,7 @@ def search(
         batches = np.array([2 ** trial.params["batch_power"] for trial in trials])
         for batch in np.unique(batches).tolist():
             rows = np.flatnonzero(batches == batch)
-            group = _Trial(examples, rows, [shapes[row] for row in rows], largest, device)
+            group = _Trial(examples, rows, [shapes[row] for row in rows], largest)
             fits, objectives[rows, number] = group.run(sizes, batch, seed + number)
             for row, fit in zip(rows, fits, strict=True):
                 studies[row].tell(trials[row], objectives[row, number])
@@ -79,34 +77,19 @@ def search(
 class _Trial:
     """Wells that share a batch size, each with its own shape."""
 
-    def __init__(
-        self, examples: Examples, rows: np.ndarray, shapes: list[Shape], largest: Shape, device: torch.device
-    ) -> None:
-        self.examples, self.rows, self.shapes, self.largest, self.device = (
-            examples,
-            rows,
-            shapes,
-            largest,
-            device,
-        )
-        months = torch.tensor([shape.window for shape in shapes], device=device)
-        self.within = (torch.arange(largest.window, device=device) < months[:, None])[
-            :, None, :, None
-        ].float()
+    def __init__(self, examples: Examples, rows: np.ndarray, shapes: list[Shape], largest: Shape) -> None:
+        self.examples, self.shapes, self.largest = examples, shapes, largest
+        self.device = examples.windows.device
+        self.rows = torch.tensor(rows, device=self.device)
+        within = np.arange(largest.window) < np.array([shape.window for shape in shapes])[:, None]
+        self.within = torch.tensor(within[:, None, :, None], dtype=torch.float32, device=self.device)
 
     def run(self, sizes: Sizes, batch: int, seed: int) -> tuple[list[Arrays], np.ndarray]:
-        known, cut = np.isfinite(self.examples.levels[self.rows]), self.examples.validation_from
-        training, random = Picker(known[:, :cut]), np.random.default_rng(seed)
-        own = np.arange(len(self.rows))[:, None]
-        held_out = np.linspace(cut, known.shape[1] - 1, min(MOST_JUDGED, known.shape[1] - cut)).astype(int)
-        stopping = self._at(held_out[: len(held_out) // 2])
-        judged = self._at(held_out)
-
-        def batch_loss(weights: Weights) -> Tensor:
-            windows, levels = self._at(training.at(own, random.random(batch)))
-            kept = random.random((batch, self.largest.window // 2, self.largest.filters)) > DROPOUT
-            dropout = torch.tensor(kept / (1 - DROPOUT), dtype=torch.float32, device=self.device)
-            return (self._levels(weights, windows, dropout) - levels).square().mean(dim=1)
+        cut, steps = self.examples.validation_from, self.examples.levels.shape[1]
+        held_out = torch.tensor(
+            np.linspace(cut, steps - 1, min(MOST_JUDGED, steps - cut)).astype(int), device=self.device
+        )
+        stopping, judged = self._at(held_out[: len(held_out) // 2]), self._at(held_out)
 
         def held_out_loss(weights: Weights) -> Tensor:
             windows, levels = stopping
@@ -120,12 +103,13 @@ class _Trial:
             for name in starts[0]
         }
         schedule = Schedule(sizes.epochs, max(EXAMPLES_PER_EPOCH // batch, 1), sizes.rate, sizes.patience)
-        weights, curves = train_together(start, batch_loss, held_out_loss, schedule)
+        weights, curves = train_together(start, self._batches(batch, seed), held_out_loss, schedule)
         scores = score(judged[1].cpu().numpy(), self._levels(weights, judged[0]).cpu().numpy())
+        learned = {name: weight.cpu().numpy() for name, weight in weights.items()}
         fits = [
-            trimmed({name: weight[number].cpu().numpy() for name, weight in weights.items()}, shape)
+            trimmed({name: weight[number] for name, weight in learned.items()}, shape)
             | {
-                "curve": curves[number],
+                "curve": curves[number].copy(),
                 "settings": np.array([shape.window, shape.filters, shape.dense, batch]),
             }
             for number, shape in enumerate(self.shapes)
@@ -133,13 +117,23 @@ class _Trial:
         # Without readings to judge by, all trials tie and the first is kept.
         return fits, np.nan_to_num(scores["nse"]) + np.nan_to_num(scores["r2"])
 
-    def _at(self, steps: np.ndarray) -> tuple[Tensor, Tensor]:
+    def _batches(self, size: int, seed: int) -> Batches:
+        known = self.examples.levels[self.rows, : self.examples.validation_from].isfinite().cpu().numpy()
+        picker, own, random = Picker(known), np.arange(len(known))[:, None], np.random.default_rng(seed)
+
+        def draw() -> tuple[np.ndarray, ...]:
+            steps = picker.at(own, random.random(size))
+            return steps, random.random((size, self.largest.window // 2, self.largest.filters)) > DROPOUT
+
+        def loss(weights: Weights, steps: Tensor, kept: Tensor) -> Tensor:
+            windows, levels = self._at(steps)
+            return (self._levels(weights, windows, kept / (1 - DROPOUT)) - levels).square().mean(dim=1)
+
+        return Batches(draw, loss)
+
+    def _at(self, steps: Tensor) -> tuple[Tensor, Tensor]:
         index = (self.rows[:, None], steps)
-        windows, levels = (
-            torch.tensor(values[index], device=self.device)
-            for values in (self.examples.windows, self.examples.levels)
-        )
-        return windows * self.within, levels
+        return self.examples.windows[index] * self.within, self.examples.levels[index]
 
     def _levels(self, weights: Weights, windows: Tensor, dropout: Tensor | None = None) -> Tensor:
         features = pooled(weights, windows)

@@ -9,7 +9,7 @@ import numpy as np
 
 from gwlcore.models.exposure import extraction
 from gwlcore.models.features import harmonics, smoothed
-from gwlcore.models.response.inputs import LEVELS, SEASON, signals
+from gwlcore.models.signals import LEVELS, SEASON, signals
 from gwlcore.study.study import Study
 
 PUMPING, LEAD = "Pumping", "Lead time"

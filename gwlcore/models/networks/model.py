@@ -12,20 +12,22 @@ from typing import ClassVar, Self
 import numpy as np
 import pandas as pd
 import torch
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file
 from torch import nn
 
-from gwlcore.device import pick_device
+from gwlcore.device import own_randomness, pick_device
 from gwlcore.errors import UnsupportedError
 from gwlcore.explain.shapley import shap_table, shapley_values
+from gwlcore.models.arrays import save_arrays
 from gwlcore.models.base import WEATHER_MODES, Forecast, Model, Request
 from gwlcore.models.networks.inputs import LEAD, LOOK_BACK, Layout, driver_decays, driving
 from gwlcore.models.networks.network import Network
 from gwlcore.models.networks.training import Sizes, train
 from gwlcore.models.networks.wells import FEWEST_READINGS, Wells, learn_wells
 from gwlcore.models.networks.windows import ATTRIBUTES, Series, Windows
-from gwlcore.models.response.inputs import LEVELS, SEASON
+from gwlcore.models.signals import LEVELS, SEASON
 from gwlcore.models.storage import load_network, save_network
+from gwlcore.parallel import task_device
 from gwlcore.settings import Effort
 from gwlcore.study.chunks import mean_and_deviation
 from gwlcore.study.study import Study
@@ -44,7 +46,7 @@ class GlobalModel(Model):
     SIZES: ClassVar[dict[Effort, Sizes]]
 
     @abstractmethod
-    def build(self, sizes: Sizes, seed: int, device: torch.device) -> Network:
+    def build(self, sizes: Sizes, seed: int) -> Network:
         """An untrained network for `layout_`."""
 
     def fit(self, study: Study, validation_from: int) -> Self:
@@ -63,17 +65,18 @@ class GlobalModel(Model):
         )
         self.sizes_ = self.SIZES[options.effort]
         wells = np.random.default_rng(options.seed).permutation(wells)
-        # Dropout draws from torch's global generators, which are put back afterwards.
-        with torch.random.fork_rng():
-            self._build_all()
-            self.curve_ = train(
-                self.networks_,
-                self.sizes_,
-                [wells[block] for block in self._blocks(study, len(wells))],
-                lambda block: self._series(study, block),
-                validation_from,
-                options.report,
-            )
+        self._build_all(torch.device(task_device(options.device)))
+        self.curve_ = train(
+            self.networks_,
+            self.sizes_,
+            [wells[block] for block in self._blocks(study, len(wells))],
+            lambda block: self._series(study, block),
+            validation_from,
+            options.report,
+        )
+        self.device_ = pick_device(options.device)
+        for network in self.networks_.values():
+            network.to(self.device_)
         return self
 
     def predict(self, study: Study, request: Request) -> Forecast:
@@ -102,18 +105,16 @@ class GlobalModel(Model):
 
     def save(self, folder: Path) -> None:
         settings = {"layout": asdict(self.layout_), "sizes": asdict(self.sizes_)}
-        (folder / "network.json").write_text(json.dumps(settings, indent=2))
-        arrays = {name: np.ascontiguousarray(values) for name, values in vars(self.wells_).items()}
-        save_file(arrays, folder / "wells.safetensors")
+        (folder / "network.json").write_text(json.dumps(settings, indent=2), encoding="utf-8")
+        save_arrays(vars(self.wells_), folder / "wells.safetensors")
         save_network(nn.ModuleList(self.networks_.values()), folder / "networks.safetensors")
         self.curve_.to_parquet(folder / "curve.parquet")
 
     def load(self, folder: Path) -> Self:
-        settings = json.loads((folder / "network.json").read_text())
+        settings = json.loads((folder / "network.json").read_bytes())
         self.layout_, self.sizes_ = Layout(**settings["layout"]), Sizes(**settings["sizes"])
         self.wells_ = Wells(**load_file(folder / "wells.safetensors"))
-        with torch.random.fork_rng():
-            self._build_all()
+        self._build_all(pick_device(self.options.device))
         load_network(nn.ModuleList(self.networks_.values()), folder / "networks.safetensors")
         self.curve_ = pd.read_parquet(folder / "curve.parquet")
         return self
@@ -145,8 +146,8 @@ class GlobalModel(Model):
         rows, columns = np.nonzero(np.isfinite(np.take_along_axis(series.start, origins, axis=1)))
         found = None
         # With nothing to forecast, one unused window still gives the result its shape.
-        for start in range(0, max(len(rows), 1), series.BATCH):
-            row, column = rows[start : start + series.BATCH], columns[start : start + series.BATCH]
+        for start in range(0, max(len(rows), 1), series.batch):
+            row, column = rows[start : start + series.batch], columns[start : start + series.batch]
             which, when = (row, origins[row, column]) if len(row) else (np.zeros(1, int), np.zeros(1, int))
             windows = series.windows(which, when, request.weather == "observed", absent)
             values = torch.stack([reading(network, windows) for network in self.networks_.values()])
@@ -197,11 +198,11 @@ class GlobalModel(Model):
             )
         return wells
 
-    def _build_all(self) -> None:
-        self.device_, self.networks_ = pick_device(self.options.device), {}
+    def _build_all(self, device: torch.device) -> None:
+        self.device_, self.networks_ = device, {}
         for seed in range(self.options.seed, self.options.seed + self.sizes_.seeds):
-            torch.manual_seed(seed)
-            self.networks_[seed] = self.build(self.sizes_, seed, self.device_).to(self.device_)
+            with own_randomness(seed, device):
+                self.networks_[seed] = self.build(self.sizes_, seed).to(device)
 
     def _series(self, study: Study, wells: np.ndarray) -> Series:
         return Series(self.layout_, self.wells_, study, wells, self.device_)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from functools import cache
 
 import torch
 from torch import nn
@@ -33,7 +34,7 @@ class Network(nn.Module, ABC):
         # Unknown futures teach only the spread. A level learned from them would be learned by heart, as all
         # wells share the same few decades of weather.
         centre = quantiles.mean(dim=-1, keepdim=True).detach()
-        around = nn.functional.softplus(spread) * torch.special.ndtri(quantiles.new_tensor(QUANTILES))
+        around = nn.functional.softplus(spread) * torch.special.ndtri(_quantiles(quantiles.device))
         return torch.where(windows.known, quantiles, centre + around)
 
     def weighed(self, windows: Windows) -> tuple[torch.Tensor, torch.Tensor]:
@@ -49,9 +50,28 @@ def static_width(layout: Layout) -> int:
     return max(len(layout.static), 1)
 
 
+def stretched(values: torch.Tensor, size: int, align_corners: bool) -> torch.Tensor:
+    """Linear interpolation of the last axis, as a matrix product.
+
+    On a GPU, torch's own goes through the rows one by one, and its gradient differs from run to run.
+    """
+    return values @ _stretching(values.shape[-1], size, align_corners, values.device)
+
+
 def quantile_loss(forecast: torch.Tensor, target: torch.Tensor) -> torch.Tensor:
     """The mean pinball loss over the targets that are not NaN."""
-    quantiles, read = forecast.new_tensor(QUANTILES), target.isfinite()
+    quantiles, read = _quantiles(forecast.device), target.isfinite()
     error = target.nan_to_num()[..., None] - forecast
     losses = torch.maximum(quantiles * error, (quantiles - 1) * error).mean(dim=-1)
     return (losses * read).sum() / read.sum()
+
+
+@cache
+def _quantiles(device: torch.device) -> torch.Tensor:
+    return torch.tensor(QUANTILES, device=device)
+
+
+@cache
+def _stretching(points: int, size: int, align_corners: bool, device: torch.device) -> torch.Tensor:
+    units = torch.eye(points)[None]
+    return nn.functional.interpolate(units, size, mode="linear", align_corners=align_corners)[0].to(device)

@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
-from itertools import cycle
+from itertools import cycle, islice
 
 import numpy as np
 import pandas as pd
@@ -14,8 +14,10 @@ import torch
 from pytorch_optimizer import Ranger
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
+from gwlcore.device import own_randomness, repeated
 from gwlcore.models.networks.network import Network, quantile_loss
 from gwlcore.models.networks.windows import Series, Windows
+from gwlcore.parallel import spread
 
 ROUNDS = 10
 PATIENCE_ROUNDS = 4
@@ -26,6 +28,10 @@ UNKNOWN_SHARE = 0.15
 """These windows hide the drivers after the origin, so that one network serves both weather modes."""
 HALF_LIFE_YEARS = 20
 SHORT_RECORD_YEARS = 10
+WINDOWS_FOR_CORES = 40_000
+"""A seed that trains on this many repays a process of its own."""
+
+HeldOut = list[tuple[Windows, torch.Tensor]]
 
 
 @dataclass(frozen=True)
@@ -64,37 +70,50 @@ class Learner:
             use_gc=False,
         )
         kept = max(1 - LOOKAHEAD_STEPS / (AVERAGED_SHARE * total_steps), 0)
-        self.average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(kept)).eval()
+        device = network.gains.weight.device
+        self.average = AveragedModel(network, device, multi_avg_fn=get_ema_multi_avg_fn(kept)).eval()
         self.best = deepcopy(network.state_dict())
         self.step, self.lowest, self.rounds_without_gain = 0, math.inf, 0
+        self.curve: list[tuple[int, int, float, float]] = []
 
     def train(self, series: Series, validation_from: int, steps: int) -> float:
         """Take some steps, and give their mean loss."""
-        rows, origins = series.examples(0, validation_from)
-        # Aquifers and their use change, so recent years are drawn more often.
-        chance = 0.5 ** ((origins.max() - origins) / (HALF_LIFE_YEARS * series.layout.per_year))
-        cumulative, losses = np.cumsum(chance), []
-        years = len(rows) / len(series.start) / series.layout.per_year
-        blur = min(1, (SHORT_RECORD_YEARS / years) ** 2)
-        for _ in range(steps):
+
+        def gradients(*batch: torch.Tensor) -> torch.Tensor:
+            rows, origins, known, noise, targets = batch
+            forecast = self.network(series.blurred(series.windows(rows, origins, known), noise))
+            loss = quantile_loss(forecast, targets)
+            self.optimiser.zero_grad()
+            loss.backward()
+            return loss.detach()
+
+        step, losses = repeated(gradients, series.device), []
+        for batch in islice(self._batches(series, validation_from), steps):
             self.step += 1
             share = min(1, 0.1 + 2.2 * (1 - self.step / self.total_steps))
             self.optimiser.param_groups[0]["lr"] = share * self.sizes.learning_rate
-            place, mode = self.random.random((2, self.sizes.batch))
-            picks = cumulative.searchsorted(place * cumulative[-1])
-            windows = series.windows(rows[picks], origins[picks], mode > UNKNOWN_SHARE)
-            forecast = self.network(series.blurred(windows, blur))
-            loss = quantile_loss(forecast, series.targets(rows[picks], origins[picks], validation_from))
-            self.optimiser.zero_grad()
-            loss.backward()
+            losses.append(step(*batch))
             self.optimiser.step()
-            losses.append(loss.detach())
             if self.step % LOOKAHEAD_STEPS == 0:
                 self.average.update_parameters(self.network)
         return float(torch.stack(losses).mean())
 
+    def _batches(self, series: Series, validation_from: int) -> Iterator[tuple[np.ndarray, ...]]:
+        """Drawn on the host, so that every device trains on the same ones."""
+        layout, size = series.layout, self.sizes.batch
+        rows, origins = series.examples(0, validation_from)
+        # Aquifers and their use change, so recent years are drawn more often.
+        cumulative = np.cumsum(0.5 ** ((origins.max() - origins) / (HALF_LIFE_YEARS * layout.per_year)))
+        blur = min(1, (SHORT_RECORD_YEARS * layout.per_year * len(series.start) / len(rows)) ** 2)
+        while True:
+            place, mode = self.random.random((2, size))
+            picks = cumulative.searchsorted(place * cumulative[-1])
+            row, origin = rows[picks], origins[picks]
+            noise = blur * self.random.standard_normal((size, 1, len(layout.columns)), np.float32)
+            yield row, origin, mode > UNKNOWN_SHARE, noise, series.targets(row, origin, validation_from)
+
     @torch.no_grad()
-    def validate(self, held_out: list[tuple[Windows, torch.Tensor]]) -> float:
+    def validate(self, held_out: HeldOut) -> float:
         """The averaged weights' loss. Without held-out windows it is NaN, and the latest weights are kept."""
         loss = math.nan
         if held_out:
@@ -120,26 +139,40 @@ def train(
 ) -> pd.DataFrame:
     """Train a network for each seed, in place, and give `seed, step, training_loss, validation_loss`.
 
-    Only one of the `blocks` of wells is in memory at a time, and each round takes the next.
+    Only one of the `blocks` of wells is in memory at a time, and each round takes the next. A task is one
+    round of one seed, so it carries that block alone, and a lost node costs no more than a round.
     """
     series = series_of(blocks[0])
     steps = sizes.steps_for(len(blocks) * len(series.examples(0, validation_from)[0]))
     held_out = list(_held_out(series, validation_from))
-    learners = [Learner(network, seed, sizes, ROUNDS * steps) for seed, network in networks.items()]
-    curve = []
+    learners = {seed: Learner(network, seed, sizes, ROUNDS * steps) for seed, network in networks.items()}
+    cores = series.device.type == "cpu" and ROUNDS * steps * sizes.batch >= WINDOWS_FOR_CORES
     for number, wells in zip(range(ROUNDS), cycle(blocks)):
         if number and len(blocks) > 1:
             del series
             series = series_of(wells)
-        for done, learner in enumerate(learners, 1):
-            if learner.rounds_without_gain < PATIENCE_ROUNDS:
-                loss = learner.train(series, validation_from, steps)
-                curve.append((learner.seed, learner.step, loss, learner.validate(held_out)))
-            report((number + done / len(learners)) / ROUNDS)
-    for learner in learners:
-        learner.network.load_state_dict(learner.best)
-        learner.network.eval()
+        active = [one for one in learners.values() if one.rounds_without_gain < PATIENCE_ROUNDS]
+        rounds = spread(_round, [(one, series, held_out, validation_from, steps) for one in active], cores)
+        for done, learner in enumerate(rounds, 1):
+            learners[learner.seed] = learner
+            report((number + done / len(active)) / ROUNDS)
+        if all(one.rounds_without_gain >= PATIENCE_ROUNDS for one in learners.values()):
+            break
+    report(1)
+    for seed, network in networks.items():
+        network.load_state_dict(learners[seed].best)
+        network.eval()
+    curve = [row for learner in learners.values() for row in learner.curve]
     return pd.DataFrame(curve, columns=["seed", "step", "training_loss", "validation_loss"])
+
+
+def _round(learner: Learner, series: Series, held_out: HeldOut, validation_from: int, steps: int) -> Learner:
+    with own_randomness(int(learner.random.integers(2**32)), series.device):
+        loss = learner.train(series, validation_from, steps)
+    learner.curve.append((learner.seed, learner.step, loss, learner.validate(held_out)))
+    # Gradients are of no use to the next round, and need not travel.
+    learner.optimiser.zero_grad()
+    return learner
 
 
 def _held_out(series: Series, validation_from: int) -> Iterator[tuple[Windows, torch.Tensor]]:
@@ -147,8 +180,11 @@ def _held_out(series: Series, validation_from: int) -> Iterator[tuple[Windows, t
     end = series.start.shape[1]
     rows, origins = series.examples(validation_from - 1, end)
     picks = np.random.default_rng(0).permutation(len(rows))[:VALIDATION_WINDOWS]
-    for start in range(0, len(picks), series.BATCH):
-        row, origin = (index[picks[start : start + series.BATCH]] for index in (rows, origins))
+    for start in range(0, len(picks), series.batch):
+        row, origin = (index[picks[start : start + series.batch]] for index in (rows, origins))
         # The study holds no drivers past its end.
         known = (np.arange(len(row)) % 2 == 0) & (origin + series.layout.horizon < end)
-        yield series.windows(row, origin, known), series.targets(row, origin, end)
+        yield (
+            series.windows(row, origin, known),
+            torch.tensor(series.targets(row, origin, end), device=series.device),
+        )

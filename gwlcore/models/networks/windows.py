@@ -23,6 +23,7 @@ from gwlcore.study.study import Study
 ATTRIBUTES = "Well attributes"
 GAP = 2
 """The column that is 1 where the level is missing."""
+Index = np.ndarray | torch.Tensor
 
 
 @dataclass(frozen=True)
@@ -40,12 +41,14 @@ class Series:
     """Some wells' inputs at every step, on the device. A window is named by a row here and an origin."""
 
     BATCH = 256
-    """Windows that are read at once outside training."""
+    """Windows that a processor reads at once outside training."""
+    GPU_BATCH = 8192
 
     def __init__(
         self, layout: Layout, learned: Wells, study: Study, wells: np.ndarray, device: torch.device
     ) -> None:
         self.layout, self.device = layout, device
+        self.batch = self.GPU_BATCH if device.type == "cuda" else self.BATCH
         self.start, self.unit = learned.start_and_unit(study, wells, layout.with_levels)
         self.observed = np.pad(study.observed[wells], ((0, 0), (0, layout.horizon)), constant_values=np.nan)
         self.values = self._tensor(_padded_record(layout, learned, study, wells))
@@ -62,17 +65,17 @@ class Series:
         self._leads = self._tensor(2 * leads / layout.horizon - 1)
 
     def windows(
-        self, rows: np.ndarray, origins: np.ndarray, known: np.ndarray | bool, absent: Collection[str] = ()
+        self, rows: Index, origins: Index, known: Index | bool, absent: Collection[str] = ()
     ) -> Windows:
         """`known` says, for each window or for all, whether the drivers after the origin may be used.
 
         The inputs named in `absent` are held at 0: normal weather, a level at its mean, the average well.
         """
         layout, back, driven = self.layout, self.layout.look_back, self.layout.driven
-        row, origin = (torch.as_tensor(index, device=self.device) for index in (rows, origins))
+        row, origin, seen = (torch.as_tensor(index, device=self.device) for index in (rows, origins, known))
         cut = self.values.unfold(1, back + layout.horizon, 1).mT[row, origin]
         past, future = cut[:, :back], cut[:, back:]
-        seen = self._tensor(np.broadcast_to(known, rows.shape).copy())[:, None, None] > 0
+        seen = seen.expand(len(row))[:, None, None]
 
         signal = cut[..., driven][..., :: len(layout.decays)]
         # An unknown driver fades to its normal as fast as it usually does, and pumping to the last year's rate.
@@ -87,14 +90,13 @@ class Series:
             cut *= self._tensor(~np.isin(layout.columns, list(absent)))
         return Windows(past, future, self.static[row] * (ATTRIBUTES not in absent), seen)
 
-    def blurred(self, windows: Windows, size: float) -> Windows:
-        """With noise on the drivers' slowest means, for training.
+    def blurred(self, windows: Windows, noise: torch.Tensor) -> Windows:
+        """With (windows, 1, columns) noise on the drivers' slowest means, for training.
 
         All wells share the weather, so in a short record these means give the date away, and a network
         would learn what happened on that date.
         """
-        noise = size * self._slow * torch.randn_like(windows.past[:, :1])
-        return replace(windows, past=windows.past + noise)
+        return replace(windows, past=windows.past + self._slow * noise)
 
     def summaries(self, origins: np.ndarray) -> dict[str, np.ndarray]:
         """For each driver, the (wells, origins, 1) departure from normal of roughly the last half year."""
@@ -103,11 +105,11 @@ class Series:
         first = {source: np.argmax(layout.columns == source) for source in layout.sources}
         return {source: values[..., [column + len(layout.decays) - 2]] for source, column in first.items()}
 
-    def targets(self, rows: np.ndarray, origins: np.ndarray, before: int) -> torch.Tensor:
+    def targets(self, rows: np.ndarray, origins: np.ndarray, before: int) -> np.ndarray:
         """(windows, leads) what the networks should give; NaN without a reading, and from step `before`."""
         steps = origins[:, None] + np.arange(1, self.layout.horizon + 1)
         change = (self.observed[rows[:, None], steps] - self.start[rows, origins, None]) / self.unit[rows]
-        return self._tensor(np.where(steps < before, change, np.nan))
+        return np.where(steps < before, change, np.nan).astype(np.float32)
 
     def examples(self, first: int, before: int) -> tuple[np.ndarray, np.ndarray]:
         """Rows and origins, from `first` on, of the windows with a reading to forecast before step `before`."""

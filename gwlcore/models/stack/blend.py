@@ -10,9 +10,12 @@ import numpy as np
 from scipy.optimize import nnls
 from sklearn.linear_model import Ridge
 
+from gwlcore.device import pick_device
 from gwlcore.models.base import Options
 from gwlcore.models.stack.members import SIZES, Member, Network, make_members
 from gwlcore.models.storage import load_estimators, save_estimators
+from gwlcore.parallel import spread
+from gwlcore.settings import Effort
 from gwlcore.study.chunks import mean_and_deviation
 
 MOST_DEVIATIONS = 6
@@ -43,22 +46,25 @@ class Blend:
 
         # Folds are blocks of time, each forecast from those before it: random folds would reward memory.
         edges = np.quantile(step, np.linspace(0.5, 1, sizes.folds + 1))
-        held_out = []
-        for start, end in pairwise(edges):
-            self._fit_members(rows[step <= start], target[step <= start])
-            fold = np.flatnonzero((step > start) & (step <= end))
+        folds = [np.flatnonzero((step > start) & (step <= end)) for start, end in pairwise(edges)]
+        scaled, settings = self._standardised(rows), (self.options.effort, self.options.seed)
+        tasks = [(scaled[step <= end], target[step <= end], *settings) for end in edges]
+        fits, held_out = spread(_fit_members, tasks, cores=self.options.effort != "quick"), []
+        for fold in folds:
+            self.line_, self.members_ = next(fits)
             held_out.append(self.predict_members(rows[fold]) - target[fold, None])
         self.weights_ = blend_weights(np.vstack(held_out))
-        self._fit_members(rows, target)
+        # The last edge is the last step, so the fit that is left has seen every row.
+        ((self.line_, self.members_),) = fits
         return self
 
     def predict_members(self, rows: np.ndarray) -> np.ndarray:
         """(rows, members); the blend is this times `weights_`."""
         if not len(rows):
             return np.empty((0, len(self.members_)))
-        rows = self._standardised(rows)
-        learned = [member.predict(rows) for member in self.members_.values()]
-        return self._starts(rows) + np.column_stack(learned)
+        rows, device = self._standardised(rows), pick_device(self.options.device)
+        learned = [member.predict(rows, device) for member in self.members_.values()]
+        return _starts(self.line_, self.members_, rows) + np.column_stack(learned)
 
     def save(self, folder: Path) -> None:
         folder.mkdir()
@@ -72,26 +78,28 @@ class Blend:
         self.mean_, self.deviation_, self.emphasis_, self.line_, self.weights_ = load_estimators(
             folder / "blend.skops"
         )
-        self.members_ = make_members(len(self.mean_), self.options)
+        self.members_ = make_members(len(self.mean_), self.options.effort, self.options.seed)
         for name, member in self.members_.items():
             member.load(folder / name)
         return self
 
-    def _fit_members(self, rows: np.ndarray, target: np.ndarray) -> None:
-        rows = self._standardised(rows)
-        self.line_ = Ridge(SHRINKAGE * len(rows)).fit(rows, target)
-        self.members_ = make_members(rows.shape[1], self.options)
-        for member, start in zip(self.members_.values(), self._starts(rows).T, strict=True):
-            member.fit(rows, target - start)
-
-    def _starts(self, rows: np.ndarray) -> np.ndarray:
-        """Neighbours, trees and kernels cannot extrapolate, so they learn what a straight line leaves."""
-        lined = [not isinstance(member, Network) for member in self.members_.values()]
-        return np.outer(self.line_.predict(rows), lined)
-
     def _standardised(self, rows: np.ndarray) -> np.ndarray:
         scaled = (rows - self.mean_) / self.deviation_
         return self.emphasis_ * scaled.clip(-MOST_DEVIATIONS, MOST_DEVIATIONS)
+
+
+def _fit_members(
+    rows: np.ndarray, target: np.ndarray, effort: Effort, seed: int
+) -> tuple[Ridge, dict[str, Member]]:
+    line, members = Ridge(SHRINKAGE * len(rows)).fit(rows, target), make_members(rows.shape[1], effort, seed)
+    for member, start in zip(members.values(), _starts(line, members, rows).T, strict=True):
+        member.fit(rows, target - start)
+    return line, members
+
+
+def _starts(line: Ridge, members: dict[str, Member], rows: np.ndarray) -> np.ndarray:
+    """Neighbours, trees and kernels cannot extrapolate, so they learn what a straight line leaves."""
+    return np.outer(line.predict(rows), [not isinstance(member, Network) for member in members.values()])
 
 
 def blend_weights(errors: np.ndarray) -> np.ndarray:

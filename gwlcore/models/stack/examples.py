@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gwlcore.errors import InputError
+from gwlcore.errors import UnsupportedError
 from gwlcore.models.base import WEATHER_MODES, Request, Weather
 from gwlcore.models.stack.inputs import Inputs, pick
 from gwlcore.models.stack.traits import Traits
@@ -35,7 +35,7 @@ def draw_examples(study: Study, levels: np.ndarray, traits: Traits, rows: int, s
     random, horizon = np.random.default_rng(seed), traits.horizon
     wells = np.sort(random.permutation(np.flatnonzero(np.isfinite(traits.scale[:, 0])))[:MOST_WELLS])
     leads = np.unique(np.linspace(1, horizon, MOST_LEADS).round().astype(int))
-    inputs = Inputs(traits, study.resized(len(study.timeline) + horizon), wells)
+    inputs = Inputs(traits, study, wells, ahead=horizon)
     levels = np.pad(levels[wells], ((0, 0), (0, horizon)), constant_values=np.nan)
     count = -(-rows // max(1, min(ROWS_PER_ORIGIN, len(leads)) * len(wells)))
     # Random keys, with the steps that have no level sorted last.
@@ -45,7 +45,7 @@ def draw_examples(study: Study, levels: np.ndarray, traits: Traits, rows: int, s
     target = (change / traits.usual_change(wells, leads)).ravel()
     chosen = random.permutation(np.flatnonzero(np.isfinite(target)))[:rows]
     if len(chosen) < FEWEST_ROWS:
-        raise InputError("stack has too few readings to learn from. Choose a later test period.")
+        raise UnsupportedError("stack has too few readings to learn from. Choose a later test period.")
     places = np.unravel_index(chosen, steps.shape)
     columns = {
         weather: {

@@ -44,10 +44,15 @@ class Input:
 class Inputs:
     """Builds inputs for some wells of a study. What does not depend on their levels is computed once."""
 
-    def __init__(self, traits: Traits, study: Study, wells: np.ndarray) -> None:
-        self.traits, self.timeline, self.wells = traits, study.timeline, wells
-        self.cycle = traits.cycle(study.timeline, wells)
-        self.anomalies = traits.anomalies(study, wells)
+    def __init__(self, traits: Traits, study: Study, wells: np.ndarray, ahead: int = 0) -> None:
+        """`ahead` adds steps of normal drivers, for forecasts that run past the study's end."""
+        self.traits, self.wells = traits, wells
+        self.timeline = study.timeline.resized(len(study.timeline) + ahead)
+        self.cycle = traits.cycle(self.timeline, wells)
+        self.anomalies = {
+            name: np.pad(anomaly, ((0, 0), (0, ahead)))
+            for name, anomaly in traits.anomalies(study, wells).items()
+        }
         self.states = {
             name: smoothed_by_row(anomaly, traits.responses[name][wells, 0])
             for name, anomaly in self.anomalies.items()

@@ -1,4 +1,8 @@
-"""The six members. Each learns from standardised rows in random order, and runs in its own library."""
+"""The six members. Each learns from standardised rows in random order, and runs in its own library.
+
+They learn on the processor, since their batches are too small for a GPU to gain. Those in torch forecast on
+the device that they are given.
+"""
 
 from __future__ import annotations
 
@@ -15,11 +19,11 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.svm import SVR
 from torch import nn
 
-from gwlcore.device import pick_device
-from gwlcore.models.base import Options
+from gwlcore.device import own_randomness
 from gwlcore.models.storage import load_estimators, load_network, save_estimators, save_network
+from gwlcore.settings import Effort
 
-ROWS_AT_ONCE = 2048
+ROWS_AT_ONCE = {"cpu": 2048, "cuda": 131_072}
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,7 @@ SIZES = {
 
 class Member(Protocol):
     def fit(self, rows: np.ndarray, target: np.ndarray) -> None: ...
-    def predict(self, rows: np.ndarray) -> np.ndarray: ...
+    def predict(self, rows: np.ndarray, device: torch.device) -> np.ndarray: ...
     def save(self, stem: Path) -> None: ...
     def load(self, stem: Path) -> None: ...
 
@@ -59,7 +63,7 @@ class Estimator:
     def fit(self, rows: np.ndarray, target: np.ndarray) -> None:
         self.regressor.fit(rows[: self.most_rows], target[: self.most_rows])
 
-    def predict(self, rows: np.ndarray) -> np.ndarray:
+    def predict(self, rows: np.ndarray, device: torch.device) -> np.ndarray:
         return self.regressor.predict(rows)
 
     def save(self, stem: Path) -> None:
@@ -79,60 +83,60 @@ class Neighbours(Estimator):
 
 
 class SupportVectors(Estimator):
-    def predict(self, rows: np.ndarray) -> np.ndarray:
+    def predict(self, rows: np.ndarray, device: torch.device) -> np.ndarray:
         """The fitted kernel sum as matrix products: libsvm's loop gives the same, several times slower."""
         svr = self.regressor
-        vectors, weights = torch.tensor(svr.support_vectors_), torch.tensor(svr.dual_coef_[0])
+        vectors, weights = (
+            torch.tensor(part, device=device) for part in (svr.support_vectors_, svr.dual_coef_[0])
+        )
         weights *= torch.exp(-svr.gamma * vectors.square().sum(dim=1))
         sums = [
             (2 * svr.gamma * batch @ vectors.T).exp_()
             @ weights
             * torch.exp(-svr.gamma * batch.square().sum(1))
-            for batch in torch.tensor(rows).split(ROWS_AT_ONCE // 16)
+            for batch in torch.tensor(rows, device=device).split(ROWS_AT_ONCE[device.type] // 16)
         ]
-        return torch.cat(sums).numpy() + svr.intercept_[0]
+        return torch.cat(sums).cpu().numpy() + svr.intercept_[0]
 
 
 class Boosting:
-    def __init__(self, rounds: int, seed: int, device: torch.device) -> None:
-        # The xgboost-cpu package has no GPU code, whatever torch finds.
-        self.device = device.type if xgboost.build_info()["USE_CUDA"] else "cpu"
+    def __init__(self, rounds: int, seed: int) -> None:
         self.rounds, self.seed = rounds, seed
 
     def fit(self, rows: np.ndarray, target: np.ndarray) -> None:
         settings = {"eta": 8 / self.rounds, "max_depth": 5, "min_child_weight": 20, "max_bin": 64}
         settings |= {"subsample": 0.7, "colsample_bynode": 0.5, "seed": self.seed}
-        table = xgboost.DMatrix(rows, target)
-        self.booster = xgboost.train({**settings, "device": self.device}, table, self.rounds)
+        self.booster = xgboost.train(settings, xgboost.DMatrix(rows, target), self.rounds)
 
-    def predict(self, rows: np.ndarray) -> np.ndarray:
+    def predict(self, rows: np.ndarray, device: torch.device) -> np.ndarray:
         return self.booster.predict(xgboost.DMatrix(rows))
 
     def save(self, stem: Path) -> None:
-        self.booster.save_model(stem.with_suffix(".ubj"))
+        stem.with_suffix(".ubj").write_bytes(self.booster.save_raw("ubj"))
 
     def load(self, stem: Path) -> None:
-        self.booster = xgboost.Booster({"device": self.device}, model_file=stem.with_suffix(".ubj"))
+        self.booster = xgboost.Booster(model_file=stem.with_suffix(".ubj"))
 
 
 class Network:
-    def __init__(self, layers: nn.Module, steps: int, seed: int, device: torch.device) -> None:
-        self.layers, self.steps, self.seed, self.device = layers.to(device), steps, seed, device
+    def __init__(self, layers: nn.Module, steps: int, seed: int) -> None:
+        self.layers, self.steps, self.seed = layers, steps, seed
 
     def fit(self, rows: np.ndarray, target: np.ndarray) -> None:
-        inputs, wanted = self._tensor(rows), self._tensor(target)
+        inputs, wanted = (torch.tensor(values, dtype=torch.float32) for values in (rows, target))
         optimiser = torch.optim.AdamW(self.layers.parameters(), weight_decay=0.3, fused=True)
         schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 6e-3, total_steps=self.steps)
         batches = np.random.default_rng(self.seed).integers(len(rows), size=(self.steps, 128))
-        for batch in torch.tensor(batches, device=self.device):
+        for batch in torch.tensor(batches):
             optimiser.zero_grad()
             nn.functional.huber_loss(self.layers(inputs[batch])[:, 0], wanted[batch]).backward()
             optimiser.step()
             schedule.step()
 
-    @torch.inference_mode()
-    def predict(self, rows: np.ndarray) -> np.ndarray:
-        batches = self._tensor(rows).split(ROWS_AT_ONCE)
+    @torch.no_grad()
+    def predict(self, rows: np.ndarray, device: torch.device) -> np.ndarray:
+        self.layers.to(device)
+        batches = torch.tensor(rows, dtype=torch.float32, device=device).split(ROWS_AT_ONCE[device.type])
         return torch.cat([self.layers(batch)[:, 0] for batch in batches]).cpu().numpy()
 
     def save(self, stem: Path) -> None:
@@ -141,14 +145,10 @@ class Network:
     def load(self, stem: Path) -> None:
         load_network(self.layers, stem.with_suffix(".safetensors"))
 
-    def _tensor(self, values: np.ndarray) -> torch.Tensor:
-        return torch.tensor(values, dtype=torch.float32, device=self.device)
 
-
-def make_members(columns: int, options: Options) -> dict[str, Member]:
-    sizes, seed, device = SIZES[options.effort], options.seed, pick_device(options.device)
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
+def make_members(columns: int, effort: Effort, seed: int) -> dict[str, Member]:
+    sizes = SIZES[effort]
+    with own_randomness(seed, torch.device("cpu")):
         mlp = nn.Sequential(nn.Linear(columns, 64), nn.SiLU(), nn.Linear(64, 32), nn.SiLU(), nn.Linear(32, 1))
         cnn = nn.Sequential(
             *(nn.Unflatten(1, (1, columns)), nn.Conv1d(1, 8, 3, padding=1), nn.SiLU(), nn.AvgPool1d(2)),
@@ -157,9 +157,9 @@ def make_members(columns: int, options: Options) -> dict[str, Member]:
     forest = RandomForestRegressor(sizes.trees, min_samples_leaf=8, max_features=0.33, random_state=seed)
     return {
         "knn": Neighbours(KNeighborsRegressor(algorithm="brute"), sizes.neighbour_rows),
-        "mlp": Network(mlp, sizes.network_steps, seed, device),
-        "cnn": Network(cnn, sizes.network_steps, seed, device),
+        "mlp": Network(mlp, sizes.network_steps, seed),
+        "cnn": Network(cnn, sizes.network_steps, seed),
         "forest": Estimator(forest, sizes.rows // 3),
-        "xgboost": Boosting(sizes.boosting_rounds, seed, device),
+        "xgboost": Boosting(sizes.boosting_rounds, seed),
         "svr": SupportVectors(SVR(gamma=0.05, epsilon=0.3), sizes.kernel_rows),
     }

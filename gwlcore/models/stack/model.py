@@ -109,11 +109,7 @@ class Stack(Model):
             np.arange(test_from, len(study.timeline))
         )
         steps = np.sort(steps[: max(3, CHECKED_ROWS // len(wells))])
-        inputs, origins = Inputs(self.traits_, study, wells), np.tile(steps - lead, (len(wells), 1))
-        forecasts = {
-            mode: self._forecast(inputs, study.levels[wells], Request(wells, origins, mode), np.array([lead]))
-            for mode in self.blends_
-        }
+        forecasts = {mode: self._at_lead(study, steps - lead, lead, mode) for mode in self.blends_}
         weights = [
             pd.DataFrame({"weather": mode, "member": list(blend.members_), "weight": blend.weights_})
             for mode, blend in self.blends_.items()
@@ -173,13 +169,26 @@ class Stack(Model):
         members = {name: expected + unit * changes[..., index] for index, name in enumerate(blend.members_)}
         return Forecast(expected + unit * (changes @ blend.weights_), members=members)
 
+    def _at_lead(self, study: Study, origins: np.ndarray, lead: int, weather: Weather) -> Forecast:
+        """Every modelled well's forecasts at one lead."""
+        parts = []
+        for wells in chunks(study.modelled, 4 * len(study.timeline)):
+            inputs, request = (
+                Inputs(self.traits_, study, wells),
+                Request(wells, np.tile(origins, (len(wells), 1)), weather),
+            )
+            parts.append(self._forecast(inputs, study.levels[wells], request, np.array([lead])))
+        members = {name: np.vstack([part.members[name] for part in parts]) for name in parts[0].members}
+        return Forecast(np.vstack([part.level for part in parts]), members=members)
+
     def _run_forward(self, study: Study, wells: np.ndarray, start: np.ndarray) -> np.ndarray:
         """From each well's last reading before its `start`, hop a horizon at a time on its own forecasts."""
         length, horizon = len(study.timeline), self.options.horizon
-        study = study.resized(length + horizon)
-        steps, inputs = np.arange(length + horizon), Inputs(self.traits_, study, wells)
+        steps, inputs = np.arange(length + horizon), Inputs(self.traits_, study, wells, ahead=horizon)
         free = steps >= start[:, None]
-        levels = np.where(free, np.nan, study.levels[wells])
+        levels = np.where(
+            free, np.nan, np.pad(study.levels[wells], ((0, 0), (0, horizon)), constant_values=np.nan)
+        )
         last = np.where(np.isfinite(levels), steps, -1).max(axis=1)
         origin = np.where(last < 0, length, last)
         while (origin < length - 1).any():

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gwlcore.models.arrays import Arrays
 from gwlcore.models.exposure import driver_anomaly, extraction
 from gwlcore.models.features import encoded, fit_harmonics, harmonics, smoothed
+from gwlcore.study.chunks import chunks
 from gwlcore.study.cleaning import carry_forward
 from gwlcore.study.study import WEATHER, Study
 from gwlcore.study.timeline import Timeline
@@ -63,7 +65,40 @@ class Traits:
 
 def learn_traits(study: Study, levels: np.ndarray, horizon: int) -> Traits:
     """`levels` is the training copy of the study's readings."""
-    wells, timeline, trained_to = np.arange(len(levels)), study.timeline, len(study.timeline)
+    wells, trained_to = np.arange(len(levels)), len(study.timeline)
+    pumped = study.pumping is not None and study.pumping.first < trained_to
+    bandwidth = _bandwidth(study, levels, horizon) if pumped else 0.0
+    blocks = [
+        _learn_block(study, levels, block, horizon, bandwidth) for block in chunks(wells, 4 * trained_to)
+    ]
+    own, responses = (
+        {name: np.concatenate([block[name] for block in part]) for name in part[0]}
+        for part in zip(*blocks, strict=True)
+    )
+    attributes = {name: encoded(column) for name, column in study.attributes.items()}
+    return Traits(
+        trained_to, horizon=horizon, responses=responses, bandwidth_m=bandwidth, attributes=attributes, **own
+    )
+
+
+def _learn_block(
+    study: Study, levels: np.ndarray, wells: np.ndarray, horizon: int, bandwidth_m: float
+) -> tuple[Arrays, Arrays]:
+    """These wells' rows of the arrays in `Traits`, and of its `responses`."""
+    timeline, responses, usual, mean = study.timeline, {}, np.empty(0), np.empty(0)
+    own, rise = _from_levels(levels[wells], timeline, horizon)
+    # Each driver is fitted to what those before it leave, so that look-alikes do not all claim one rise.
+    if bandwidth_m:
+        anomaly, usual, mean = _pumping(study, wells, bandwidth_m)
+        responses[PUMPING], rise = _response(anomaly, rise, timeline, PUMPING_EVIDENCE)
+    for name in sorted(study.drivers, key=lambda name: (*WEATHER, name).index(name)):
+        anomaly = driver_anomaly(study, name, wells, len(timeline))
+        responses[name], rise = _response(anomaly, rise, timeline, DRIVER_EVIDENCE)
+    return own | {"usual_pumping": usual, "mean_pumping": mean}, responses
+
+
+def _from_levels(levels: np.ndarray, timeline: Timeline, horizon: int) -> tuple[Arrays, np.ndarray]:
+    """`seasonal`, `scale` and `memory`, and the rises beyond the season that drivers are fitted to."""
     seasonal = fit_harmonics(levels, timeline)
     cycle = seasonal @ harmonics(timeline).T
     departures = carry_forward(levels - cycle)
@@ -76,26 +111,19 @@ def learn_traits(study: Study, levels: np.ndarray, horizon: int) -> Traits:
     short = _size(changes(1))
     scale = np.maximum(np.column_stack([short, np.fmax(short, _size(changes(horizon)))]), 1e-3)
     memory = np.clip(1 - (scale[:, 1] / np.maximum(_size(levels - cycle), 1e-3)) ** 2 / 2, 0.01, 1)
-    # Each driver is fitted to what those before it leave, so that look-alikes do not all claim one rise.
-    rise, responses = changes(timeline.steps(RISE_DAYS)), {}
-    bandwidth, usual, mean = 0.0, np.empty(0), np.empty(0)
-    if study.pumping is not None and study.pumping.first < trained_to:
-        sample = wells[:: -(-len(wells) // BANDWIDTH_WELLS)]
+    return {"seasonal": seasonal, "scale": scale, "memory": memory}, changes(timeline.steps(RISE_DAYS))
 
-        def unexplained(bandwidth_m: float) -> float:
-            left = _response(
-                _pumping(study, sample, bandwidth_m)[0], rise[sample], timeline, PUMPING_EVIDENCE
-            )[1]
-            return np.nansum((left / scale[sample, :1]) ** 2)
 
-        bandwidth = min(BANDWIDTHS_M, key=unexplained)
-        anomaly, usual, mean = _pumping(study, wells, bandwidth)
-        responses[PUMPING], rise = _response(anomaly, rise, timeline, PUMPING_EVIDENCE)
-    for name in sorted(study.drivers, key=lambda name: (*WEATHER, name).index(name)):
-        anomaly = driver_anomaly(study, name, wells, trained_to)
-        responses[name], rise = _response(anomaly, rise, timeline, DRIVER_EVIDENCE)
-    attributes = {name: encoded(column) for name, column in study.attributes.items()}
-    return Traits(trained_to, seasonal, scale, memory, horizon, responses, bandwidth, usual, mean, attributes)
+def _bandwidth(study: Study, levels: np.ndarray, horizon: int) -> float:
+    """The reach of pumping that best explains a sample of the wells."""
+    sample = np.arange(0, len(levels), -(-len(levels) // BANDWIDTH_WELLS))
+    own, rise = _from_levels(levels[sample], study.timeline, horizon)
+
+    def unexplained(bandwidth_m: float) -> float:
+        left = _response(_pumping(study, sample, bandwidth_m)[0], rise, study.timeline, PUMPING_EVIDENCE)[1]
+        return np.nansum((left / own["scale"][:, :1]) ** 2)
+
+    return min(BANDWIDTHS_M, key=unexplained)
 
 
 def smoothed_by_row(values: np.ndarray, decay: np.ndarray) -> np.ndarray:

@@ -13,15 +13,15 @@ import pandas as pd
 from gwlcore.device import pick_device
 from gwlcore.explain.shapley import plain_name
 from gwlcore.models import per_well
+from gwlcore.models.arrays import Arrays
 from gwlcore.models.base import Forecast, Model, Request
 from gwlcore.models.fleet import Schedule, curve_table, repays_cores
-from gwlcore.models.per_well import Arrays
 from gwlcore.models.transfer.parents import Block, Sizes, Source, fit_parents, parent_changes
 from gwlcore.models.transfer.policies import POLICIES, Cases, Selector
 from gwlcore.models.transfer.series import FEWEST_ORIGINS, LARGEST_CHANGE, LOCAL, Series
 from gwlcore.models.transfer.short_records import short_records
 from gwlcore.models.transfer.tables import Backtest
-from gwlcore.parallel import spread
+from gwlcore.parallel import spread, task_device
 from gwlcore.study.chunks import chunks
 from gwlcore.study.study import Study
 
@@ -65,19 +65,13 @@ class Transfer(Model):
         # Wells with next to no readings would all get the same pretrained network, so one stands for them.
         new = np.isfinite(study.levels[study.modelled, :validation_from]).sum(axis=1) < FEWEST_ORIGINS
         distinct = np.r_[study.modelled[~new], study.modelled[new][:1]]
-        blocks, settings = (
-            per_well.blocks(distinct, 8 * steps),
-            (options.horizon, options.seed, options.device),
-        )
+        device = task_device(options.device)
+        blocks = per_well.blocks(distinct, 8 * steps, device)
+        settings = (SIZES[options.effort], options.horizon, options.seed, device)
         tasks = (
-            (
-                Block.of(study, wells, source, validation_from, calibration_from),
-                SIZES[options.effort],
-                *settings,
-            )
-            for wells in blocks
+            (Block.of(study, wells, source, validation_from, calibration_from), *settings) for wells in blocks
         )
-        fitted = spread(fit_parents, tasks, cores=repays_cores(len(blocks), options.device))
+        fitted = spread(fit_parents, tasks, repays_cores(len(blocks), options.effort, device))
         for wells, fits in zip(blocks, fitted, strict=True):
             self.fits_ |= zip(wells.tolist(), fits, strict=True)
             options.report(0.95 * len(self.fits_) / len(distinct))
@@ -124,13 +118,13 @@ class Transfer(Model):
         }
 
     def save(self, folder: Path) -> None:
-        per_well.save_wells(self.fits_, folder / "parents.safetensors")
+        per_well.save_wells(self.fits_, folder, "parents")
         per_well.save_names(folder, drivers=self.drivers_, source_ids=self.source_ids_)
         for number, selector in enumerate(self.selectors_):
             selector.save(folder / f"selector-{number}")
 
     def load(self, folder: Path) -> Self:
-        self.fits_, names = per_well.load_wells(folder / "parents.safetensors"), per_well.load_names(folder)
+        self.fits_, names = per_well.load_wells(folder, "parents"), per_well.load_names(folder)
         self.drivers_, self.source_ids_ = names["drivers"], names["source_ids"]
         self.selectors_ = [Selector.load(path) for path in sorted(folder.glob("selector-*.ubj"))]
         return self

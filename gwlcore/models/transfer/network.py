@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from gwlcore.models.arrays import Arrays
 from gwlcore.models.fleet import Weights, layer
-from gwlcore.models.per_well import Arrays
 from gwlcore.models.transfer.series import LOCAL
 
 HIDDEN = 12

@@ -13,10 +13,10 @@ from torch import Tensor
 
 from gwlcore.device import pick_device
 from gwlcore.errors import UnsupportedError
-from gwlcore.models.fleet import Loss, Picker, Schedule, Weights, mean_loss, train_together
-from gwlcore.models.per_well import Arrays
+from gwlcore.models.arrays import Arrays
+from gwlcore.models.fleet import Batches, Loss, Picker, Schedule, Weights, mean_loss, train_together
 from gwlcore.models.transfer.network import forward, starting_weights
-from gwlcore.models.transfer.series import FEWEST_ORIGINS, Series
+from gwlcore.models.transfer.series import FEWEST_ORIGINS, LARGEST_CHANGE, Series
 from gwlcore.study.chunks import chunks
 from gwlcore.study.study import Study
 
@@ -106,7 +106,7 @@ def fit_parents(block: Block, sizes: Sizes, horizon: int, first_seed: int, devic
     borrowed = _Examples(block.borrowed, 0, block.borrowed.levels.shape[1], horizon, device)
     training = _Examples(block.series, 0, block.trained_to, horizon, device)
     stopping = _Examples(block.series, block.trained_to - 1, block.stopped_to, horizon, device)
-    held_out = stopping.loss(own, (np.arange(MOST_HELD_OUT) + 0.5) / MOST_HELD_OUT)
+    held_out = stopping.held_out(own)
     trained = training.picker.counts >= FEWEST_ORIGINS
     seeds, curves = [], []
     for seed in range(first_seed, first_seed + sizes.seeds):
@@ -133,7 +133,7 @@ def parent_changes(
     """(seeds, parents, origins, leads) changes in the well's unit: without transfer, then with it."""
     names, shape = ("local", "shared", "dense", "output"), fit["output"].shape[:2]
     weights = {name: torch.tensor(fit[name], device=device).float().flatten(0, 1) for name in names}
-    windows = torch.tensor(series.windows(np.array([row]), origins), device=device)
+    windows = torch.tensor(series.inputs[row, (origins[:, None] - series.lags).clip(0)], device=device)
     changes = forward(weights, windows.expand(len(weights["output"]), -1, -1, -1)).unflatten(0, shape)
     if not fit["trained"][0]:
         changes[:, 0] = torch.nan
@@ -141,38 +141,41 @@ def parent_changes(
 
 
 class _Examples:
-    """The forecasts that start at or after one step, and end before another."""
+    """The forecasts that start at or after one step, and end before another. They are cut on the device."""
 
     def __init__(self, series: Series, start: int, before: int, horizon: int, device: torch.device) -> None:
-        self.series, self.before, self.horizon, self.device = series, before, horizon, device
-        self.picker = Picker(series.usable(start, before, horizon))
+        self.picker, self.device = Picker(series.usable(start, before, horizon)), device
+        read = np.pad(series.observed[:, :before], ((0, 0), (0, horizon)), constant_values=np.nan)
+        read[self.picker.counts == 0] = np.nan
+        self.inputs, self.levels, self.unit, self.read, self.lags = (
+            torch.tensor(values, device=device)
+            for values in (series.inputs, series.levels, series.unit, read, series.lags)
+        )
+        self.leads = torch.arange(1, horizon + 1, device=device)
         # Changes grow about as the root of the lead. Each lead gets the same say in the loss.
-        self.spread = (torch.arange(1, horizon + 1, device=device) / (3 * series.month)).sqrt().clamp(max=1.5)
+        self.spread = (self.leads / (3 * series.month)).sqrt().clamp(max=1.5)
 
-    def batches(self, pools: np.ndarray, seed: int) -> Loss:
-        """Each call draws a new batch for every network, from its row of (networks, wells) `pools`."""
+    def batches(self, pools: np.ndarray, seed: int) -> Batches:
+        """Every network draws from its own row of (networks, wells) `pools`."""
         random = np.random.default_rng(seed)
 
-        def batch_loss(weights: Weights) -> Tensor:
+        def draw() -> tuple[np.ndarray, ...]:
             rows = pools[:, random.integers(pools.shape[1], size=BATCH)]
-            return self.loss(rows, random.random(BATCH))(weights)
+            return rows, self.picker.at(rows, random.random(BATCH))
 
-        return batch_loss
+        return Batches(draw, self._loss)
 
-    def loss(self, rows: np.ndarray, shares: np.ndarray) -> Loss:
-        origins = self.picker.at(rows, shares)
-        changes = self.series.changes(rows, origins, self.horizon, self.before)
-        changes = np.where(self.picker.counts[rows, None] > 0, changes, np.nan)
-        windows, wanted = (
-            torch.tensor(values, device=self.device)
-            for values in (self.series.windows(rows, origins), changes)
-        )
+    def held_out(self, rows: np.ndarray) -> Loss:
+        """The loss at origins spread evenly over each row's own."""
+        origins = self.picker.at(rows, (np.arange(MOST_HELD_OUT) + 0.5) / MOST_HELD_OUT)
+        places = [torch.tensor(index, device=self.device) for index in (rows, origins)]
+        return lambda weights: self._loss(weights, *places)
 
-        def loss(weights: Weights) -> Tensor:
-            errors = (forward(weights, windows) - wanted.nan_to_num()) / self.spread
-            return mean_loss(
-                torch.nn.functional.huber_loss(errors, torch.zeros_like(errors), reduction="none", delta=2),
-                wanted.isfinite(),
-            )
-
-        return loss
+    def _loss(self, weights: Weights, rows: Tensor, origins: Tensor) -> Tensor:
+        row, origin = rows[..., None], origins[..., None]
+        change = (self.read[row, origin + self.leads] - self.levels[row, origin]) / self.unit[row, origin]
+        wanted = change.clamp(-LARGEST_CHANGE, LARGEST_CHANGE).float()
+        windows = self.inputs[row, (origin - self.lags).clamp(min=0)]
+        errors = (forward(weights, windows) - wanted.nan_to_num()) / self.spread
+        losses = torch.nn.functional.huber_loss(errors, torch.zeros_like(errors), reduction="none", delta=2)
+        return mean_loss(losses, wanted.isfinite())

@@ -7,7 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import xgboost
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file
+
+from gwlcore.models.arrays import save_arrays
 
 POLICIES = ("never", "always", "blend", "gate", "per-well")
 GATE = {"eta": 0.08, "max_depth": 3, "subsample": 0.7, "colsample_bynode": 0.5, "max_bin": 32}
@@ -67,10 +69,10 @@ class Selector:
         )
 
     def save(self, stem: Path) -> None:
-        save_file(
+        save_arrays(
             {"blend": np.array([self.blend]), "by_well": self.by_well}, stem.with_suffix(".safetensors")
         )
-        self.gate.save_model(stem.with_suffix(".ubj"))
+        stem.with_suffix(".ubj").write_bytes(self.gate.save_raw("ubj"))
 
     @classmethod
     def load(cls, stem: Path) -> Selector:

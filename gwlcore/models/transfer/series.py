@@ -65,19 +65,10 @@ class Series:
             month,
         )
 
-    def windows(self, rows: np.ndarray, origins: np.ndarray) -> np.ndarray:
-        """(networks, origins, `MONTHS`, columns), oldest month first."""
-        steps = origins[..., None] - self.month * np.arange(MONTHS)[::-1]
-        return self.inputs[rows[..., None], steps.clip(0)]
-
-    def changes(self, rows: np.ndarray, origins: np.ndarray, horizon: int, before: int) -> np.ndarray:
-        """(networks, origins, leads) changes in `unit`; NaN where unread, and from the step `before` on."""
-        targets = origins[..., None] + np.arange(1, horizon + 1)
-        read = np.where(
-            targets < before, self.observed[rows[..., None], np.minimum(targets, before - 1)], np.nan
-        )
-        changes = (read - self.levels[rows, origins, None]) / self.unit[rows, origins, None]
-        return changes.clip(-LARGEST_CHANGE, LARGEST_CHANGE).astype(np.float32)
+    @property
+    def lags(self) -> np.ndarray:
+        """The steps from each month of a window to its origin, oldest month first."""
+        return self.month * np.arange(MONTHS - 1, -1, -1)
 
     def usable(self, start: int, before: int, horizon: int) -> np.ndarray:
         """(wells, steps) origins from `start` on with a reading to forecast before the step `before`."""

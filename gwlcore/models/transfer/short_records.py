@@ -15,6 +15,7 @@ from gwlcore.metrics import score
 from gwlcore.models.base import Options
 from gwlcore.models.transfer.parents import Block, Sizes, Source, fit_parents, parent_changes
 from gwlcore.models.transfer.series import Series
+from gwlcore.parallel import spread, task_device
 from gwlcore.study.study import Study
 
 YEARS = (1, 2, 5)
@@ -31,14 +32,14 @@ def short_records(
     per_year, drivers, device = study.timeline.per_year, list(study.drivers), pick_device(options.device)
     source, rows = Source.of(study, options.source, known, drivers), []
     wells, lengths = _sample(study, known, origins + lead, options.seed)
+    tasks, records = [], []
+    settings = (replace(sizes, seeds=1), options.horizon, options.seed, task_device(options.device))
     for years in lengths:
-        hidden = np.where(np.arange(len(study.timeline)) < known - years * per_year, np.nan, 0)
-        short = replace(study, observed=study.observed + hidden, levels=study.levels + hidden)
-        block = Block.of(
-            short.resized(known), wells, source, known - round(STOPPING_SHARE * years * per_year), known
-        )
-        fits = fit_parents(block, replace(sizes, seeds=1), options.horizon, options.seed, options.device)
-        series = Series.of(short, wells, drivers)
+        short = _from_step(study, known - years * per_year)
+        trained_to = known - round(STOPPING_SHARE * years * per_year)
+        tasks.append((Block.of(short.resized(known), wells, source, trained_to, known), *settings))
+        records.append(Series.of(short, wells, drivers))
+    for years, series, fits in zip(lengths, records, spread(fit_parents, tasks), strict=True):
         for row, fit in enumerate(fits):
             never, always = parent_changes(fit, series, row, origins, device)[0, ..., lead - 1]
             levels = series.levels[row, origins] + series.unit[row, origins] * [0 * always, never, always]
@@ -46,6 +47,12 @@ def short_records(
             rows.append((study.wells.index[wells[row]], years, lead, *errors))
     table = pd.DataFrame(rows, columns=["well_id", "record_years", "lead", *FORECASTS])
     return table.astype({"well_id": str}).dropna()
+
+
+def _from_step(study: Study, first: int) -> Study:
+    hidden = np.arange(len(study.timeline)) < first
+    observed, levels = (np.where(hidden, np.nan, values) for values in (study.observed, study.levels))
+    return replace(study, observed=observed, levels=levels)
 
 
 def _sample(study: Study, known: int, targets: np.ndarray, seed: int) -> tuple[np.ndarray, list[int]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from gwlcore.models import per_well
+from gwlcore.models.arrays import Arrays
 from gwlcore.models.transfer.outcomes import judge, outcome
 from gwlcore.models.transfer.policies import POLICIES, Selector
 from gwlcore.study.study import Study
@@ -21,7 +21,7 @@ class Backtest:
     def __init__(self, study: Study, origins: np.ndarray, lead: int, seed: int) -> None:
         self.study, self.origins, self.lead, self.seed = study, origins, lead, seed
         self.stride = max(len(origins) * len(study.modelled) // MOST_PERMUTED, 1)
-        self.wells: list[per_well.Arrays] = []
+        self.wells: list[Arrays] = []
 
     def add(
         self, well: int, levels: np.ndarray, weights: np.ndarray, unit: np.ndarray, context: np.ndarray
