@@ -68,6 +68,33 @@ MODELS = {
 }
 BASELINES = ("persistence", "seasonal")
 ENSEMBLE = "ensemble"
+SHORT_TITLES = {
+    "stack": "Stack",
+    "nhits": "N-HiTS",
+    "tft": "Transformer",
+    "bma": "Bayesian",
+    "transfer": "Transfer",
+    "cnn": "Weather alone",
+}
+"""What stands before the title of a member or a variant."""
+PART_TITLES = {
+    "knn": "Nearest neighbours",
+    "mlp": "Dense network",
+    "cnn": "Convolutional network",
+    "forest": "Random forest",
+    "xgboost": "Boosted trees",
+    "svr": "Support vectors",
+    "elm": "Extreme learning machine",
+    "never": "Never",
+    "always": "Always",
+    "blend": "One blend",
+    "gate": "Gate",
+    "per-well": "Choice per well",
+    "sinusoid": "Sinusoid baseline",
+    "no-statics": "No well attributes",
+    "no-levels": "No past levels",
+    "no-statics-no-levels": "No attributes or past levels",
+}
 
 
 def model_class(name: str) -> type[Model]:
@@ -78,7 +105,7 @@ def model_title(name: str) -> str:
     """The model's name in plain words."""
     base, _, part = name.partition("/")
     title = "Blend of all models" if base == ENSEMBLE else MODELS[base].title if base in MODELS else base
-    return f"{title} ({part})" if part else title
+    return f"{SHORT_TITLES.get(base, title)}: {PART_TITLES.get(part, part)}" if part else title
 
 
 def all_names() -> list[str]:
