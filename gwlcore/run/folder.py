@@ -154,16 +154,20 @@ class Run:
         return pd.read_parquet(self._trained_study().path(STATUS))
 
     def outlook(
-        self, model: str = ENSEMBLE, lead: int | None = None, well: str | None = None
+        self,
+        model: str = ENSEMBLE,
+        lead: int | None = None,
+        well: str | None = None,
+        columns: list[str] | None = None,
     ) -> pd.DataFrame:
         """The newest outlook, from each well's latest reading."""
         if not self.updates():
-            return self.table("outlook", model, lead=lead, well_id=well)
+            return self.table("outlook", model, columns, lead=lead, well_id=well)
         self.results(model)
         path = self._update().path(f"{folder_name(model)}.parquet")
         if not path.exists():
             raise UnsupportedError(f"{model} was trained after the last update. Run gwl update again.")
-        return read_rows(path, lead=lead, well_id=well)
+        return read_rows(path, columns, lead=lead, well_id=well)
 
     def options(self, model: str, device: str = "auto") -> Options:
         settings = self.settings
