@@ -38,8 +38,8 @@ def _normals(values: np.ndarray, timeline: Timeline) -> np.ndarray:
         return np.where(counts > 1e-6, sums / counts, overall).astype(np.float32)
 
 
-def filled_pumping(values: np.ndarray, per_year: int, learn_until: int) -> tuple[np.ndarray, int]:
-    """Pumping with every unreported value after its first step estimated, and that step.
+def fill_pumping(values: np.ndarray, per_year: int, learn_until: int) -> int:
+    """Estimate, in place, every unreported value after the first step with a report, and return that step.
 
     A pump is taken to follow the pumps that did report, at its own size. Where none did, the year
     before repeats.
@@ -47,27 +47,28 @@ def filled_pumping(values: np.ndarray, per_year: int, learn_until: int) -> tuple
     reported = np.isfinite(values)
     first = int(reported.any(axis=0).argmax())
     if reported[:, first:].all():
-        return values, first
-    amounts = np.where(reported, values, 0)
+        return first
+    values[~reported] = 0
     early = slice(0, max(learn_until, first + 1))
     counts = reported[:, early].sum(axis=1)
-    size = (amounts[:, early].sum(axis=1) / np.maximum(counts, 1)).astype(np.float32)
+    size = (values[:, early].sum(axis=1) / np.maximum(counts, 1)).astype(np.float32)
+    # The product would otherwise copy all the flags as floats.
+    periods = np.array_split(reported, -(-values.size // 100_000_000), axis=1)
     with np.errstate(invalid="ignore", divide="ignore"):
-        activity = (size > 0).astype(np.float32) @ amounts / (size @ reported)
+        activity = (size > 0).astype(np.float32) @ values / np.hstack([size @ flags for flags in periods])
     known = np.isfinite(activity)
     typical = np.median(size[counts > 0])
-    filled = values.copy()
     for batch in np.array_split(np.arange(len(values)), -(-values.size // 4_000_000)):
         # A pump's size is settled on the steps before the test period, and then follows its reports.
-        pumped = np.cumsum(amounts[batch] * known, axis=1)
+        pumped = np.cumsum(values[batch] * known, axis=1)
         expected = np.cumsum(np.where(reported[batch] & known, activity, 0), axis=1)
         settled = min(early.stop, values.shape[1]) - 1
         pumped[:, :settled], expected[:, :settled] = pumped[:, [settled]], expected[:, [settled]]
         own_size = np.where(expected > 0, pumped / np.maximum(expected, 1e-12), typical)
-        filled[batch] = np.where(reported[batch], values[batch], own_size * np.where(known, activity, np.nan))
-    for step in np.flatnonzero(np.isnan(filled).any(axis=0)):
+        values[batch] = np.where(reported[batch], values[batch], own_size * np.where(known, activity, np.nan))
+    for step in np.flatnonzero(~known):
         if step >= first:
             source = int(a_year_earlier(np.array(step - 1), np.array(step), per_year))
-            earlier = filled[:, source if source >= first else step - 1] if step > first else size
-            filled[:, step] = np.where(np.isnan(filled[:, step]), earlier, filled[:, step])
-    return filled, first
+            earlier = values[:, source if source >= first else step - 1] if step > first else size
+            values[:, step] = np.where(np.isnan(values[:, step]), earlier, values[:, step])
+    return first

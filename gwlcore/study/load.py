@@ -12,7 +12,7 @@ import pandas as pd
 from gwlcore.errors import InputError
 from gwlcore.settings import DESCRIPTIONS, Settings, checked_options
 from gwlcore.study.cleaning import clean_levels
-from gwlcore.study.filling import filled_driver, filled_pumping
+from gwlcore.study.filling import fill_pumping, filled_driver
 from gwlcore.study.merging import readings_with_history, values_with_history
 from gwlcore.study.read import read_records
 from gwlcore.study.readings import (
@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 TOTALS = ("precipitation_mm", "evaporation_mm")
 WARM_UP_YEARS = {"drivers": 5, "pumping": 30}
 BASIN_TOTAL = "Basin total"
-MAX_CELLS = 400_000_000
+MAX_CELLS = {"wells": 400_000_000, "pumps": 1_000_000_000}
 SPIKE = "a jump of over 50 times the well's mean change that the next readings do not confirm"
 
 
@@ -99,7 +99,7 @@ def continue_study(records: Records, earlier: Study) -> Study:
         if reported and reported.unit != pumping.unit:
             raise InputError(f"pumping: the run was trained on {pumping.unit}, so give that column.")
         values = values_with_history(reported.values if reported else None, pumping, len(timeline))
-        pumping = replace(pumping, values=values)
+        pumping = replace(pumping, values=values, filled=np.isnan(values))
     # Newer thresholds apply. Positions and attributes stay as the models learned them.
     wells = earlier.wells.copy()
     for name in records.wells.columns.intersection(["warning_level_m", "critical_level_m"]):
@@ -122,13 +122,14 @@ def _cleaned(
     drivers: dict[str, np.ndarray],
     pumping: Pumping | None,
 ) -> Study:
-    """`drivers` and `pumping` are on the timeline, with their gaps still NaN."""
+    """`drivers` and `pumping` are on the timeline, with their gaps still NaN. Both are used up."""
     wells, notes = records.wells, records.notes
     observed, levels, spikes = clean_levels(readings, len(wells), timeline, split.validation_from)
     if pumping:
-        values, first = filled_pumping(pumping.values, timeline.per_year, split.known)
+        first = fill_pumping(pumping.values, timeline.per_year, split.known)
+        pumping.filled[:, :first] = False
         pumps = pumping.pumps.assign(zone=_zones_of(pumping.pumps, records.zones))
-        pumping = Pumping(pumps, values, np.isnan(pumping.values) & np.isfinite(values), pumping.unit, first)
+        pumping = replace(pumping, pumps=pumps, first=first)
     elif records.pumping is not None:
         notes += (
             f"The pumping table is not used: it covers no whole {timeline.step} that the models learn from.",
@@ -163,10 +164,10 @@ def _warm_up(records: Records, readings: Readings) -> int:
 
 
 def _check_size(series: int, what: str, timeline: Timeline) -> None:
-    if series * len(timeline) > MAX_CELLS:
+    if series * len(timeline) > MAX_CELLS[what]:
         raise InputError(
             f"{series:,} {what} by {len(timeline):,} {timeline.step}s ({timeline.edges[0]} to {timeline.edges[-1]}) "
-            f"is over the limit of {MAX_CELLS:,} values. Look for a mistyped year, or use a coarser --step."
+            f"is over the limit of {MAX_CELLS[what]:,} values. Look for a mistyped year, or use a coarser --step."
         )
 
 
@@ -213,7 +214,7 @@ def _driven(drivers: dict[str, np.ndarray], pumping: Pumping | None, steps: int)
     if main:
         counts = np.max([np.isfinite(values).mean(axis=0) for values in main], axis=0)
         driven &= counts > counts.max() / 2
-    return driven if pumping is None else driven & np.isfinite(pumping.values).any(axis=0)
+    return driven if pumping is None else driven & ~pumping.filled.all(axis=0)
 
 
 def _zones_of(places: pd.DataFrame, zones: gpd.GeoDataFrame | None) -> pd.Series:

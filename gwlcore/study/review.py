@@ -54,8 +54,10 @@ def set_aside(study: Study) -> list[str]:
         f"No forecast for {counted(len(wells), 'well')} with {reason}: {named(wells.index)}."
         for reason, wells in excluded.groupby("excluded")
     ]
-    for (table, reason), rows in study.dropped.groupby(["table", "reason"]):
-        ids = rows["id"].dropna().unique()
+    # A row without a date or an id is listed with its line, and many such rows are one finding.
+    reasons = study.dropped["reason"].str.partition(" on line ").reindex(columns=range(3))
+    for (table, reason), rows in study.dropped.assign(line=reasons[2]).groupby(["table", reasons[0]]):
+        ids = [f"line {line}" for line in rows["line"] if line] or list(rows["id"].dropna().unique())
         lines.append(
             f"Dropped {counted(len(rows), 'value')} from {table}, {reason}"
             + (f": {named(ids)}." if len(ids) else ".")

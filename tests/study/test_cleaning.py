@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from gwlcore.check import check_study
 from gwlcore.study.cleaning import carry_forward
-from gwlcore.study.filling import filled_pumping
+from gwlcore.study.filling import fill_pumping
 from gwlcore.study.listing import cleaning_table
 from gwlcore.study.load import load_study
 from gwlcore.study.storage import study_hash
@@ -59,9 +59,8 @@ def test_an_unreported_pump_follows_the_others_at_its_own_size():
     truth = np.outer([1, 2, 5], [4, 8, 6, 2] * 6).astype(np.float32)
     reported = truth.copy()
     reported[2, [0, 1, 2, 3, 21]] = reported[:, 10] = np.nan
-    filled, first = filled_pumping(reported, per_year=4, learn_until=16)
-    np.testing.assert_allclose(filled, truth, rtol=0.03)
-    assert first == 0
+    assert fill_pumping(reported, per_year=4, learn_until=16) == 0
+    np.testing.assert_allclose(reported, truth, rtol=0.03)
 
 
 def test_weather_and_pumping_that_end_early_are_bridged_and_flagged(tmp_path):
@@ -108,3 +107,9 @@ def test_the_size_of_a_block_does_not_change_the_study(tmp_path, monkeypatch, si
     assert len(whole.dropped) == 4
     assert study_hash(in_blocks) == study_hash(whole)
     pd.testing.assert_frame_equal(in_blocks.dropped, whole.dropped)
+
+
+def test_many_rows_without_a_date_are_one_finding(tmp_path):
+    levels = pd.DataFrame({"well_id": "A", "date": DATES.where(np.arange(520) % 10 > 0), "level_m": CALM})
+    (line,) = check_study(load_study(write_study(tmp_path, {"levels": levels})))["Set aside"]
+    assert line.startswith("Dropped 52 values from levels, no readable date: line 2, line 12,")
