@@ -25,7 +25,6 @@ from gwlcore.models.response.drawdown.model import fit_drawdown
 from gwlcore.models.response.drawdown.rings import choose_rings
 from gwlcore.models.response.drawdown.sample import sample_tile, usable_readings
 from gwlcore.models.response.model import Response
-from gwlcore.scenario.baseline import baseline
 from gwlcore.scenario.engine import ResponseWhatIf
 from gwlcore.scenario.scenario import Scenario
 from gwlcore.study.load import load_study
@@ -165,10 +164,10 @@ def assurance(shared: Path) -> pd.DataFrame:
         wells = study.wells.assign(
             excluded=np.where(np.isfinite(known.observed).sum(axis=1) < 12, "too new", "")
         )
-        carried = baseline(
+        carried = ResponseWhatIf(
             replace(study, wells=wells, observed=known.resized(steps).observed), fit_drawdown(known)
         )
-        margin = (study.observed - carried.level + norm.ppf(0.9) * carried.spread)[:, -per_year:]
+        margin = (study.observed - carried.baseline() + norm.ppf(0.9) * carried.baseline_spread())[:, -per_year:]
         rows[name] = {"years": years, "above": (margin[np.isfinite(margin)] >= 0).mean()}
     return pd.DataFrame(rows).T
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -15,8 +16,11 @@ from gwlcore.figures.text import counted, date_label, number
 from gwlcore.run.folder import Run
 from gwlcore.scenario.scenario import Implied, Scenario
 from gwlcore.scenario.surface import Grids, Surface, aquifer_of
-from gwlcore.scenario.whatif import Effect, WhatIf
+from gwlcore.scenario.whatif import Effect
 from gwlcore.study.study import SURFACE_POSITIONS, Study
+
+if TYPE_CHECKING:
+    from gwlcore.scenario.engine import ResponseWhatIf
 
 LEVERS = {"diversion": "Share of the diversion delivered", "pumping": "Pumping, as a share of the recorded"}
 """The fields of `Scenario` that the slider can move."""
@@ -69,7 +73,7 @@ def effect_phrase(value: float, low: float, high: float) -> str:
 class Basin:
     """A what-if with its aquifers and their surfaces. It holds nothing of any one viewer's."""
 
-    def __init__(self, whatif: WhatIf) -> None:
+    def __init__(self, whatif: ResponseWhatIf) -> None:
         self.whatif, self.study = whatif, whatif.study
         self._aquifers = aquifer_of(self.study)
         felt = np.abs(np.nan_to_num(whatif.values(Scenario(pumping=0), None, [whatif.record - 1])[:, 0]))
@@ -108,7 +112,7 @@ class Basin:
         whatif, wells = self.whatif, np.flatnonzero(self.wells(aquifer))
         steps = np.linspace(whatif.length(farthest.years) - 1, whatif.first, 24).astype(int)
         effect = np.nan_to_num(whatif.values(farthest, wells, steps))
-        level = whatif.baseline(farthest.years)[np.ix_(wells, steps)]
+        level = whatif.baseline(farthest.years, wells, steps)
         low, high = np.nanquantile([level, level + effect], [0.005, 0.995])
         unit = 10 ** np.floor(np.log10((high - low) / 5 or 1))
         low, high = np.floor(low / unit) * unit, np.ceil(high / unit) * unit
@@ -231,7 +235,7 @@ class Comparison:
         reach, low, high = basin.ranges(
             self.aquifer, moved(self.scenario, lever, FIRST_SHARE[lever]) if lever else self.scenario
         )
-        level = basin.whatif.baseline(self.scenario.years)[:, self.step]
+        level = basin.whatif.baseline(self.scenario.years, None, [self.step])[:, 0]
         columns = {
             "Change (m)": effect.value[:, 0],
             "90% band from (m)": effect.low[:, 0],

@@ -17,6 +17,7 @@ from gwlcore.figures.scenario import Comparison, describe, effect_phrase, metres
 from gwlcore.figures.text import counted, number, plotly_text
 from gwlcore.scenario.scenario import Scenario
 from gwlcore.scenario.whatif import CONFIDENCE, WhatIf
+from gwlcore.study.chunks import chunks
 
 CONE_MEASURES = {"depth_m": "Depth (m)", "area_km2": "Area (km²)"}
 ZONE_HEADINGS = {
@@ -38,16 +39,19 @@ def course(shown: Comparison, well: str | None = None) -> pd.DataFrame:
     For one well, `weather_low_m` and `weather_high_m` bound the baseline past its last reading.
     """
     whatif, scenario, study = shown.basin.whatif, shown.scenario, shown.basin.study
-    baseline, first, more = whatif.baseline(scenario.years), whatif.first, {}
-    if well is None:
-        effect = whatif.mean_effect(scenario, shown.wells[None])
-        level = baseline[shown.answered if shown.answered.any() else shown.wells].mean(axis=0)
+    row, more = None if well is None else study.row(well), {}
+    first = whatif.first if row is None else max(whatif.first, int(np.isfinite(study.observed[row]).argmax()))
+    years, steps = scenario.years, np.arange(first, whatif.length(scenario.years))
+    if row is None:
+        wells = np.flatnonzero(shown.answered if shown.answered.any() else shown.wells)
+        effect = whatif.mean_effect(scenario, shown.wells[None], steps)
+        level = np.concatenate(
+            [whatif.baseline(years, wells, part).mean(axis=0) for part in chunks(steps, len(wells))]
+        )
     else:
-        row = study.row(well)
-        effect, level = whatif.effect(scenario, [row]), baseline[row]
-        first = max(first, int(np.isfinite(study.observed[row]).argmax()))
-        reach = NormalDist().inv_cdf(CONFIDENCE) * whatif.baseline_spread(scenario.years)[row]  # type: ignore[attr-defined]
-        reach[: study.latest[row]] = np.nan
+        effect, level = whatif.effect(scenario, [row], steps), whatif.baseline(years, [row], steps)[0]
+        reach = NormalDist().inv_cdf(CONFIDENCE) * whatif.baseline_spread(years, [row], steps)[0]
+        reach[steps < study.latest[row]] = np.nan
         more = {"weather_low_m": level - reach, "weather_high_m": level + reach}
     columns = {
         "baseline_m": level,
@@ -56,7 +60,7 @@ def course(shown: Comparison, well: str | None = None) -> pd.DataFrame:
         "effect_low_m": effect.low[0],
         "effect_high_m": effect.high[0],
     }
-    return pd.DataFrame(columns | more, whatif.dates(scenario.years)).iloc[first:]
+    return pd.DataFrame(columns | more, whatif.dates(years)[steps])
 
 
 def course_title(shown: Comparison, well: str | None = None) -> str:

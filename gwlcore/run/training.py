@@ -25,6 +25,7 @@ from gwlcore.run.fitting import library_versions, train_model
 from gwlcore.run.folder import FORMAT, MANIFEST, STATUS, Run, is_run
 from gwlcore.run.jobs import LOG
 from gwlcore.run.progress import PROGRESS, Progress
+from gwlcore.run.whatif import store_whatif
 from gwlcore.settings import Settings, checked_options
 from gwlcore.study.load import load_study, prepare_study, study_options
 from gwlcore.study.read import read_records
@@ -215,6 +216,7 @@ def _train_models(
         if eager and name != "persistence":
             _refresh_ensemble(run)
     _refresh_ensemble(run)
+    store_whatif(run)
 
 
 def _refresh_ensemble(run: Run) -> None:

@@ -16,6 +16,7 @@ from gwlcore.run.folder import Run
 from gwlcore.run.results import folder_name, store_table
 from gwlcore.run.scoring import outlook_of
 from gwlcore.run.training import locked, store_study
+from gwlcore.run.whatif import store_whatif
 from gwlcore.study.load import continue_study, study_options
 from gwlcore.study.read import read_records
 from gwlcore.study.storage import study_hash
@@ -44,6 +45,7 @@ def update(run: Run, folder: str | Path, device: str = "auto") -> Study:
                 store_table(outlook, draft / f"{folder_name(name)}.parquet")
             write_json(draft / "update.json", {"as_of": date, "inputs": inputs})
             seal(draft)
+        store_whatif(run)
     return study
 
 

@@ -6,10 +6,7 @@ and each member scales their effect by a positive factor: no member can get a si
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import lru_cache
 from statistics import NormalDist
 
 import numpy as np
@@ -17,57 +14,50 @@ import torch
 from scipy import sparse
 
 from gwlcore.device import pick_device
-from gwlcore.models.response.drawdown.kernel import lag_edges
 from gwlcore.models.response.drawdown.model import REASONS, Drawdown
-from gwlcore.scenario.baseline import Baseline, baseline
+from gwlcore.models.response.drawdown.prepared import Prepared
+from gwlcore.scenario.changes import Change, changes
+from gwlcore.scenario.responses import Responses
 from gwlcore.scenario.scenario import Scenario
-from gwlcore.scenario.whatif import CONFIDENCE, Effect, Rows, WhatIf
-from gwlcore.study.chunks import chunks
+from gwlcore.scenario.whatif import CONFIDENCE, Effect, Groups, Rows, WhatIf
 from gwlcore.study.study import Study
 
 FORM_ERROR = 0.10
 """Spread of the effect's logarithm that stands for the model's own form being wrong."""
 WIDEST = 1.0
 """Where an effect has barely begun, its relative spread is huge and means nothing."""
-BLOCK_VALUES = 500_000
-
-
-@dataclass(frozen=True)
-class _OnDevice:
-    gather: sparse.csr_array
-    """(wells × rings, sources)."""
-    gather_all: torch.Tensor
-    rates: torch.Tensor
-    """(sources, steps), sorted by zone."""
-    zones: np.ndarray
-    """(sources,) positions in `WhatIf.zones`."""
-    kernels: torch.Tensor
-    """(wells, parameters, bins, rings) change in level per lag and unit of rate, and its derivatives."""
-    edges: np.ndarray
 
 
 class ResponseWhatIf(WhatIf):
-    def __init__(self, study: Study, drawdown: Drawdown, device: str = "auto") -> None:
+    """One serves any number of threads: it keeps nothing of a scenario but pumping summed for a date."""
+
+    def __init__(
+        self, study: Study, drawdown: Drawdown, device: str = "auto", prepared: Prepared | None = None
+    ) -> None:
+        """Without what training has `prepared`, that is worked out now and held in memory."""
         super().__init__(study, np.array(REASONS)[drawdown.status], drawdown.refusal)
         self.drawdown, self.device = drawdown, pick_device(device)
-        self._departures = self._tensor(drawdown.departures)
+        self._prepared = prepared or Prepared.of(study, drawdown)
+        self._source_zones = self.pump_zones[self._prepared.pumps]
+        self._responses = Responses(self._prepared, study.timeline, self._source_zones, self.device)
+        self._departures = self._responses.tensor(drawdown.departures)
         members = self._departures.transpose(0, 1)
         self._covariances = members.mT @ members / max(len(self._departures), 1)
-        self._on_device = lru_cache(2)(self._prepare)
-        self._baseline = lru_cache(2)(self._carry)
 
-    def baseline(self, years: int = 0) -> np.ndarray:
-        return self._baseline(years).level
+    def baseline(self, years: int = 0, wells: Rows = None, steps: Rows = None) -> np.ndarray:
+        rows, columns = self._indices(years, wells, steps)
+        return self._prepared.level[np.ix_(columns, rows)].T
 
-    def baseline_spread(self, years: int = 0) -> np.ndarray:
+    def baseline_spread(self, years: int = 0, wells: Rows = None, steps: Rows = None) -> np.ndarray:
         """(wells, steps) standard deviation of the baseline: zero until a well's latest reading."""
-        return self._baseline(years).spread
+        rows, columns = self._indices(years, wells, steps)
+        return self._prepared.spread[np.ix_(columns, rows)].T.astype(float)
 
     def values(self, scenario: Scenario, wells: Rows = None, steps: Rows = None) -> np.ndarray:
-        rows, columns = self._indices(scenario, wells, steps)
+        rows, columns = self._indices(scenario.years, wells, steps)
         values = np.zeros((len(rows), len(columns)))
         for change in self._changes(scenario):
-            for part, slopes in self._run(change, scenario.years, rows, columns, band=False):
+            for part, slopes in self._run(change, rows, columns, band=False):
                 values[part] += slopes[:, 0].cpu().numpy()
         values[~self.numbered[rows]] = np.nan
         return values
@@ -75,130 +65,73 @@ class ResponseWhatIf(WhatIf):
     def effect(
         self, scenario: Scenario, wells: Rows = None, steps: Rows = None, confidence: float = CONFIDENCE
     ) -> Effect:
-        rows, columns = self._indices(scenario, wells, steps)
+        rows, columns = self._indices(scenario.years, wells, steps)
         result = np.zeros((3, len(rows), len(columns)))
         for change in self._changes(scenario):
-            for part, slopes in self._run(change, scenario.years, rows, columns):
+            for part, slopes in self._run(change, rows, columns):
                 variance = (self._covariances[rows[part]] @ slopes * slopes).sum(dim=1)
                 result[:, part] += _banded(slopes[:, 0], variance, confidence)
         result[:, ~self.numbered[rows]] = np.nan
         return Effect(*result)
 
-    def mean_effect(self, scenario: Scenario, groups: np.ndarray, steps: Rows = None) -> Effect:
-        shares = self._shares(groups)
-        rows, columns = self._indices(scenario, None, steps)
-        result, weights = np.zeros((3, len(groups), len(columns))), self._tensor(shares)
+    def mean_effect(self, scenario: Scenario, groups: Groups, steps: Rows = None) -> Effect:
+        counted, columns = self._members(groups), self._indices(scenario.years, None, steps)[1]
+        sizes, rows = np.diff(counted.indptr), counted.indices.astype(int)
+        owners, result = np.arange(len(sizes)).repeat(sizes), np.zeros((3, len(sizes), len(columns)))
+        counts = self._responses.tensor(sizes.clip(1)[:, None])
         for change in self._changes(scenario):
-            value = weights.new_zeros(result.shape[1:])
+            value = counts.new_zeros(result.shape[1:])
             members = value.new_zeros(len(self._departures), *value.shape)
-            for part, slopes in self._run(change, scenario.years, rows, columns):
-                value += weights[:, part] @ slopes[:, 0]
-                moved = self._departures[:, part].transpose(0, 1) @ slopes
-                members += torch.einsum("gw,wet->egt", weights[:, part], moved)
-            result += _banded(value, members.square().mean(dim=0), CONFIDENCE)
-        result[:, ~shares.any(axis=1)] = np.nan
+            for part, slopes in self._run(change, rows, columns):
+                present, lengths = (found.tolist() for found in np.unique_counts(owners[part]))
+                departures = self._departures[:, rows[part]].split(lengths, dim=1)
+                for group, own, moved in zip(present, slopes.split(lengths), departures, strict=True):
+                    value[group] += own[:, 0].sum(dim=0)
+                    members[:, group] += moved.flatten(1) @ own.flatten(0, 1)
+            result += _banded(value / counts, (members / counts).square().mean(dim=0), CONFIDENCE)
+        result[:, sizes == 0] = np.nan
         return Effect(*result)
 
-    def _changes(self, scenario: Scenario) -> list[torch.Tensor]:
-        """(zones, steps) relative changes in pumping: the increases and the cuts, where there are any."""
-        change = self.multipliers(scenario) - 1
-        parts = [] if self.refusal else [change.clip(min=0), change.clip(max=0)]
-        return [self._tensor(part) for part in parts if part.any()]
+    def zone_rises(self, years: int, wells: np.ndarray, steps: np.ndarray) -> sparse.csr_array:
+        """(wells, zones) metres that each well has risen at its own step, which is past the record, if one zone
+        alone stops pumping where the record ends."""
+        stopped = Scenario(plan=tuple((zone, 0.0) for zone in self.zones), years=years)
+        [[(share, pattern)]] = self._changes(stopped)
+        sources = np.arange(len(self._source_zones))
+        shape = len(sources), len(self.zones)
+        zones = sparse.csr_array((np.full(len(sources), share), (sources, self._source_zones)), shape)
+        parts = self._responses.blocks(len(wells), self.study.timeline.per_year)
+        rises = [self._responses.by_source(pattern, wells[part], steps[part]) @ zones for part in parts]
+        return sparse.vstack([zones[:0], *rises], format="csr")
+
+    def _zone_pumping(self) -> np.ndarray:
+        return self._prepared.pumped
+
+    def _changes(self, scenario: Scenario) -> list[Change]:
+        multipliers = self.multipliers(scenario)
+        multipliers[np.bincount(self.pump_zones, minlength=len(multipliers)) == 0] = 1
+        return [] if self.refusal else changes(multipliers)
 
     def _run(
-        self, change: torch.Tensor, years: int, wells: np.ndarray, steps: np.ndarray, band: bool = True
+        self, change: Change, wells: np.ndarray, steps: np.ndarray, band: bool = True
     ) -> Iterator[tuple[slice, torch.Tensor]]:
         """Blocks of (wells, parameters, steps): the effect, and then its derivatives by the other parameters."""
         if not len(wells) or not len(steps):
             return
-        state = self._on_device(years)
-        kernels = state.kernels if band else state.kernels[:, :1]
-        count, _, bins, rings = kernels.shape
-        # Nothing before the change or after the last step asked for can matter.
-        start = min(int(change.any(dim=0).nonzero()[0]), steps.max())
-        span, steps = slice(start, steps.max() + 1), steps - start
-        rates, change = state.rates[:, span], change[:, span]
-        if len(wells) * 4 >= count and len(steps) * bins <= change.shape[1]:
-            # A map: summing over lags first leaves little to gather.
-            lags = steps - np.arange(change.shape[1])[:, None, None]
-            window = self._tensor((lags >= state.edges[:-1, None]) & (lags < state.edges[1:, None])).flatten(
-                1
-            )
-            around = state.gather_all @ torch.cat(
-                [own @ (share[:, None] * window) for own, share in _by_zone(rates, state.zones, change)]
-            )
-            binned = around.reshape(count, rings, bins, -1).transpose(1, 2).flatten(1, 2)
-            yield slice(None), (kernels.flatten(2) @ binned)[wells]
+        responses, parameters = self._responses, self._departures.shape[-1] if band else 1
+        if len(steps) == 1 and 20 * len(wells) >= len(self.numbered):
+            terms = [share * responses.at(pattern, int(steps[0]), parameters) for share, pattern in change]
+            yield slice(None), torch.stack(terms).sum(dim=0)[wells]
             return
-        gather = state.gather[(wells[:, None] * rings + np.arange(rings)).ravel()]
-        felt = np.flatnonzero(np.bincount(gather.indices))
-        gather, sources = gather[:, felt], rates[felt]
-        for own, share in _by_zone(sources, state.zones[felt], change):
-            own *= share
-        size = max(1, BLOCK_VALUES // (change.shape[1] * rings))
-        for first in range(0, len(wells), size):
-            around = self._sparse(gather[first * rings : (first + size) * rings]) @ sources
-            part = slice(first, first + size)
-            yield part, _convolve(kernels[wells[part]], around.unflatten(0, (-1, rings)), state.edges, steps)
-
-    def _prepare(self, years: int) -> _OnDevice:
-        study = self.carried(years)
-        gathering, steps = self.drawdown.gathering(study), len(study.timeline)
-        zones = self.pump_zones[gathering.pumps]
-        order, edges = np.argsort(zones, kind="stable"), lag_edges(steps)
-        gather = gathering.weights[:, order].sorted_indices()
-        kernels = [
-            self._tensor(
-                (-self.drawdown.kernels(part, steps, study.timeline.step_days)[..., :-1] / np.diff(edges)).mT
-            )
-            for part in chunks(np.arange(len(study.wells)), 10_000)
-        ]
-        rates = self._tensor(gathering.rates[order])
-        return _OnDevice(gather, self._sparse(gather), rates, zones[order], torch.cat(kernels), edges)
-
-    def _carry(self, years: int) -> Baseline:
-        return baseline(self.carried(years), self.drawdown)
-
-    def _tensor(self, values: np.ndarray) -> torch.Tensor:
-        return torch.as_tensor(np.ascontiguousarray(values), dtype=torch.float32, device=self.device)
-
-    def _sparse(self, matrix: sparse.csr_array) -> torch.Tensor:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
-            return torch.sparse_csr_tensor(
-                matrix.indptr,
-                matrix.indices,
-                matrix.data,
-                matrix.shape,
-                device=self.device,
-                check_invariants=False,
-            )
-
-
-def _by_zone(
-    rates: torch.Tensor, zones: np.ndarray, change: torch.Tensor
-) -> Iterator[tuple[torch.Tensor, ...]]:
-    """Views of each zone's rows of `rates`, with that zone's change."""
-    return zip(rates.split(np.bincount(zones, minlength=len(change)).tolist()), change, strict=True)
-
-
-def _convolve(
-    kernels: torch.Tensor, rates: torch.Tensor, edges: np.ndarray, steps: np.ndarray
-) -> torch.Tensor:
-    """(wells, parameters, steps), from (wells, parameters, bins, rings) and (wells, rings, all steps).
-
-    Steps before the first of `rates` are negative, and get zero.
-    """
-    # Running sums lose the small differences in single precision.
-    sums, end = rates.double().cumsum(dim=-1), rates.shape[-1]
-    total = rates.new_zeros(*kernels.shape[:2], end + 1)
-    for kernel, near, far in zip(kernels.unbind(2), edges[:-1], edges[1:], strict=True):
-        if near < end:
-            begin = max(steps.min(), near)
-            window, full = sums[..., begin - near : end - near].clone(), max(begin, far)
-            window[..., full - begin :] -= sums[..., full - far : max(end - far, 0)]
-            total[..., begin:end] += kernel @ window.float()
-    return total[..., steps.clip(-1)]
+        for part in responses.blocks(len(wells), steps.max() + 1 - max(change[0][1].start, self.first)):
+            terms = [
+                share * responses.through(pattern, wells[part], steps, parameters)
+                for share, pattern in change
+            ]
+            slopes = torch.stack(terms).sum(dim=0)
+            # Once an effect has faded, what is left of the running sums is rounding, of either sign.
+            slopes[:, 0] *= slopes[:, 0] * change[0][0] < 0
+            yield part, slopes
 
 
 def _banded(value: torch.Tensor, variance: torch.Tensor, confidence: float) -> np.ndarray:

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 
 from gwlcore.errors import InputError, UnsupportedError
+from gwlcore.models.response.drawdown.history import LATER_YEARS, running_sums
 from gwlcore.study.study import Study
 
 MOST_DIVERSION_PCT = 200
 MOST_PUMPING_PCT = 1000
-MOST_YEARS = 50
+MOST_YEARS = LATER_YEARS
 EXTREME_MULTIPLIER = 6
 WHOLE_STUDY, NO_ZONE = "Whole study", "Outside the zones"
 
@@ -121,8 +122,13 @@ def implied(study: Study, scenario: Scenario, multipliers: np.ndarray, rates: np
             "that the supply table's diversion really replaces pumping" if scenario.diversion < 100 else "it"
         )
         notes.append(f"That multiplier is extreme. Check {cause} before relying on the result.")
-    seen, asked = (pd.DataFrame(part.T).rolling(per_year).mean() for part in (before, after))
-    extrapolation = bool(((asked.max() > 1.02 * seen.max()) | (asked.min() < 0.98 * seen.min())).any())
+    seen, asked = (sums[:, per_year:] - sums[:, :-per_year] for sums in map(running_sums, (before, after)))
+    extrapolation = bool(
+        seen.size
+        and (
+            (asked.max(axis=1) > 1.02 * seen.max(axis=1)) | (asked.min(axis=1) < 0.98 * seen.min(axis=1))
+        ).any()
+    )
     if extrapolation:
         notes.append("This is an extrapolation: it goes beyond the yearly pumping ever recorded.")
     if scenario.diversion != 100 and study.supply is not None:

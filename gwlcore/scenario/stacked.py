@@ -27,13 +27,12 @@ class StackWhatIf(WhatIf):
         self._rerun = rerun
         self._levels = lru_cache(4)(self._simulated)
 
-    def baseline(self, years: int = 0) -> np.ndarray:
-        return self._levels(Scenario(years=years))
+    def baseline(self, years: int = 0, wells: Rows = None, steps: Rows = None) -> np.ndarray:
+        return self._levels(Scenario(years=years))[np.ix_(*self._indices(years, wells, steps))]
 
     def effect(self, scenario: Scenario, wells: Rows = None, steps: Rows = None) -> Effect:
-        rows, columns = self._indices(scenario, wells, steps)
-        cells = np.ix_(rows, columns)
-        value = self._levels(scenario)[cells] - self.baseline(scenario.years)[cells]
+        rows, columns = self._indices(scenario.years, wells, steps)
+        value = self._levels(scenario)[np.ix_(rows, columns)] - self.baseline(scenario.years, rows, columns)
         value[~self.numbered[rows]] = np.nan
         return Effect(value, value * np.nan, value * np.nan)
 
@@ -41,7 +40,7 @@ class StackWhatIf(WhatIf):
         return [*super().notes(scenario), WHY_DIFFERENT]
 
     def _simulated(self, scenario: Scenario) -> np.ndarray:
-        study = self.carried(scenario.years)
+        study = self.study.resized(self.length(scenario.years))
         assert study.pumping is not None
         scaled = study.pumping.values * self.multipliers(scenario).astype(np.float32)[self.pump_zones]
         levels = np.full(study.observed.shape, np.nan)

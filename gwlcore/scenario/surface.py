@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import shapely
-from contourpy import LineType, contour_generator
 from scipy import sparse
 from scipy.ndimage import binary_closing
 from scipy.spatial import KDTree
@@ -22,7 +21,7 @@ from gwlcore.study.study import SURFACE_POSITIONS, Study
 CELLS_ACROSS = 80
 DEGREE_M = 111_195.0
 UNNAMED = ""
-STEPS_AT_ONCE = 256
+STEPS_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,7 @@ class Surface:
         cell_km2 = np.diff(self.lon[:2]) * np.diff(self.lat[:2]) * (DEGREE_M / 1000) ** 2
         self._cell_km2 = cell_km2 * np.cos(np.radians(lat[self._shown]))
 
-        levels = whatif.baseline()[self.wells, whatif.first :]
+        levels = whatif.baseline(0, self.wells, range(whatif.first, whatif.record))
         self._level_weights = kriging_weights(xy, levels, centres)
         self.rim_m = float(np.nanmedian(self._level_weights @ pd.DataFrame(levels).mean(axis=1).to_numpy()))
         """The contour that bounds the cone: the median of the record's mean surface."""
@@ -96,7 +95,7 @@ class Surface:
         """`effects`, one for each well of the study at this step, saves evaluating them again."""
         own = self.whatif.values(scenario, None, [step])[:, 0] if effects is None else effects
         level, effect = self._kriged(
-            self.whatif.baseline(scenario.years)[:, [step]], own[self._numbered, None]
+            self.whatif.baseline(scenario.years, self.wells, [step]), own[self._numbered, None]
         )
         grids = np.full((3, len(self.lat) * len(self.lon)), np.nan)
         grids[:, self._shown] = np.hstack([level, level + effect, effect]).T
@@ -105,13 +104,14 @@ class Surface:
     def cone(self, scenario: Scenario) -> pd.DataFrame:
         """By `date`: the cone's `depth_m` and `area_km2` below `rim_m`, and the `mean_m` level, each with the
         prefix `baseline_` and `scenario_`. Both are measured over the same cells."""
-        first, baseline = self.whatif.first, self.whatif.baseline(scenario.years)
-        effects = self.whatif.values(scenario, self._numbered)
+        steps = np.arange(self.whatif.first, self.whatif.length(scenario.years))
+        effects = self.whatif.values(scenario, self._numbered, steps)
         cells = self._has_effect if self.has_effect else slice(None)
         area, parts = self._cell_km2[cells], []
-        for start in range(first, baseline.shape[1], STEPS_AT_ONCE):
-            steps = slice(start, start + STEPS_AT_ONCE)
-            level, effect = (grid[cells] for grid in self._kriged(baseline[:, steps], effects[:, steps]))
+        for start in range(0, len(steps), STEPS_AT_ONCE):
+            part = slice(start, start + STEPS_AT_ONCE)
+            levels = self.whatif.baseline(scenario.years, self.wells, steps[part])
+            level, effect = (grid[cells] for grid in self._kriged(levels, effects[:, part]))
             columns = {}
             for name, grid in {"baseline": level, "scenario": level + effect}.items():
                 mean = area @ grid / area.sum()
@@ -119,12 +119,7 @@ class Surface:
                 columns[f"{name}_area_km2"] = np.where(np.isnan(mean), np.nan, area @ (grid < self.rim_m))
                 columns[f"{name}_mean_m"] = mean
             parts.append(pd.DataFrame(columns))
-        return pd.concat(parts).set_index(self.whatif.dates(scenario.years)[first:]).reset_index()
-
-    def contours(self, grid: np.ndarray, levels: np.ndarray) -> list[tuple[float, np.ndarray]]:
-        """(level, (points, 2) longitudes and latitudes) for each line."""
-        lines = contour_generator(self.lon, self.lat, grid, line_type=LineType.Separate)
-        return [(float(level), np.asarray(line)) for level in levels for line in lines.lines(level)]
+        return pd.concat(parts).set_index(self.whatif.dates(scenario.years)[steps]).reset_index()
 
     def geotiff(self, grids: Grids) -> bytes:
         """Three bands in WGS84: `baseline_m`, `scenario_m` and `effect_m`."""
@@ -147,8 +142,8 @@ class Surface:
         return (near | binary_closing(near, np.ones((3, 3)))).ravel()
 
     def _kriged(self, levels: np.ndarray, effects: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """(cells, steps) level and effect."""
-        level, effect = self._level_weights @ levels[self.wells], self._effect_weights @ effects
+        """(cells, steps) level and effect, from those of `wells` and of the ones among them with a number."""
+        level, effect = self._level_weights @ levels, self._effect_weights @ effects
         if self.has_effect:
             # Kriging has some negative weights, which must not turn the sign of an effect.
             effect = effect.clip(effects.min(axis=0), effects.max(axis=0))

@@ -12,6 +12,8 @@ import pandas as pd
 from scipy import sparse
 
 from gwlcore.errors import UnsupportedError
+from gwlcore.models.response.drawdown.history import repeated_steps
+from gwlcore.models.response.drawdown.rings import zone_pumping
 from gwlcore.scenario.scenario import (
     Implied,
     Scenario,
@@ -22,9 +24,11 @@ from gwlcore.scenario.scenario import (
 )
 from gwlcore.study.chunks import chunks
 from gwlcore.study.review import pumping_cautions
-from gwlcore.study.study import Study, a_year_earlier
+from gwlcore.study.study import Study
 
 Rows = np.ndarray | Sequence[int] | None
+Groups = np.ndarray | sparse.sparray
+"""A (groups, wells) mask."""
 CONFIDENCE = 0.95
 """Of each edge of the band, which so holds 90%."""
 
@@ -54,15 +58,14 @@ class WhatIf(ABC):
         self.well_zones, self.pump_zones = self.zones.get_indexer(of_wells), self.zones.get_indexer(of_pumps)
         self.record = len(study.timeline)
         """The first step past the record."""
-        first_reading = int(np.isfinite(study.observed[study.modelled]).any(axis=0).argmax())
+        first_reading = int(np.isfinite(study.observed).argmax(axis=1)[study.modelled].min())
         self.first = max(study.pumping.first, first_reading)
         """The first step worth showing: it has both levels and recorded pumping."""
         self.doubts = pumping_cautions(study)
         """Where the pumping that every answer rests on is assumed, not recorded."""
-        self._carried = study
 
     @abstractmethod
-    def baseline(self, years: int = 0) -> np.ndarray:
+    def baseline(self, years: int = 0, wells: Rows = None, steps: Rows = None) -> np.ndarray:
         """(wells, steps) levels under the recorded pumping."""
 
     @abstractmethod
@@ -73,10 +76,11 @@ class WhatIf(ABC):
         """`effect(...).value`, without the cost of a band."""
         return self.effect(scenario, wells, steps).value
 
-    def mean_effect(self, scenario: Scenario, groups: np.ndarray, steps: Rows = None) -> Effect:
-        """(groups, steps) mean over the wells with a number in each row of the (groups, wells) mask."""
-        mean = self._shares(groups) @ np.nan_to_num(self.values(scenario, None, steps))
-        mean[~(groups & self.numbered).any(axis=1)] = np.nan
+    def mean_effect(self, scenario: Scenario, groups: Groups, steps: Rows = None) -> Effect:
+        """(groups, steps) mean over the wells with a number in each row of the mask."""
+        members = self._members(groups)
+        sizes = members.sum(axis=1)[:, None]
+        mean = members @ np.nan_to_num(self.values(scenario, None, steps)) / np.where(sizes, sizes, np.nan)
         return Effect(mean, mean * np.nan, mean * np.nan)
 
     def dates(self, years: int = 0) -> pd.DatetimeIndex:
@@ -84,13 +88,6 @@ class WhatIf(ABC):
 
     def length(self, years: int) -> int:
         return self.record + years * self.study.timeline.per_year
-
-    def carried(self, years: int) -> Study:
-        """The study, continued with normal weather and the last year's pumping."""
-        carried = self._carried
-        if len(carried.timeline) != self.length(years):
-            self._carried = carried = self.study.resized(self.length(years))
-        return carried
 
     def multipliers(self, scenario: Scenario) -> np.ndarray:
         """(zones, steps) what pumping is multiplied by."""
@@ -115,15 +112,19 @@ class WhatIf(ABC):
 
     def pumped(self, years: int = 0) -> np.ndarray:
         """(zones, steps) baseline pumping per step, in the study's unit."""
-        future = np.arange(self.record, self.length(years))
-        ahead = a_year_earlier(np.array(self.record - 1), future, self.study.timeline.per_year)
-        return self._pumped[:, np.r_[: self.record, ahead.clip(0)]]
+        return self._pumped[
+            :, repeated_steps(self.study.timeline.resized(self.length(years)), 0, self.record)[0]
+        ]
 
     @cached_property
     def _pumped(self) -> np.ndarray:
+        pumped = np.zeros((len(self.zones), self.record))
+        pumped[pd.unique(self.pump_zones)] = self._zone_pumping()
+        return pumped
+
+    def _zone_pumping(self) -> np.ndarray:
         assert self.study.pumping is not None
-        members = sparse.csr_array(self.pump_zones == np.arange(len(self.zones))[:, None], dtype=np.float32)
-        return np.nan_to_num(members @ self.study.pumping.values).astype(float)
+        return zone_pumping(self.study.pumping)
 
     @cached_property
     def m3_per_unit(self) -> float:
@@ -143,8 +144,9 @@ class WhatIf(ABC):
     def zone_totals(self, scenario: Scenario, step: int, wells: np.ndarray | None = None) -> pd.DataFrame:
         """A row per zone: the mean effect at a step over its `wells` with a number (of a mask, such as one
         aquifer), and its pumping in the year up to that step. `*_m3` is empty for energy without a supply."""
-        groups = (self.well_zones == np.arange(len(self.zones))[:, None]) & self.numbered
-        groups &= True if wells is None else wells
+        rows = np.flatnonzero(self.numbered & (self.well_zones >= 0) & (True if wells is None else wells))
+        shape = len(self.zones), len(self.numbered)
+        groups = sparse.csr_array((np.ones(len(rows), int), (self.well_zones[rows], rows)), shape)
         effect = self.mean_effect(scenario, groups, [step])
         year = slice(max(step + 1 - self.study.timeline.per_year, 0), step + 1)
         pumped = self.pumped(scenario.years)[:, year]
@@ -165,10 +167,11 @@ class WhatIf(ABC):
         return pd.concat(self.table_blocks(scenario, wells), ignore_index=True)
 
     def table_blocks(self, scenario: Scenario, wells: Rows = None) -> Iterator[pd.DataFrame]:
-        dates = self.dates(scenario.years)[self.first :]
+        steps = np.arange(self.first, self.length(scenario.years))
+        dates = self.dates(scenario.years)[steps]
         for part in chunks(self.study.modelled if wells is None else np.asarray(wells), 4 * len(dates)):
-            effect = self.effect(scenario, part, np.arange(self.first, self.length(scenario.years)))
-            level = self.baseline(scenario.years)[part, self.first :]
+            effect = self.effect(scenario, part, steps)
+            level = self.baseline(scenario.years, part, steps)
             columns = {
                 "baseline_m": level,
                 "scenario_m": level + effect.value,
@@ -183,13 +186,15 @@ class WhatIf(ABC):
                 {name: values.ravel() for name, values in columns.items()}, index
             ).reset_index()
 
-    def _indices(self, scenario: Scenario, wells: Rows, steps: Rows) -> tuple[np.ndarray, np.ndarray]:
-        every_well, every_step = np.arange(len(self.numbered)), np.arange(self.length(scenario.years))
+    def _indices(self, years: int, wells: Rows, steps: Rows) -> tuple[np.ndarray, np.ndarray]:
+        every_well, every_step = np.arange(len(self.numbered)), np.arange(self.length(years))
         return (
             every_well if wells is None else every_well[np.asarray(wells, int)],
             every_step if steps is None else every_step[np.asarray(steps, int)],
         )
 
-    def _shares(self, groups: np.ndarray) -> np.ndarray:
-        counted = groups & self.numbered
-        return counted / np.maximum(counted.sum(axis=1, keepdims=True), 1)
+    def _members(self, groups: Groups) -> sparse.csr_array:
+        """The mask, without the wells that get no number."""
+        members = sparse.csr_array(sparse.csr_array(groups, dtype=float).multiply(self.numbered))
+        members.eliminate_zeros()
+        return members

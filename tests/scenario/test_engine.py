@@ -64,7 +64,7 @@ def test_a_slice_agrees_with_the_whole(whatif, scenario, well, step):
 
 @given(scenarios)
 def test_agrees_with_the_model_run_twice(whatif, scenario):
-    study, wells = whatif.carried(scenario.years), np.flatnonzero(whatif.numbered)
+    study, wells = whatif.study.resized(whatif.length(scenario.years)), np.flatnonzero(whatif.numbered)
     scaled = study.pumping.values * whatif.multipliers(scenario)[whatif.pump_zones]
     # Run twice, the model also scales its unrecorded earlier pumping: compare once that has worn off.
     change = whatif.drawdown.effect(replace(study, pumping=replace(study.pumping, values=scaled)), wells)
@@ -80,7 +80,8 @@ def test_the_baseline_holds_the_readings_and_is_unsure_only_after_them(whatif):
 
 
 def test_the_baseline_foresees_the_level_under_repeated_pumping(whatif):
-    rates = whatif.carried(2).pumping.values / whatif.carried(2).timeline.days
+    carried = whatif.study.resized(whatif.length(2))
+    rates = carried.pumping.values / carried.timeline.days
     later = aquifer(wells=16, years=10, deaf=[3], rates=rates).tables["levels"]["level_m"].to_numpy()
     errors = later.reshape(16, -1)[:, 96:] - whatif.baseline(2)[:, 96:]
     assert np.abs(errors).mean() < 0.08

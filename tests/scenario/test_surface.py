@@ -37,12 +37,6 @@ def test_the_cone_grows_without_the_diversion(surface):
     assert 100 < cone["scenario_area_km2"].max() < 1000
 
 
-def test_contours_lie_at_their_level(surface):
-    plane = np.tile(surface.lon, (len(surface.lat), 1))
-    ((level, line),) = surface.contours(plane, np.array([10.05]))
-    np.testing.assert_allclose(line[:, 0], level)
-
-
 def test_aquifers_never_mix_and_need_ten_positions(whatif):
     study = whatif.study
     observed = study.observed + np.where(np.arange(16) < 4, 500, 0)[:, None]

@@ -42,6 +42,9 @@ class Response(Model):
     def simulate(self, study: Study, wells: np.ndarray) -> np.ndarray:
         return self.weather_.simulate(study, wells) + self.drawdown_.effect(study, wells)
 
+    def drawdown(self) -> Drawdown:
+        return self.drawdown_
+
     def explain(self, study: Study, request: Request) -> dict[str, pd.DataFrame]:
         base, parts, inputs = self.weather_.parts(study, request)
         if self.drawdown_.used.any():

@@ -2,27 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file
 
+from gwlcore.models.arrays import save_arrays
 from gwlcore.models.base import Request
 from gwlcore.models.response.drawdown.evidence import CONVINCING, SUGGESTIVE, chance_agreement
 from gwlcore.models.response.drawdown.fit import MEMBERS, TileFit, fit_tile
-from gwlcore.models.response.drawdown.history import EARLIER_YEARS, History, running_sums
+from gwlcore.models.response.drawdown.history import EARLIER_YEARS, History
 from gwlcore.models.response.drawdown.kernel import PARAMETERS, parameter_names, responses
 from gwlcore.models.response.drawdown.rings import Gathering, Rings, choose_rings, gather
 from gwlcore.models.response.drawdown.sample import Sample, sample_tile, tiles, usable_readings
 from gwlcore.parallel import spread
-from gwlcore.study.study import Pumping, Study, a_year_earlier
+from gwlcore.study.study import Pumping, Study
+from gwlcore.study.timeline import Timeline
 
 FILE = "drawdown.safetensors"
 SHORTEST_YEARS = 2
-WELLS_AT_ONCE = 64
+WELLS_AT_ONCE = 32
 TILES_FOR_CORES = 4
 REASONS = (
     "",
@@ -35,6 +37,9 @@ REASONS = (
 )
 """Why a well gets no number. `Drawdown.status` indexes it."""
 RESPONDS, NO_PUMPING, TOO_SHORT, STEADY, CANNOT_TELL, FEW_READINGS, NO_RESPONSE = range(len(REASONS))
+
+Around = Callable[[np.ndarray], np.ndarray]
+"""Gives the (wells, rings, steps) pumping per day around some wells."""
 
 
 @dataclass(frozen=True)
@@ -81,11 +86,11 @@ class Drawdown:
     def _for(self, study: Study) -> _Gathered:
         assert study.pumping is not None
         gathered = self._gathered
-        if gathered is None or gathered.pumping is not study.pumping:
-            gathered = _Gathered(
-                study.pumping, gather(study, study.pumping, self.rings.radii, self.rings.across)
-            )
-            self._gathered = gathered
+        if gathered is None or gathered.pumping.pumps is not study.pumping.pumps:
+            gathering = gather(study, study.pumping, self.rings.radii, self.rings.across)
+            self._gathered = gathered = _Gathered(study.pumping, gathering)
+        elif gathered.pumping is not study.pumping:
+            self._gathered = gathered = _Gathered(study.pumping, gathered.gathering.refilled(study))
         return gathered
 
     def kernels(self, wells: np.ndarray, steps: int, step_days: float) -> np.ndarray:
@@ -96,52 +101,43 @@ class Drawdown:
 
     def effect(self, study: Study, wells: np.ndarray) -> np.ndarray:
         """(wells, steps) metres by which pumping has changed the level: negative, or zero if it is not used."""
-        steps = np.arange(len(study.timeline))
         if study.pumping is None or not self.used[wells].any():
-            return np.zeros((len(wells), len(steps)))
-        known = self._for(study).effects
-        new = np.array([well for well in wells if well not in known], int)
-        known.update(
-            zip(new, self._effects(study, new, np.tile(steps, (len(new), 1)), 0)[..., 0], strict=True)
-        )
-        return np.array([known[well] for well in wells])
+            return np.zeros((len(wells), len(study.timeline)))
+        gathered = self._for(study)
+        new = np.array([well for well in wells if well not in gathered.effects], int)
+        effects = self.effect_of(gathered.gathering.around, new, study.pumping.first, study.timeline)
+        gathered.effects.update(zip(new, effects, strict=True))
+        return np.array([gathered.effects[well] for well in wells])
+
+    def effect_of(self, around: Around, wells: np.ndarray, first: int, timeline: Timeline) -> np.ndarray:
+        """As `effect`, of pumping that is already gathered and is recorded from step `first` on."""
+        effects = np.zeros((len(wells), len(timeline)))
+        for rows, history, kernels in self._blocks(around, wells, first, timeline):
+            effects[rows] = -history.drawdown(kernels, self.earlier[wells[rows]])
+        return effects
 
     def forecast(self, study: Study, request: Request, horizon: int) -> np.ndarray:
         """(wells, origins, leads) effect. With unknown weather, pumping repeats the year before the origin."""
-        if request.weather == "unknown":
-            return self._effects(study, request.wells, request.origins, horizon)[..., 1:]
-        rows = np.arange(len(request.wells))[:, None, None]
-        return self.effect(study, request.wells)[rows, request.targets(horizon)]
-
-    def _effects(self, study: Study, wells: np.ndarray, origins: np.ndarray, horizon: int) -> np.ndarray:
-        """(wells, origins, horizon + 1) effect at the origin and after, from pumping up to the origin."""
-        effects = np.zeros((*origins.shape, horizon + 1))
-        responding = np.flatnonzero(self.used[wells])
-        if study.pumping is None:
-            return effects
-        timeline, leads = study.timeline, np.arange(horizon + 1)
-        for start in range(0, len(responding), WELLS_AT_ONCE):
-            rows = responding[start : start + WELLS_AT_ONCE]
-            own, origin = wells[rows], origins[rows, :, None]
-            history = History.of(self.gathering(study).around(own), study.pumping.first, timeline.per_year)
-            kernels = self.kernels(own, history.length, timeline.step_days)[:, 0]
-            before = np.vecmat(history.earlier, kernels)[:, None, None]
-            index = np.arange(len(own))[:, None, None]
-            before = (before @ history.unrecorded(np.arange(len(timeline) + horizon)))[:, :, 0]
-            drawdown = np.vecmat(self.earlier[own], before)[index, origin + leads]
-            repeated = a_year_earlier(origin, origin + leads[1:], timeline.per_year) + history.lead_in
-            edges = history.edges
-            per_lag = (kernels[..., :-1] / np.diff(edges)).mT @ history.rates
-            for rates, near, far in zip(per_lag.swapaxes(0, 1), edges[:-1], edges[1:], strict=True):
-                sums = running_sums(rates)
-                ahead = running_sums(rates[index, repeated]) if near < horizon else None
-                for lag, sign in ((near, 1), (far, -1)):
-                    end = origin + history.lead_in + 1 + np.minimum(leads - lag, 0)
-                    drawdown += sign * sums[index, end.clip(0)]
-                    if ahead is not None:
-                        drawdown += sign * ahead[..., np.maximum(leads - lag, 0)]
-            effects[rows] = -drawdown
+        wells, timeline = request.wells, study.timeline
+        if request.weather == "observed":
+            return self.effect(study, wells)[np.arange(len(wells))[:, None, None], request.targets(horizon)]
+        effects = np.zeros((*request.origins.shape, horizon))
+        if study.pumping is not None and self.used[wells].any():
+            around = self.gathering(study).around
+            for rows, history, kernels in self._blocks(around, wells, study.pumping.first, timeline):
+                earlier, origins = self.earlier[wells[rows]], request.origins[rows]
+                effects[rows] = -history.foreseen(kernels, earlier, origins, horizon, timeline.per_year)
         return effects
+
+    def _blocks(
+        self, around: Around, wells: np.ndarray, first: int, timeline: Timeline
+    ) -> Iterator[tuple[np.ndarray, History, np.ndarray]]:
+        """Positions in `wells` of a few whose response is used, with their pumping and their responses."""
+        used = np.flatnonzero(self.used[wells])
+        for start in range(0, len(used), WELLS_AT_ONCE):
+            rows = used[start : start + WELLS_AT_ONCE]
+            history = History.of(around(wells[rows]), first, timeline.per_year)
+            yield rows, history, self.kernels(wells[rows], history.length, timeline.step_days)[:, 0]
 
     def save(self, folder: Path) -> None:
         arrays = {
@@ -149,7 +145,7 @@ class Drawdown:
             for name in ("status", "used", "parameters", "earlier", "usual", "departures")
         }
         arrays |= {"radii": self.rings.radii, "typical": self.rings.typical}
-        save_file({name: np.ascontiguousarray(values) for name, values in arrays.items()}, folder / FILE)
+        save_arrays(arrays, folder / FILE)
 
     @classmethod
     def load(cls, folder: Path) -> Drawdown:

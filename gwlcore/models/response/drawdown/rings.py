@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -39,20 +39,38 @@ class Rings:
 
 @dataclass(frozen=True)
 class Gathering:
-    """A source is a pump or, seen from afar, a cell of pumps that share a zone and an aquifer."""
+    """A source is a pump or, seen from afar, a cell of pumps that share a zone and an aquifer.
+    The sources of one zone lie together."""
 
     weights: sparse.csr_array
     """(wells × rings, sources)."""
+    members: sparse.csr_array
+    """(sources, pumps)."""
     rates: np.ndarray
-    """(sources, steps) pumping per day; zero where it is unrecorded."""
-    pumps: np.ndarray
-    """(sources,) one of each source's pumps."""
+    """(sources, steps from `first` on) pumping per day."""
+    first: int
     rings: int
 
+    def recorded(self, wells: np.ndarray) -> np.ndarray:
+        """(wells, rings, steps from `first` on) pumping per day."""
+        return (self.weights[ring_rows(wells, self.rings)] @ self.rates).reshape(len(wells), self.rings, -1)
+
     def around(self, wells: np.ndarray) -> np.ndarray:
-        """(wells, rings, steps) pumping per day."""
-        rows = (wells[:, None] * self.rings + np.arange(self.rings)).ravel()
-        return (self.weights[rows] @ self.rates).reshape(len(wells), self.rings, -1)
+        """(wells, rings, steps) pumping per day; zero where it is unrecorded."""
+        return np.pad(self.recorded(wells), ((0, 0), (0, 0), (self.first, 0)))
+
+    def refilled(self, study: Study) -> Gathering:
+        """For the same wells and pumps, with this study's record."""
+        assert study.pumping is not None
+        first = min(study.pumping.first, len(study.timeline))
+        rates = self.members @ study.pumping.values[:, first:].astype(np.float32, copy=False)
+        rates /= study.timeline.days[first:].astype(np.float32)
+        return replace(self, rates=rates, first=first)
+
+
+def ring_rows(wells: np.ndarray, rings: int) -> np.ndarray:
+    """These wells' rows of `Gathering.weights`."""
+    return (wells[:, None] * rings + np.arange(rings)).ravel()
 
 
 def choose_rings(study: Study, pumping: Pumping) -> tuple[Rings, Gathering]:
@@ -66,7 +84,7 @@ def choose_rings(study: Study, pumping: Pumping) -> tuple[Rings, Gathering]:
     of_wells, of_pumps = _aquifers(study, pumping)
     across = any(differ(np.unique(of_wells), code).any() for code in np.unique(of_pumps))
     gathering = gather(study, pumping, radii, across)
-    means = gathering.weights @ gathering.rates[:, pumping.first :].mean(axis=1)
+    means = gathering.weights @ gathering.rates.mean(axis=1)
     typical = means.reshape(len(study.wells), -1).mean(axis=0, dtype=float)
     return Rings(radii, across, np.maximum(typical, 1e-9 * typical.sum())), gathering
 
@@ -107,12 +125,18 @@ def gather(study: Study, pumping: Pumping, radii: np.ndarray, across: bool) -> G
     link(len(radii) * 3 // 4, wells, start + sources, leader[sources], np.ones(len(wells)))
 
     share, rows, columns = map(np.concatenate, zip(*entries, strict=True))
-    sums = sparse.vstack(members, format="csr", dtype=np.float32)
-    weights = sparse.csr_array((share, (rows, columns)), (len(well_xy) * count, sums.shape[0]))
-    rates = sums @ pumping.values.astype(np.float32, copy=False)
-    rates[:, : pumping.first] = 0
-    rates /= study.timeline.days
-    return Gathering(weights, rates, np.concatenate(leaders), count)
+    order = np.argsort(kinds[np.concatenate(leaders), 1], kind="stable")
+    columns = np.argsort(order).astype(np.int32)[columns]
+    weights = sparse.csr_array((share, (rows, columns)), (len(well_xy) * count, len(order)))
+    sums = sparse.vstack(members, format="csr", dtype=np.float32)[order]
+    return Gathering(weights, sums, np.empty((len(order), 0)), 0, count).refilled(study)
+
+
+def zone_pumping(pumping: Pumping) -> np.ndarray:
+    """(zones, steps) totals per step, with the zones in the order in which the pumps name them."""
+    zones = pd.factorize(pumping.pumps["zone"])[0]
+    members = sparse.csr_array((np.ones(len(zones), np.float32), (zones, np.arange(len(zones)))))
+    return np.nan_to_num(members @ pumping.values).astype(float)
 
 
 def differ(aquifers: np.ndarray, others: np.ndarray) -> np.ndarray:

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from gwlcore.models.features import annual_waves
+from gwlcore.models.response.drawdown.history import repeated_steps
 from gwlcore.models.response.drawdown.model import Drawdown
 from gwlcore.study.chunks import chunks
 from gwlcore.study.study import Study
@@ -16,31 +15,38 @@ RECOVERY_ERROR = 0.25
 """Relative spread of what past pumping has still to do to a level."""
 
 
-@dataclass(frozen=True)
-class Baseline:
-    """(wells, steps) arrays; NaN for wells that are not modelled."""
+def baseline(
+    study: Study, drawdown: Drawdown, recorded: np.ndarray, steps: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """(steps, wells) level, and its standard deviation under the record's range of weather, which is zero up
+    to a well's latest reading. `recorded` is the gathered pumping. Wells that are not modelled are NaN."""
+    assert study.pumping is not None
+    level, spread = (np.full((steps, len(study.wells)), np.nan, kind) for kind in (float, np.float32))
+    timeline, record, first = study.timeline.resized(steps), len(study.timeline), study.pumping.first
+    years, seasons = np.arange(steps) * timeline.step_days / 365.25, annual_waves(timeline)
+    columns, factors = repeated_steps(timeline, first, record)
+    fitted_from = first if drawdown.used.any() else 0
 
-    level: np.ndarray
-    spread: np.ndarray
-    """Standard deviation after a well's latest reading, under the record's range of weather; zero up to it."""
+    def around(wells: np.ndarray) -> np.ndarray:
+        return np.pad(
+            recorded[wells].take(columns, -1) * factors.astype(np.float32), ((0, 0), (0, 0), (first, 0))
+        )
 
-
-def baseline(study: Study, drawdown: Drawdown) -> Baseline:
-    level, spread = np.full((2, *study.observed.shape), np.nan)
-    timeline = study.timeline
-    years = np.arange(len(timeline)) * timeline.step_days / 365.25
-    seasons = annual_waves(timeline)
-    first = study.pumping.first if study.pumping and drawdown.used.any() else 0
-    for wells in chunks(study.modelled, len(timeline)):
-        for well, effect in zip(wells, drawdown.effect(study, wells), strict=True):
-            rest, spread[well] = _carried(study.observed[well] - effect, years, seasons, first)
-            level[well] = np.where(np.isnan(study.observed[well]), effect + rest, study.observed[well])
-            ahead = slice(study.latest[well] + 1, None)
-            to_come = effect[ahead] - effect[study.latest[well]]
+    for wells in chunks(study.modelled, steps):
+        observed = np.pad(study.observed[wells], ((0, 0), (0, steps - record)), constant_values=np.nan)
+        effects = drawdown.effect_of(around, wells, first, timeline)
+        rests, doubts = observed - effects, np.empty(effects.shape)
+        for row, (effect, latest) in enumerate(zip(effects, study.latest[wells], strict=True)):
+            rests[row], doubts[row] = _carried(rests[row], years, seasons, fitted_from)
+            to_come = effect[latest + 1 :] - effect[latest]
             # Its seasons are well known; only the drift of the yearly mean is in doubt.
             drift = np.cumsum(to_come) / np.arange(1, len(to_come) + 1)
-            spread[well, ahead] = np.hypot(spread[well, ahead], RECOVERY_ERROR * drift)
-    return Baseline(level, spread)
+            doubts[row, latest + 1 :] = np.hypot(doubts[row, latest + 1 :], RECOVERY_ERROR * drift)
+        level[:, wells], spread[:, wells] = (
+            np.where(np.isnan(observed), effects + rests, observed).T,
+            doubts.T,
+        )
+    return level, spread
 
 
 def _carried(

@@ -1,0 +1,82 @@
+"""All that a what-if reads, laid out so that a question touches only the part of each file that it needs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+from gwlcore.models.response.drawdown.baseline import baseline
+from gwlcore.models.response.drawdown.history import LATER_YEARS
+from gwlcore.models.response.drawdown.kernel import lag_edges
+from gwlcore.models.response.drawdown.model import Drawdown
+from gwlcore.models.response.drawdown.rings import gather, zone_pumping
+from gwlcore.study.chunks import chunks
+from gwlcore.study.study import Study
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """Pumping is per day, and its steps run from the first that is recorded. Sources are as in `Gathering`:
+    keeping the zones apart there, and not around each well, keeps the size from growing with their number."""
+
+    around: np.ndarray
+    """(wells, rings, steps) pumping of all zones."""
+    rates: np.ndarray
+    """(sources, steps)."""
+    last_year: np.ndarray
+    """The end of `rates`, which is all that a plan reads."""
+    pumps: np.ndarray
+    """(sources,) one of each source's pumps."""
+    shares: np.ndarray
+    sources: np.ndarray
+    starts: np.ndarray
+    """With `shares` and `sources`, the compressed rows of `weights`."""
+    kernels: np.ndarray
+    """(wells, parameters, bins, rings) change in level per lag and unit of rate, and its derivatives."""
+    level: np.ndarray
+    spread: np.ndarray
+    """With `level`, the `baseline` as far as any scenario goes."""
+    pumped: np.ndarray
+    """See `zone_pumping`."""
+
+    @classmethod
+    def of(cls, study: Study, drawdown: Drawdown) -> Prepared:
+        assert study.pumping is not None
+        timeline, first, wells = study.timeline, study.pumping.first, np.arange(len(study.wells))
+        steps = len(timeline) + LATER_YEARS * timeline.per_year
+        gathering = gather(study, study.pumping, drawdown.rings.radii, drawdown.rings.across)
+        weights, members, widths = gathering.weights, gathering.members, np.diff(lag_edges(steps - first))
+        around = (weights @ gathering.rates).reshape(len(wells), gathering.rings, -1)
+        kernels = np.empty((*drawdown.parameters.shape, len(widths), gathering.rings), np.float32)
+        for part in chunks(wells, 4 * kernels[0].size):
+            kernels[part] = (-drawdown.kernels(part, steps - first, timeline.step_days)[..., :-1] / widths).mT
+        return cls(
+            around,
+            gathering.rates,
+            gathering.rates[:, -timeline.per_year :].copy(),
+            members.indices[members.indptr[:-1]],
+            weights.data,
+            weights.indices,
+            weights.indptr,
+            kernels,
+            *baseline(study, drawdown, around, steps),
+            zone_pumping(study.pumping),
+        )
+
+    @property
+    def weights(self) -> sparse.csr_array:
+        """(wells × rings, sources)."""
+        shape = len(self.starts) - 1, len(self.rates)
+        return sparse.csr_array((self.shares, self.sources, self.starts), shape)
+
+    def save(self, folder: Path) -> None:
+        for name, values in vars(self).items():
+            np.save(folder / f"{name}.npy", values, allow_pickle=False)
+
+    @classmethod
+    def load(cls, folder: Path) -> Prepared:
+        # Mapped as copy-on-write, since torch shares memory only with arrays that may be written.
+        return cls(*(np.asarray(np.load(folder / f"{field.name}.npy", "c")) for field in fields(cls)))
