@@ -9,24 +9,40 @@ const ON_TOP = { depthCompare: "always" };
 const bytes = (base64) => Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
 const figure = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
 const small = new Intl.NumberFormat("en", { maximumSignificantDigits: 2 });
+const known = (value) => (typeof value !== "number" || Number.isFinite(value) ? value : null);
 const written = (value) =>
   typeof value === "number" ? (Math.abs(value) < 0.1 ? small : figure).format(value).replace("-", "−") : value;
 
 function loadLibrary(src) {
   window.gwlDeckLibrary ??= new Promise((onload, onerror) =>
     document.head.append(Object.assign(document.createElement("script"), { src, onload, onerror })),
-  );
+  ).then(plainLayers);
   return window.gwlDeckLibrary;
 }
+
+const readJson = (buffer) => JSON.parse(new TextDecoder().decode(buffer));
+
+// Pairs of a column's name and its values, from `table_file` in gwlcore/figures/deck.py.
+function readColumns(buffer) {
+  const end = new Uint8Array(buffer).indexOf(0);
+  const [header, numbers] = [readJson(buffer.slice(0, end)), new Float64Array(buffer.slice(end + 1))];
+  const rows = numbers.length / header.length;
+  return header.map(([name, texts], at) => {
+    const values = numbers.subarray(at * rows, (at + 1) * rows);
+    return [name, texts ? Array.from(values, (code) => texts[code]) : values];
+  });
+}
+
+const readTable = (buffer) => Object.fromEntries(readColumns(buffer));
 
 // Screens that share a position fan out around it, in units of a dot's radius, so each can be picked.
 function fanOut({ lon, lat }) {
   const nests = new Map();
   lon.forEach((x, well) => {
-    const place = `${x.toFixed(5)} ${lat[well].toFixed(5)}`;
+    const place = Math.round(x * 1e5) * 2e7 + Math.round(lat[well] * 1e5);
     nests.get(place)?.push(well) ?? nests.set(place, [well]);
   });
-  const offsets = lon.map(() => [0, 0]);
+  const offsets = new Array(lon.length).fill([0, 0]);
   for (const nest of nests.values()) {
     if (nest.length === 1) continue;
     nest.forEach((well, turn) => {
@@ -69,6 +85,10 @@ function reliefMesh({ heights, lon, lat }) {
   };
 }
 
+// What WebGL draws. A click changes none of it, and so leaves the browser free for the hydrograph.
+const pictured = ({ layers, relief, tiles, small, height, wells: { places, codes, palette } }) =>
+  JSON.stringify([layers, relief, tiles, small, height, places, codes, palette]);
+
 class LiveMap {
   files = new Map();
   updates = 0;
@@ -84,8 +104,9 @@ class LiveMap {
   }
 
   // A URL names its content, so a file that is still in use is never fetched twice.
-  file(url, read = (json) => json) {
-    const file = this.files.get(url) ?? fetch(url).then((reply) => reply.json()).then(read);
+  file(url, read = readJson) {
+    const content = (reply) => (reply.ok ? reply.arrayBuffer() : Promise.reject(new Error(reply.statusText)));
+    const file = this.files.get(url) ?? fetch(url).then(content).then(read);
     this.files.delete(url);
     this.files.set(url, file);
     if (this.files.size > 40) this.files.delete(this.files.keys().next().value);
@@ -102,14 +123,14 @@ class LiveMap {
     const update = ++this.updates;
     this.root.style.height = data.height;
     this.root.ariaLabel = data.title;
-    let places, labels, layers;
+    let places, labels, layers, classes;
     try {
-      [places, labels, layers] = await Promise.all([
-        this.file(data.wells.places, (pairs) => {
-          const table = Object.fromEntries(pairs);
+      [places, labels, layers, classes] = await Promise.all([
+        this.file(data.wells.places, (buffer) => {
+          const table = readTable(buffer);
           return { ...table, offsets: fanOut(table) };
         }),
-        Promise.all(data.labels.map(async (set) => ({ ...set, ...(await this.file(set.url, Object.fromEntries)) }))),
+        Promise.all(data.labels.map(async (set) => ({ ...set, ...(await this.file(set.url, readTable)) }))),
         Promise.all(data.layers.map((layer) => this.contents(layer))),
         loadLibrary(data.library),
       ]);
@@ -121,19 +142,26 @@ class LiveMap {
 
     const reframed = `${data.bounds} ${!data.relief}` !== `${this.data?.bounds} ${!this.data?.relief}`;
     const reselected = this.data && data.selected !== this.selected;
-    Object.assign(this, { data, places, labels, layers, onPick, selected: data.selected });
+    const repaint = pictured(data) !== (this.data && pictured(this.data));
+    Object.assign(this, { data, places, labels, layers, classes, onPick, selected: data.selected });
+    this.legend.innerHTML = data.legend; // escaped by gwlcore.figures.scales
+    this.credit.textContent = data.credit;
+    this.trouble.hidden ||= Boolean(this.deck?.device);
+    this.deck ??= this.start();
+    this.drawn = this.updates;
+    if (repaint) this.recolour(data);
+    if (reframed) this.fit();
+    else if (reselected) this.reveal();
+    if (repaint) this.draw();
+    else if (this.root.dataset.drawn) annotate(this);
+  }
+
+  recolour(data) {
     this.relief = data.relief && reliefMesh(data.relief);
     this.codes = bytes(data.wells.codes);
     // Wells without a value are drawn first, beneath the others.
     const wells = [...this.codes.keys()];
     this.order = [...wells.filter((well) => !this.codes[well]), ...wells.filter((well) => this.codes[well])];
-    this.legend.innerHTML = data.legend; // escaped by gwlcore.figures.scales
-    this.credit.textContent = data.credit;
-    this.trouble.hidden ||= Boolean(this.deck?.device);
-    this.deck ??= this.start();
-    if (reframed) this.fit();
-    else if (reselected) this.reveal();
-    this.draw();
   }
 
   start() {
@@ -145,7 +173,7 @@ class LiveMap {
       eventRecognizerOptions: { dblclick: { enable: false }, click: { time: 10000 } },
       getCursor: ({ isHovering }) => (isHovering ? "pointer" : "grab"),
       onViewStateChange: ({ viewState }) => this.move(viewState),
-      onResize: () => this.moved || this.fit(),
+      onResize: () => (this.moved || this.fit(), this.draw()),
       onHover: (info) => this.hover(info),
       onClick: (info) => this.pick(info),
       onAfterRender: () => annotate(this),
@@ -222,7 +250,7 @@ class LiveMap {
     const radius = (this.dot = this.radius(codes.filter(Boolean).length));
     const greyRadius = Math.max(0.65 * this.radius(codes.length), 1.5);
     const outline = codes.length > 10000 ? 0 : radius > 3 ? 0.8 : 0.4;
-    const dots = dotLayer({
+    const dots = new this.classes.Dots({
       id: "wells",
       data: this.order,
       pickable: true,
@@ -258,11 +286,14 @@ class LiveMap {
         material: { ambient: 0.78, diffuse: 0.35, specularColor: [0, 0, 0] },
       });
     const specs = this.data.layers.map(({ data, image, ...spec }) => spec);
-    const flat = { parameters: { ...ON_TOP, depthWriteEnabled: false } };
+    const lines = { type: this.classes.Lines };
+    const flat = {
+      parameters: { ...ON_TOP, depthWriteEnabled: false },
+      _subLayerProps: { linestrings: lines, "polygons-stroke": lines },
+    };
     window.updateDeck({ layers: specs }, this.deck, ({ layers }) => ({
       layers: [online, ...layers.map((layer, at) => layer.clone({ ...flat, ...this.layers[at] })), raised, dots],
     }));
-    this.drawn = this.updates;
   }
 
   pick({ layer, object: well }) {
@@ -274,12 +305,12 @@ class LiveMap {
 
   async hover({ layer, object: well, x, y }) {
     const hovered = (this.hovered = layer?.id === "wells" ? well : null);
-    const details = hovered === null ? null : await this.file(this.data.wells.details).catch(() => []);
+    const details = hovered === null ? null : await this.file(this.data.wells.details, readColumns).catch(() => []);
     if (hovered !== this.hovered) return;
     this.tip.hidden = !details;
     if (!details) return;
     const lines = details
-      .map(([name, values], at) => [name, values[well] ?? (at ? null : this.data.wells.missing)])
+      .map(([name, values], at) => [name, known(values[well]) ?? (at ? null : this.data.wells.missing)])
       .filter(([, value]) => value !== null && value !== "")
       .map(([name, value]) => `${name}: ${written(value)}`);
     const line = (textContent) => Object.assign(document.createElement("div"), { textContent });

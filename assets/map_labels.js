@@ -23,8 +23,10 @@ function annotate(map) {
     const clear = (box) => Math.abs(box.x - x) > box.half + half || Math.abs(box.y - y) > box.tall + 7;
     if (x < half || y < 10 || x > width - half || y > height - 10) return false;
     if (!taken.every(clear) || !avoid.every(clear)) return false;
-    Object.assign(pen, { strokeStyle: halo, fillStyle: fill, lineWidth: 3, globalAlpha: opacity });
+    Object.assign(pen, { strokeStyle: halo, fillStyle: fill, lineWidth: 4 });
+    // The halo is solid, so that a name reads as well over a dark surface or a crowd of dots.
     pen.strokeText(text, x, y);
+    pen.globalAlpha = opacity;
     pen.fillText(text, x, y);
     pen.globalAlpha = 1;
     return taken.push({ x, y, half, tall: 9 });
@@ -60,11 +62,11 @@ function annotate(map) {
     .map(([x, y]) => ({ x, y, half: map.dot - 4, tall: map.dot - 2 }));
   for (const { name, lon, lat, towns } of map.labels.filter((set) => !set.badge)) {
     let room = towns ? (width * height) / 22000 : Infinity;
-    const font = towns ? "italic 11.5px" : "600 12px";
+    const font = towns ? "italic 12px" : "600 12px";
     for (let at = 0; at < name.length && room > 0; at++) {
       const [x, y] = viewport.project([lon[at], lat[at], map.relief?.heightAt(lon[at], lat[at]) ?? 0]);
       if (x < 0 || y < 0 || x > width || y > height) continue;
-      const place = ([dx, dy], avoid) => write(name[at], x + dx, y + dy, font, ink, 0.7, paper, avoid);
+      const place = ([dx, dy], avoid) => write(name[at], x + dx, y + dy, font, ink, 0.82, paper, avoid);
       if (NUDGES.slice(0, towns ? 3 : undefined).some((by) => place(by, dots)) || (!towns && place([0, 0]))) room--;
     }
   }

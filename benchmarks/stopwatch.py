@@ -7,19 +7,21 @@ from typing import NamedTuple
 import numpy as np
 import psutil
 
-from tests.browser.driver import PATIENCE_S, Dashboard, Server
+from tests.browser.driver import Dashboard, Server
+
+PATIENCE_MS = 60_000
 
 # Each of these is given an element and `stop`, and calls `stop` once the element shows something new.
-MAP = """({ liveMap: map }, stop) => {
-    const before = map.drawn, { onAfterRender } = map.deck.props;
-    map.deck.setProps({ onAfterRender: ({ gl }) => {
-        onAfterRender();
-        if (map.drawn === before || !map.deck.props.layers.every((layer) => !layer || layer.isLoaded)) return;
+MAP = """(map, stop) => {
+    const before = map.dataset.drawn, { gl } = map.liveMap.deck.device;
+    const watch = new MutationObserver(() => {
+        if (map.dataset.drawn === before) return;
+        watch.disconnect();
         // Reading a pixel waits until the drawing has really been done.
         gl.readPixels(0, 0, 1, 1, gl.RGBA, gl.UNSIGNED_BYTE, new Uint8Array(4));
-        map.deck.setProps({ onAfterRender });
         stop();
-    } });
+    });
+    watch.observe(map, { attributeFilter: ["data-drawn"] });
 }"""
 HYDROGRAPH = """(main, stop) => {
     const readings = () => main.querySelector(".st-key-chart-hydrograph .js-plotly-plot")
@@ -28,18 +30,40 @@ HYDROGRAPH = """(main, stop) => {
     const look = () => ((readings() ?? before) === before ? requestAnimationFrame(look) : setTimeout(stop));
     look();
 }"""
-PYDECK_CHART = """(canvas, stop) => {
-    let fiber = canvas[Object.keys(canvas).find((key) => key.startsWith("__reactFiber"))];
-    const held = (hook) => hook && (hook.memoizedState?.current?.layerManager ? hook.memoizedState.current : held(hook.next));
-    while (!held(fiber.memoizedState)) fiber = fiber.return;
-    const deck = held(fiber.memoizedState), gl = canvas.getContext("webgl2"), draw = deck._drawLayers;
-    const before = deck.props.layers.at(-1).props.data;
-    deck._drawLayers = (...reasons) => {
-        draw.apply(deck, reasons);
-        if (deck.layerManager.getLayers().at(-1).props.data === before) return;
-        gl.readPixels(0, 0, 1, 1, gl.RGBA, gl.UNSIGNED_BYTE, new Uint8Array(4));
-        deck._drawLayers = draw;
+PAGE = """(app, stop) => {
+    const before = location.pathname, all = (selector) => [...app.querySelectorAll(selector)];
+    const drawn = (holder) => [...holder.querySelectorAll("div")].some((div) => div.shadowRoot?.querySelector("[data-drawn]"));
+    let since;
+    const look = () => {
+        const ready = location.pathname !== before && app.dataset.testScriptState === "notRunning"
+            && !all(".stSkeleton, [data-stale=true]").length
+            && all(".stElementContainer[class*=st-key-map-]").every((map) => !map.checkVisibility() || drawn(map))
+            && all(".stPlotlyChart").every((chart) => chart.querySelector(".main-svg"));
+        since = ready ? (since ?? performance.now()) : undefined;
+        if (performance.now() - since > 150) stop(since);
+        else setTimeout(look, 20);
+    };
+    look();
+}"""
+CANVAS = """(canvas, stop) => {
+    const gl = canvas.getContext("webgl2"), draw = gl.drawArraysInstanced;
+    const picture = () => {
+        const pixels = new Uint32Array(canvas.width * canvas.height);
+        gl.readPixels(0, 0, canvas.width, canvas.height, gl.RGBA, gl.UNSIGNED_BYTE, new Uint8Array(pixels.buffer));
+        return pixels.reduce((sum, pixel) => sum + pixel, 0);
+    };
+    const before = picture();
+    let looking = false;
+    const look = () => {
+        looking = false;
+        if (picture() === before) return;
+        gl.drawArraysInstanced = draw;
         stop();
+    };
+    gl.drawArraysInstanced = (...how) => {
+        draw.apply(gl, how);
+        if (!looking) queueMicrotask(look);
+        looking = true;
     };
 }"""
 _ARM = """(element) => {
@@ -49,9 +73,9 @@ _ARM = """(element) => {
     for (const kind of ["keydown", "pointerup", "input"])
         addEventListener(kind, (event) => (started = event.timeStamp), { capture: true, signal: listening.signal });
     performance.clearResourceTimings();
-    window.repainted = new Promise((done, fail) => {
-        setTimeout(() => fail(new Error("Nothing was repainted")), %d);
-        (%s)(element, () => done(performance.now() - started));
+    window.repainted = new Promise((done) => {
+        setTimeout(() => done(null), %d);
+        (%s)(element, (at = performance.now()) => done(at - started));
     }).finally(() => listening.abort());
 }"""
 _FETCHED = "performance.getEntriesByType('resource').reduce((sum, file) => sum + file.transferSize, 0)"
@@ -88,12 +112,13 @@ class Stopwatch:
     ) -> Timing:
         """`until` watches the first element that matches `on`. Without `settle`, as amid a drag, it ends there."""
         page = self.dashboard.page
-        page.locator(on).first.evaluate(_ARM % (1000 * PATIENCE_S, until))
+        page.locator(on).first.evaluate(_ARM % (PATIENCE_MS, until))
         before = self.spent()
         act()
         ms = page.evaluate("window.repainted")
-        if settle:
+        if settle or ms is None:
             self.dashboard.settle()
+        assert ms is not None, f"Nothing was repainted on {page.url}"
         server, browser, kilobytes = self.spent() - before
         return Timing(ms, server, browser, kilobytes + page.evaluate(_FETCHED) / 1000)
 

@@ -5,7 +5,7 @@ import streamlit as st
 
 from gwlcore.evaluation.outlook import ASSUMPTIONS
 from gwlcore.figures import status as figures
-from gwlcore.figures.skill import trust_sentence
+from gwlcore.figures.skill import TRUST_COLUMNS, trust_sentence
 from gwlcore.figures.text import counted, date_label
 from gwlcore.models.registry import ENSEMBLE
 from gwlcore.run.folder import Run
@@ -28,7 +28,7 @@ def network(run: Run) -> None:
     with pickers.row():
         colouring, lead, model = controls(run)
         wells = pickers.wells(run)
-    table = figures.standing(status, current.outlook(run, model, lead) if lead and model else None).loc[wells]
+    table = standing(run, model if lead else None, lead).reindex(wells)
 
     with top:
         as_of = f"Readings as of {date_label(status['as_of'].iloc[0], step)}."
@@ -73,7 +73,7 @@ def controls(run: Run) -> tuple[str, int, str | None]:
         format_func=COLOURINGS.get,
         help=f"{TERMS['Status']}\n\n{TERMS['Threshold']}",
     )
-    if ENSEMBLE not in run.models():
+    if ENSEMBLE not in current.models(run):
         return colouring, 0, None
     step, timeless = run.study.timeline.step, colouring == "trend_m_per_year"
     lead = view.choice(
@@ -89,15 +89,13 @@ def controls(run: Run) -> tuple[str, int, str | None]:
 
 
 def course(run: Run, model: str, wells: pd.Index, colouring: str, lead: int) -> None:
-    counts = counts_by_lead(
-        run, model, colouring, None if len(wells) == len(current.status(run)) else wells.tolist()
-    )
+    counts = counts_by_lead(run, model, colouring, wells)
     low, step = figures.low_wells(counts), run.study.timeline.step
     ahead = counted(lead, step)
     title = f"{counted(low[0], 'well')} {LOW[colouring]} now, {low.get(lead, 0):,} expected in {ahead}"
     hint = "Click a well on the map to see its hydrograph."
     panels.chart(figures.counts_chart(counts, step, 270), title, "course", counts.reset_index(), hint)
-    verdict = trust_sentence(current.scores(run, model, "unknown", lead, wells), ahead)
+    verdict = trust_sentence(current.scores(run, model, "unknown", lead, wells, TRUST_COLUMNS), ahead)
     words.note(
         f"Counts follow each well's central forecast, under normal weather and last year's pumping. {verdict}"
     )
@@ -119,12 +117,14 @@ def by_group(wells: pd.DataFrame, table: pd.DataFrame, colouring: str) -> None:
             return
 
 
+@current.keeping(8)
+def standing(run: Run, model: str | None, lead: int) -> pd.DataFrame:
+    return figures.standing(current.status(run), current.outlook(run, model, lead) if model else None)
+
+
 @current.cached
-def counts_by_lead(run: Run, model: str, colouring: str, wells: list[str] | None) -> pd.DataFrame:
-    status = current.status(run)
-    return figures.counts_by_lead(
-        status if wells is None else status.loc[wells], run.outlook(model), colouring
-    )
+def counts_by_lead(run: Run, model: str, colouring: str, wells: pd.Index) -> pd.DataFrame:
+    return figures.counts_by_lead(current.status(run).reindex(wells), current.outlooks(run, model), colouring)
 
 
 page.show(network)

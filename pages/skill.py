@@ -11,6 +11,9 @@ from gwlcore.models.base import Weather
 from gwlcore.run.folder import Run
 from pages.parts import current, density, page, panels, pickers, training, well_panel, words
 
+OWN_COLUMNS = ("n", "coverage80", "coverage95")
+"""Shown for the model, and not for the baselines."""
+
 
 def skill(run: Run) -> None:
     study, top = run.study, st.container()
@@ -23,7 +26,10 @@ def skill(run: Run) -> None:
         metric = pickers.metric()
         dense = density.controls(run)
         wells = pickers.wells(run).intersection(study.wells.index)
-    scores, ahead = current.scores(run, model, weather, lead, wells), counted(lead, study.timeline.step)
+    scores = current.scores(run, model, weather, lead, wells, [metric, "nse"])
+    own = current.skill(run, model, weather, lead, [metric, "nse", *OWN_COLUMNS])
+    scores[model] = own.reindex(scores[model].index)
+    ahead = counted(lead, study.timeline.step)
     with top:
         words.headline(
             figures.skill_finding(scores, ahead),
@@ -51,7 +57,8 @@ def skill(run: Run) -> None:
 
     if drawer := panels.drawer("Every score, beside the baselines", "all scores"):
         with drawer:
-            panels.score_table(scores, "Medians over the wells that all three forecast", height="content")
+            every = current.scores(run, model, weather, lead, wells)
+            panels.score_table(every, "Medians over the wells that all three forecast", height="content")
 
 
 def medians(scores: figures.Scores, metric: str) -> None:
@@ -71,8 +78,7 @@ def medians(scores: figures.Scores, metric: str) -> None:
 def against_lead(
     run: Run, scores: figures.Scores, weather: Weather, metric: str, lead: int, wells: pd.Index
 ) -> None:
-    chosen = None if len(wells) == len(run.study.wells) else wells.tolist()
-    table, step = medians_by_lead(run, list(scores), weather, metric, chosen), run.study.timeline.step
+    table, step = medians_by_lead(run, list(scores), weather, metric, wells), run.study.timeline.step
     known, title = table.iloc[:, 0].dropna(), f"Median {figures.metric_label(metric)}"
     if len(known) > 1:
         first, last = (f"{number(known.iloc[at])} at {counted(known.index[at], step)}" for at in (0, -1))
@@ -95,13 +101,9 @@ def distribution(scores: figures.Scores, metric: str) -> None:
 
 @current.cached
 def medians_by_lead(
-    run: Run, models: list[str], weather: Weather, metric: str, wells: list[str] | None
+    run: Run, models: list[str], weather: Weather, metric: str, wells: pd.Index
 ) -> pd.DataFrame:
-    tables = {}
-    for model in models:
-        rows = run.table("skill", model, ["well_id", "lead", metric], weather=weather)
-        rows = rows if wells is None else rows[rows["well_id"].isin(wells)]
-        tables[model] = rows.pivot(index="well_id", columns="lead", values=metric)
+    tables = {model: current.skill_by_lead(run, model, weather, metric).reindex(wells) for model in models}
     return figures.medians_by_lead(tables)
 
 

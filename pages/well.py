@@ -58,7 +58,7 @@ def well_page(run: Run) -> None:
             words.notice(f"This well gets no forecast: {excluded}.")
         elif not modelled and training.has_model(run):
             words.notice("This well came with an update, after the training, and has no forecast.")
-        drivers(run, shown, period)
+        drivers(shown, period)
     cleaning(shown)
     if modelled:
         with page.guarded():
@@ -145,8 +145,8 @@ def chance(probability: float) -> str:
     )
 
 
-def drivers(run: Run, shown: Hydrograph, period: hydrograph.Period) -> None:
-    series = hydrograph.driver_series(shown.study, shown.well) | pumping(run)
+def drivers(shown: Hydrograph, period: hydrograph.Period) -> None:
+    series = hydrograph.driver_series(shown.study, shown.well) | hydrograph.pumping_series(shown.study)
     if series:
         figure = hydrograph.drivers_chart(series, shown.window(period))
         rows = lambda: pd.concat(series, names=["driver"]).reset_index()  # noqa: E731
@@ -162,11 +162,6 @@ def cleaning(shown: Hydrograph) -> None:
     dropped, filled = ((rows["action"] == action).sum() for action in ("dropped", "filled"))
     title = f"Cleaning set aside {counted(dropped, 'reading')} and filled {counted(filled, 'gap')}"
     panels.table(rows.rename(columns=str.capitalize), title, "cleaning")
-
-
-@current.cached
-def pumping(run: Run) -> dict[str, pd.DataFrame]:
-    return hydrograph.pumping_series(current.study(run))
 
 
 page.show(well_page)

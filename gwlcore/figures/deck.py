@@ -24,8 +24,7 @@ from gwlcore.figures.theme import rgb
 Serve = Callable[[str, bytes, str], str]
 """Takes a name, content and media type, and gives the URL that it is served from."""
 
-JSON = "application/json"
-INLINE_BYTES = 40_000
+JSON, BINARY = "application/json", "application/octet-stream"
 TILES = "https://tile.openstreetmap.org/{z}/{x}/{y}.png"
 BASE_STYLES = {"water": (0, 60), "rivers": (1.0, 150), "provinces": (0.7, 110), "borders": (1.2, 170)}
 """Line width and opacity. Translucent colours suit the light and the dark theme alike."""
@@ -37,13 +36,15 @@ def live_map(view: WellMap, serve: Serve, tiles: bool = False) -> dict[str, Any]
     if view.surface and not view.surface.relief:
         layers.append(_surface_layer(view.surface))
     for index, shapes in enumerate(view.outlines()):
-        layers.append(_shapes_layer(f"shapes-{index}", shapes, _inlining(serve)))
-        names = _inlining(serve)(f"labels-{index}", _columns(shapes.labels()), JSON)
+        outlines_file, names_file = _shape_files(_Drawing(shapes))
+        send = _inline if shapes.fleeting else serve
+        layers.append(_shapes_layer(f"shapes-{index}", shapes, send(f"shapes-{index}", outlines_file, JSON)))
+        names = send(f"labels-{index}", names_file, BINARY)
         labels.insert(0, {"url": names, "badge": shapes.colour if shapes.badge else None})
     if not tiles:
         outlines, towns = _base_files(view.bounds)
         layers[:0] = [_base_layer(kind, serve(kind, shapes, JSON)) for kind, shapes in outlines.items()]
-        labels.append({"url": serve("towns", towns, JSON), "towns": True})
+        labels.append({"url": serve("towns", towns, BINARY), "towns": True})
     credit = "© OpenStreetMap contributors" if tiles else basemap.CREDIT
     return {
         "layers": [json.loads(layer.to_json()) for layer in layers],
@@ -57,15 +58,32 @@ def live_map(view: WellMap, serve: Serve, tiles: bool = False) -> dict[str, Any]
     }
 
 
-def _inlining(serve: Serve) -> Serve:
-    """Contours change with every move of a slider, so small ones travel in their URL and need no request."""
+def _inline(name: str, content: bytes, media_type: str) -> str:
+    """A URL that holds its content, and so needs no request."""
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
-    def url(name: str, content: bytes, media_type: str) -> str:
-        if len(content) > INLINE_BYTES:
-            return serve(name, content, media_type)
-        return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
-    return url
+class _Drawing:
+    """Shapes as a cache's key. Geometries cannot change, so they are told apart by identity, at no cost."""
+
+    def __init__(self, shapes: Shapes) -> None:
+        table = shapes.table
+        self.shapes, self.geometry = shapes, table["geometry"].to_numpy().copy()
+        self.fills = list(shapes.scale.colours(table[shapes.fill])) if shapes.fill and shapes.scale else []
+        self.key = (*map(id, self.geometry), *self.fills, *(table[shapes.label] if shapes.label else ()))
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Drawing) and self.key == other.key
+
+
+@lru_cache(maxsize=16)
+def _shape_files(drawing: _Drawing) -> tuple[bytes, bytes]:
+    """The outlines and their labels. A country's districts would take longer than all the rest of a map."""
+    fills = [[*rgb(colour), 90] for colour in drawing.fills]
+    return _features(drawing.geometry, fills), table_file(drawing.shapes.labels())
 
 
 def _wells(view: WellMap, serve: Serve) -> dict[str, Any]:
@@ -73,9 +91,9 @@ def _wells(view: WellMap, serve: Serve) -> dict[str, Any]:
     table = view.table().reindex(located.index)
     labels = [view.scale.title, *map(str, table.columns[1:])]
     return {
-        "places": serve("places", _columns(located.rename_axis("id").reset_index()), JSON),
+        "places": serve("places", table_file(located.rename_axis("id").reset_index()), BINARY),
         # Fetched only when the pointer first rests on a well.
-        "details": serve("details", _columns(table.set_axis(labels, axis=1)), JSON),
+        "details": serve("details", table_file(table.set_axis(labels, axis=1)), BINARY),
         "codes": _base64(view.scale.codes(table.iloc[:, 0])),
         "palette": [rgb(colour) for colour in view.scale.palette],
         "missing": view.scale.missing,
@@ -86,7 +104,7 @@ def _wells(view: WellMap, serve: Serve) -> dict[str, Any]:
 def _base_files(bounds: Bounds) -> tuple[dict[str, bytes], bytes]:
     base = basemap.base_map(bounds)
     outlines = {kind: _features(shapely.get_parts(shapes)) for kind, shapes in base.outlines.items()}
-    return outlines, _columns(base.towns)
+    return outlines, table_file(base.towns)
 
 
 def _base_layer(kind: str, url: str) -> pdk.Layer:
@@ -95,12 +113,9 @@ def _base_layer(kind: str, url: str) -> pdk.Layer:
     return _geojson_layer(kind, url, colour, width, fill=None if width else colour)
 
 
-def _shapes_layer(name: str, shapes: Shapes, serve: Serve) -> pdk.Layer:
-    fills = None
-    if shapes.fill and shapes.scale:
-        fills = [[*rgb(colour), 90] for colour in shapes.scale.colours(shapes.table[shapes.fill])]
-    url = serve(name, _features(shapes.table["geometry"].to_numpy(), fills), JSON)
-    return _geojson_layer(name, url, rgb(shapes.colour), shapes.width, "properties.fill" if fills else None)
+def _shapes_layer(name: str, shapes: Shapes, url: str) -> pdk.Layer:
+    fill = "properties.fill" if shapes.fill and shapes.scale else None
+    return _geojson_layer(name, url, rgb(shapes.colour), shapes.width, fill)
 
 
 def _geojson_layer(
@@ -152,17 +167,17 @@ def _features(shapes: np.ndarray, fills: list[list[int]] | None = None) -> bytes
     return f"[{','.join(features)}]".encode()
 
 
-def _columns(table: pd.DataFrame) -> bytes:
-    """JSON pairs of a name and its values, which keep their order in the browser."""
-    pairs = (
-        f"[{json.dumps(name)},{_dates_as_text(column).to_json(orient='values', double_precision=6)}]"
-        for name, column in table.items()
-    )
-    return f"[{','.join(pairs)}]".encode()
+def table_file(table: pd.DataFrame) -> bytes:
+    """A JSON header, a zero byte, and each column as doubles: written out, they would take ten times as long.
 
-
-def _dates_as_text(column: pd.Series) -> pd.Series:
-    return column.astype(str) if column.dtype.kind == "M" else column
+    The header pairs each name with None or with the column's distinct texts, which its doubles then index.
+    """
+    header, columns = [], []
+    for name, column in table.items():
+        values, texts = (column, None) if column.dtype.kind in "fiu" else pd.factorize(column)
+        header.append((name, None if texts is None else texts.astype(str).to_numpy().tolist()))
+        columns.append(np.asarray(values, "<f8").tobytes())
+    return b"".join([json.dumps(header).encode(), b"\0", *columns])
 
 
 def _base64(values: np.ndarray) -> str:

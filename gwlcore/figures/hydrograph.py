@@ -42,10 +42,11 @@ class Hydrograph:
     def table(self) -> pd.DataFrame:
         """Everything that is drawn, by date, from the first reading on."""
         study, row = self.study, self.study.row(self.well)
-        observed, step = study.observed[row], np.arange(len(study.dates))
+        observed = study.observed[row]
         filled = np.where(np.isnan(observed), study.levels[row], np.nan)
-        read = (step >= np.isfinite(observed).argmax()) & (step <= study.latest[row])
-        table = pd.DataFrame({"observed_m": observed, "filled_m": filled}, study.dates)[read]
+        read = np.isfinite(observed)
+        spanned = np.maximum.accumulate(read) & np.maximum.accumulate(read[::-1])[::-1]
+        table = pd.DataFrame({"observed_m": observed, "filled_m": filled}, study.dates)[spanned]
         for name in ("backtest", "simulation", "outlook"):
             if (rows := getattr(self, name)) is not None and len(rows):
                 forecast = rows.set_index("date").filter(regex=r"^(level|low\d+|high\d+)_m$")
@@ -173,9 +174,20 @@ class Hydrograph:
         # The line bridges only the gaps that the models bridge, and dots mark the readings beside the others.
         line = observed[table["filled_m"].isna()]
         beside_gap = line.shift(1).isna() | line.shift(-1).isna()
-        style = {"line": {"color": theme.OBSERVED, "width": 1.7}, "legendrank": 1, "mode": "lines+markers"}
-        marker = {"size": np.where(beside_gap, 4.5, 0), "opacity": 1, "line": {"width": 0}}
-        traces = [dated_trace(line.index, line, "Readings", marker=marker, **style)]
+        ends, style = line[beside_gap].dropna(), dict[str, Any](legendgroup="readings")
+        # A trace of their own: the browser makes an element for every marker, even one of no size.
+        dots = {"mode": "markers", "marker": {"color": theme.OBSERVED, "size": 4.5}, "hoverinfo": "skip"}
+        traces = [
+            dated_trace(
+                line.index,
+                line,
+                "Readings",
+                line={"color": theme.OBSERVED, "width": 1.7},
+                legendrank=1,
+                **style,
+            ),
+            dated_trace(ends.index, ends, "Beside a gap", showlegend=False, **dots, **style),
+        ]
         if len(filled) and not compact:
             marker = {"symbol": "circle-open", "size": 5, "color": theme.MUTED}
             traces.append(dated_trace(filled.index, filled, "Gap filled", mode="markers", marker=marker))
@@ -216,7 +228,8 @@ def pumping_series(study: Study) -> dict[str, pd.DataFrame]:
     """The total of all pumps, as `driver_series` gives a driver. It is `estimated` where most of them are."""
     if study.pumping is None:
         return {}
-    total = {"value": study.pumping.values.sum(axis=0), "estimated": study.pumping.filled.mean(axis=0) > 0.5}
+    pumped, reporting = study.pumping.totals
+    total = {"value": pumped, "estimated": reporting < len(study.pumping.pumps) / 2}
     return {f"all_pumping_{study.pumping.unit.rpartition('_')[2]}": pd.DataFrame(total, study.dates)}
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -38,6 +39,8 @@ class Shapes:
     scale: Scale | None = None
     badge: bool = False
     """Write the label in a disc of `colour`, as for numbered areas."""
+    fleeting: bool = False
+    """They change with every move of a slider, so the live map sends them with the move."""
 
     def labels(self) -> pd.DataFrame:
         """`name`, `lon`, `lat`."""
@@ -99,7 +102,9 @@ class Surface:
             for line in tracer.lines(level)
             if len(line) > 3
         ]
-        return Shapes(pd.DataFrame(rows, columns=["level", "geometry"]), "level", "#55626c", 0.8)
+        return Shapes(
+            pd.DataFrame(rows, columns=["level", "geometry"]), "level", "#55626c", 0.8, fleeting=True
+        )
 
 
 @dataclass(frozen=True)
@@ -117,11 +122,11 @@ class WellMap:
     frame: Bounds | None = None
     """What to show at first. By default, all the wells and zones."""
 
-    @property
+    @cached_property
     def located(self) -> pd.DataFrame:
         return self.wells[["lon", "lat"]].dropna()
 
-    @property
+    @cached_property
     def bounds(self) -> Bounds:
         return self.frame or bounds_of(self.wells, self.zones)
 
@@ -149,12 +154,13 @@ class WellMap:
 
 
 def bounds_of(wells: pd.DataFrame, zones: gpd.GeoDataFrame | None = None) -> Bounds:
-    corners = wells[["lon", "lat"]].dropna().to_numpy(float)
+    corners = np.array([wells["lon"], wells["lat"]], float)
+    corners = corners.compress(np.isfinite(corners).all(axis=0), axis=1)
     if zones is not None and len(zones):
-        corners = np.vstack([corners, zones.total_bounds.reshape(2, 2)])
-    if not len(corners):
+        corners = np.hstack([corners, zones.total_bounds.reshape(2, 2).T])
+    if not corners.size:
         return -180, -60, 180, 75
-    low, high = corners.min(axis=0), corners.max(axis=0)
+    low, high = corners.min(axis=1), corners.max(axis=1)
     margin = np.maximum(SMALLEST_SPAN - (high - low), 0) / 2
     (west, south), (east, north) = (low - margin).tolist(), (high + margin).tolist()
     return west, south, east, north

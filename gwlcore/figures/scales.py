@@ -60,7 +60,8 @@ class Classes(Scale):
         return [MUTED, *self.classes.values()]
 
     def codes(self, values: np.ndarray | pd.Series) -> np.ndarray:
-        return (pd.Index(list(self.classes)).get_indexer(pd.Index(values).astype(str)) + 1).astype(np.uint8)
+        places, distinct = pd.factorize(pd.Index(values), use_na_sentinel=False)
+        return (pd.Index(list(self.classes)).get_indexer(distinct.astype(str)) + 1).astype(np.uint8)[places]
 
     def _key(self) -> str:
         return "".join(_swatch(colour, label) for label, colour in self.classes.items())

@@ -13,7 +13,7 @@ from gwlcore.figures import theme
 from gwlcore.figures.maps import WellMap, bounds_of
 from gwlcore.figures.scales import Ramp
 from gwlcore.figures.text import WEATHER, date_label, number, share_of_wells
-from gwlcore.metrics import METRICS
+from gwlcore.metrics import METRICS, score
 from gwlcore.models.registry import BASELINES, model_title
 from gwlcore.run.folder import Run
 from gwlcore.run.summary import default_lead
@@ -23,6 +23,8 @@ Scores = Mapping[str, pd.DataFrame]
 """A table by `well_id` for each name of `with_baselines`."""
 
 SEASON_DAYS = 84
+TRUST_COLUMNS = ("n", "nse", "rmse_m", "coverage80", "coverage95")
+"""What `trust_sentence` needs of a skill table."""
 USEFUL_NSE = 0.5
 UP_TO_ONE = ("nse", "r", "r2")
 BASELINE_TITLES = {"seasonal": "Seasonal baseline", "persistence": "No-change baseline"}
@@ -64,7 +66,7 @@ def skill_map(study: Study, scores: Scores, metric: str = "nse", wells: pd.Index
     details = {score_title(name): scores[name][metric] for name in baselines}
     details |= {"Readings scored": scores[own]["n"], metric_label("coverage80"): scores[own]["coverage80"]}
     values = scores[own][metric].rename(metric_label(metric))
-    places = study.wells[["lon", "lat"]] if wells is None else study.wells.loc[wells, ["lon", "lat"]]
+    places = study.wells[["lon", "lat"]] if wells is None else study.wells[["lon", "lat"]].reindex(wells)
     frame = bounds_of(study.wells, study.zones)
     return WellMap(
         places, values, metric_scale(metric, values), pd.DataFrame(details), study.zones, frame=frame
@@ -162,7 +164,10 @@ def simulation_sentence(simulation: pd.DataFrame) -> str:
     read = simulation.dropna(subset="observed_m")
     if read.empty:
         return "The simulation has no test reading to be scored against."
-    rmse = np.sqrt(np.mean((read["level_m"] - read["observed_m"]) ** 2))
-    held = read["observed_m"].between(read["low95_m"], read["high95_m"]).mean()
+    limits = {
+        f"{side}{band}_m": read[f"{side}95_m"].to_numpy() for side in ("low", "high") for band in (80, 95)
+    }
+    scored = score(read["observed_m"].to_numpy(), read["level_m"].to_numpy(), limits)
+    rmse, held = scored["rmse_m"], scored["coverage95"]
     band = f" Its 95% band held {held:.0%} of readings." if read["low95_m"].notna().any() else ""
     return f"The simulation's RMSE is {rmse:.2f} m.{band}"

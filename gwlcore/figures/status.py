@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
@@ -38,6 +40,7 @@ HEADINGS = {
     "reference_years": "Years of reference",
     "remark": "Remark",
 }
+OUTLOOK_COLUMNS = ("date", "level_m", "status", "provisional", "p_below_warning")
 
 
 def standing(status: pd.DataFrame, outlook: pd.DataFrame | None = None) -> pd.DataFrame:
@@ -46,34 +49,49 @@ def standing(status: pd.DataFrame, outlook: pd.DataFrame | None = None) -> pd.Da
     A well that is stale, or that has no forecast, gets no class, and a `remark` says why.
     """
     then = status if outlook is None else outlook.reindex(status.index)
-    level, live = then["level_m"], ~status["stale"] & then["level_m"].notna()
-    provisional = live & then["provisional"].eq(True)
-    below = [level < status["critical_level_m"], level < status["warning_level_m"]]
-    threshold = _first_of([*below, status["warning_level_m"].notna()], [CRITICAL, WARNING, ABOVE], live)
+    stale, live = status["stale"].to_numpy(), _live(status, then)
+    provisional = live & then["provisional"].eq(True).to_numpy()
     remarks = {
-        "Not read for over a year": status["stale"],
+        "Not read for over a year": stale,
         "No forecast": ~live,
         "Under five years of this season": then["status"] == NO_CLASS,
         "Provisional: under ten years": provisional,
     }
     return pd.DataFrame(
         {
-            "status": _first_of(
-                [then["status"] == name for name in CLASSES], [c.capitalize() for c in CLASSES], live
-            ),
-            "threshold": threshold,
+            "status": _classes(status, then, "status"),
+            "threshold": _classes(status, then, "threshold"),
             "date": then["date"].fillna(status["date"]),
-            "level_m": level,
-            **({} if outlook is None else {"p_below_warning": then["p_below_warning"].where(live)}),
-            "trend_m_per_year": status["trend_m_per_year"].where(~status["stale"]),
+            "level_m": then["level_m"],
+            **(
+                {}
+                if outlook is None
+                else {"p_below_warning": np.where(live, then["p_below_warning"], np.nan)}
+            ),
+            "trend_m_per_year": np.where(stale, np.nan, status["trend_m_per_year"]),
             "reference_years": status["reference_years"],
-            "remark": _first_of(list(remarks.values()), list(remarks)),
+            "remark": _first_of(remarks),
             "provisional": provisional,
-            "stale": status["stale"],
+            "stale": stale,
             "statistical": status["warning_statistical"] | status["critical_statistical"],
         },
         status.index,
     )
+
+
+def _live(status: pd.DataFrame, then: pd.DataFrame) -> np.ndarray:
+    return ~status["stale"].to_numpy() & then["level_m"].notna().to_numpy()
+
+
+def _classes(status: pd.DataFrame, then: pd.DataFrame, colouring: str) -> pd.Categorical:
+    """The two tables go row by row."""
+    if colouring == "status":
+        conditions = {name.capitalize(): then["status"] == name for name in CLASSES}
+    else:
+        level, warning = then["level_m"].to_numpy(), status["warning_level_m"].to_numpy()
+        critical = status["critical_level_m"].to_numpy()
+        conditions = {CRITICAL: level < critical, WARNING: level < warning, ABOVE: np.isfinite(warning)}
+    return _first_of(conditions, _live(status, then))
 
 
 def status_map(study: Study, table: pd.DataFrame, colouring: str = "status") -> WellMap:
@@ -83,7 +101,7 @@ def status_map(study: Study, table: pd.DataFrame, colouring: str = "status") -> 
         "Trend (m a year)", table[colouring], theme.LOW_TO_HIGH, centred=True
     )
     shown = table.filter(HEADINGS).rename(columns=HEADINGS)
-    wells, frame = study.wells.loc[table.index, ["lon", "lat"]], bounds_of(study.wells, study.zones)
+    wells, frame = study.wells[["lon", "lat"]].reindex(table.index), bounds_of(study.wells, study.zones)
     return WellMap(wells, shown[HEADINGS[colouring]], scale, shown, study.zones, frame=frame)
 
 
@@ -131,11 +149,19 @@ def status_caveats(table: pd.DataFrame, colouring: str, step: str) -> str:
 
 def counts_by_lead(status: pd.DataFrame, outlook: pd.DataFrame, colouring: str = "status") -> pd.DataFrame:
     """Wells in each class at lead 0 (now) and at every lead of `outlook`."""
-    leads = {0: None} | {lead: rows.set_index("well_id") for lead, rows in outlook.groupby("lead")}
-    counts = {
-        lead: standing(status, rows)[colouring].value_counts(sort=False) for lead, rows in leads.items()
-    }
-    return pd.DataFrame(counts).T.rename(columns=str).rename_axis(index="lead", columns=None)
+    places, wells = pd.factorize(outlook["well_id"])
+    rows = status.index.get_indexer(wells)[places]
+    ahead, limits = outlook[rows >= 0], status[["stale", "warning_level_m", "critical_level_m"]]
+    classes = {0: _classes(status, status, colouring)}
+    classes |= dict(
+        iter(
+            pd.Series(_classes(limits.iloc[rows[rows >= 0]], ahead, colouring)).groupby(
+                ahead["lead"].to_numpy()
+            )
+        )
+    )
+    counts = pd.DataFrame({lead: values.value_counts().sort_index() for lead, values in classes.items()})
+    return counts.T.rename(columns=str).rename_axis(index="lead", columns=None)
 
 
 def counts_chart(counts: pd.DataFrame, step: str, height: int = 300) -> go.Figure:
@@ -180,8 +206,7 @@ def _classes_in(counts: pd.DataFrame) -> list[tuple[str, str]]:
     return [(label, colour) for label, colour in reversed(classes) if label in counts]
 
 
-def _first_of(
-    conditions: list[pd.Series], labels: list[str], among: pd.Series | bool = True
-) -> pd.Categorical:
-    codes = np.select([condition & among for condition in conditions], range(len(labels)), -1)
-    return pd.Categorical.from_codes(codes, labels)
+def _first_of(conditions: dict[str, Any], among: np.ndarray | bool = True) -> pd.Categorical:
+    """For each row, the label of the first condition that it meets."""
+    codes = np.select([np.asarray(met) & among for met in conditions.values()], range(len(conditions)), -1)
+    return pd.Categorical.from_codes(codes, list(conditions))

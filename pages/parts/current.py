@@ -5,10 +5,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
 from gwlcore.figures.skill import with_baselines
+from gwlcore.figures.status import OUTLOOK_COLUMNS
 from gwlcore.launch import RUN_VARIABLE, prepare_run
 from gwlcore.models.base import Weather
 from gwlcore.run.folder import MANIFEST, Run, is_run
@@ -17,6 +19,12 @@ from pages.parts import view
 from pages.parts.access import view_only
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+KEYS: dict[Any, Callable[[Any], Any]] = {
+    Run: lambda run: f"{run.folder} {run.version()}",
+    # Streamlit would hash a list of wells one by one, and only a sample of a long index.
+    pd.Index: lambda wells: "\0".join(wells.to_numpy()),
+}
 
 
 def folder() -> Path:
@@ -49,14 +57,27 @@ def select(well: str | None) -> None:
     view.put("well", well)
 
 
-def cached(function: Function) -> Function:
-    """Keep the results of `function(run, …)` until a model or an update lands.
+def keeping(results: int) -> Callable[[Function], Function]:
+    """`cached`, for a function whose results are so large that few may be kept."""
 
-    All viewers share them, so never change one in place. Pass plain values, not tables.
+    def decorate(function: Function) -> Function:
+        cache = st.cache_resource(max_entries=results, show_spinner=False, hash_funcs=KEYS)
+        return cast(Function, cache(function))
+
+    return decorate
+
+
+def cached(function: Function) -> Function:
+    """Keep the latest results of `function(run, …)` until a model or an update lands.
+
+    All viewers share them, so never change one in place. Pass plain values or an index of wells, not tables.
     """
-    by_version: dict[Any, Callable[[Run], Any]] = {Run: lambda run: f"{run.folder} {run.version()}"}
-    cache = st.cache_resource(max_entries=24, show_spinner=False, hash_funcs=by_version)
-    return cast(Function, cache(function))
+    return keeping(24)(function)
+
+
+@cached
+def models(run: Run) -> list[str]:
+    return run.models()
 
 
 def study(run: Run) -> Study:
@@ -69,26 +90,85 @@ def status(run: Run) -> pd.DataFrame:
     return run.status()
 
 
-@cached
 def outlook(run: Run, model: str, lead: int) -> pd.DataFrame:
-    """By `well_id`."""
-    return run.outlook(model, lead).set_index("well_id")
+    """By `well_id`: what `gwlcore.figures.status.standing` needs of one lead."""
+    table = outlooks(run, model)
+    return _by_well(table[table["lead"].to_numpy() == lead])
 
 
-@cached
-def skill(run: Run, model: str, weather: Weather, lead: int) -> pd.DataFrame:
-    """By `well_id`."""
-    return run.skill(model, weather, lead).set_index("well_id")
+@keeping(3)
+def outlooks(run: Run, model: str) -> pd.DataFrame:
+    """The same for every lead, with its text as categories."""
+    table = run.outlook(model, columns=["well_id", "lead", *OUTLOOK_COLUMNS])
+    return table.astype({"well_id": "category", "status": "category"})
+
+
+def skill(
+    run: Run, model: str, weather: Weather, lead: int, columns: Sequence[str] | None = None
+) -> pd.DataFrame:
+    """By `well_id`. Name the `columns` where you can: any other lead or weather then needs no reading."""
+    if columns is None:
+        return _whole_skill(run, model, weather, lead)
+    rows, wells = _skill_rows(run, model, weather, lead)
+    return pd.DataFrame({name: _skill_column(run, model, name)[rows] for name in columns}, wells)
+
+
+def skill_by_lead(run: Run, model: str, weather: Weather, metric: str) -> pd.DataFrame:
+    """A row for each well of the trained study, and a column for each lead that has scores."""
+    keys = _skill_keys(run, model)
+    rows = np.flatnonzero(keys["weather"] == weather)
+    table = np.full((len(run.study.wells), run.settings.horizon + 1), np.nan)
+    well, lead = (keys[name].to_numpy()[rows] for name in ("row", "lead"))
+    table[well, lead] = _skill_column(run, model, metric)[rows]
+    return pd.DataFrame(table, run.study.wells.index)[np.flatnonzero(np.bincount(lead))]
 
 
 def scores(
-    run: Run, model: str, weather: Weather, lead: int, wells: Sequence[str] | None = None
+    run: Run,
+    model: str,
+    weather: Weather,
+    lead: int,
+    wells: Sequence[str] | None = None,
+    columns: Sequence[str] | None = None,
 ) -> dict[str, pd.DataFrame]:
     """`skill` for the model and then the baselines, as `gwlcore.figures.skill` takes it."""
-    tables = {name: skill(run, name, weather, lead) for name in with_baselines(model) if name in run.models()}
+    names = [name for name in with_baselines(model) if name in models(run)]
+    if wells is not None and len(wells) == 1:
+        return {name: _by_well(run.skill(name, weather, lead, wells[0])) for name in names}
+    tables = {name: skill(run, name, weather, lead, columns) for name in names}
     if wells is None or len(wells) == len(study(run).wells):
         return tables
-    return {name: table[table.index.isin(wells)] for name, table in tables.items()}
+    return {name: table[pd.Index(wells).get_indexer(table.index) >= 0] for name, table in tables.items()}
+
+
+def _by_well(table: pd.DataFrame) -> pd.DataFrame:
+    return table.astype({"well_id": str}).set_index("well_id")
+
+
+@cached
+def _whole_skill(run: Run, model: str, weather: Weather, lead: int) -> pd.DataFrame:
+    return _by_well(run.skill(model, weather, lead))
+
+
+@cached
+def _skill_rows(run: Run, model: str, weather: Weather, lead: int) -> tuple[np.ndarray, pd.Index]:
+    keys, wells = _skill_keys(run, model), run.study.wells.index
+    rows = np.flatnonzero((keys["weather"] == weather) & (keys["lead"] == lead))
+    return rows, wells[keys["row"].to_numpy()[rows]]
+
+
+@cached
+def _skill_keys(run: Run, model: str) -> pd.DataFrame:
+    """The weather, the lead and the well's row in the study, for each row of a model's skill table."""
+    table = run.table("skill", model, ["well_id", "weather", "lead"])
+    places, wells = pd.factorize(table.pop("well_id"))
+    table["row"] = run.study.wells.index.get_indexer(wells)[places]
+    return table.astype({"weather": "category", "lead": "int16", "row": "int32"})
+
+
+@cached
+def _skill_column(run: Run, model: str, name: str) -> np.ndarray:
+    return run.table("skill", model, [name])[name].to_numpy()
 
 
 @cached

@@ -8,7 +8,7 @@ import streamlit as st
 from gwlcore.evaluation.association import associations
 from gwlcore.evaluation.density import DENSEST_SHARE, Density, bandwidths, has_density
 from gwlcore.figures import density as figures
-from gwlcore.figures.maps import Surface, WellMap
+from gwlcore.figures.maps import Shapes, Surface, WellMap
 from gwlcore.figures.skill import Scores, on_same_wells, score_title
 from gwlcore.figures.text import counted, number
 from gwlcore.models.base import Weather
@@ -57,8 +57,7 @@ def controls(run: Run) -> Choice | None:
 
 def on_map(run: Run, shown: WellMap, choice: Choice | None) -> WellMap:
     if choice and choice.outlined:
-        areas, _ = _areas(run, choice.bandwidth_km, choice.share)
-        shown = replace(shown, shapes=[*shown.shapes, *figures.area_outlines(areas)])
+        shown = replace(shown, shapes=[*shown.shapes, *_outlines(run, choice.bandwidth_km, choice.share)])
     return replace(shown, surface=_surface(run, choice.bandwidth_km)) if choice and choice.shaded else shown
 
 
@@ -69,9 +68,8 @@ def section(run: Run, scores: Scores, weather: Weather, lead: int, choice: Choic
     model = next(iter(scores))
     _area_table(*_areas(run, choice.bandwidth_km, choice.share), scores, choice)
     if (nse := scores[model]["nse"]).any():
-        wells = None if len(nse) == len(current.skill(run, model, weather, lead)) else nse.index.tolist()
-        finding = _finding(run, choice.bandwidth_km, model, weather, lead, wells)
-        well_scatter.show(run, _density(run, choice.bandwidth_km).at_wells(), nse, "nse", *finding)
+        finding = _finding(run, choice.bandwidth_km, model, weather, lead, nse.index)
+        well_scatter.show(run, _at_wells(run, choice.bandwidth_km), nse, "nse", *finding)
 
 
 def _area_table(areas: pd.DataFrame, members: pd.Series, scores: Scores, choice: Choice) -> None:
@@ -108,21 +106,31 @@ def _bandwidths_km(run: Run) -> list[float]:
     return [metres / 1000 for metres in (usual, *others) if least <= metres <= most]
 
 
-@current.cached
+@current.keeping(4)
 def _density(run: Run, bandwidth_km: float) -> Density:
     return analyses.well_density(run.study, round(1000 * bandwidth_km, 6))
 
 
 @current.cached
 def _finding(
-    run: Run, bandwidth_km: float, model: str, weather: Weather, lead: int, wells: list[str] | None
+    run: Run, bandwidth_km: float, model: str, weather: Weather, lead: int, wells: pd.Index
 ) -> tuple[str, str]:
-    density, nse = _density(run, bandwidth_km), current.skill(run, model, weather, lead)["nse"]
-    tested = associations(density.at_wells().to_frame(), nse if wells is None else nse[wells], density.points)
+    nse = current.skill(run, model, weather, lead, ["nse"])["nse"].reindex(wells)
+    tested = associations(_at_wells(run, bandwidth_km).to_frame(), nse, _density(run, bandwidth_km).points)
     return figures.density_finding(tested)
 
 
+@current.keeping(4)
+def _at_wells(run: Run, bandwidth_km: float) -> pd.Series:
+    return _density(run, bandwidth_km).at_wells()
+
+
 @current.cached
+def _outlines(run: Run, bandwidth_km: float, share: float) -> list[Shapes]:
+    return figures.area_outlines(_areas(run, bandwidth_km, share)[0])
+
+
+@current.keeping(4)
 def _surface(run: Run, bandwidth_km: float) -> Surface:
     return figures.density_surface(_density(run, bandwidth_km))
 

@@ -1,6 +1,7 @@
 """Charts, maps and tables, each with its title and the download of what it draws."""
 
 import io
+import time
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -24,6 +25,8 @@ Rows: TypeAlias = pd.DataFrame | Callable[[], pd.DataFrame]
 
 MAP_HEIGHT = "clamp(380px, min(100vh - 312px, 56vw), 760px)"
 """The rest of the window, below a headline and one row of controls."""
+HEAD_START_S = 0.1
+"""Charts wait this long after a changed map. Plotly holds the browser's one thread, and the map would wait."""
 
 
 def map_and_side() -> list[DeltaGenerator]:
@@ -42,6 +45,7 @@ def chart(
 ) -> Any:
     """`rows` is what the chart draws. `extra` goes to `st.plotly_chart`, whose result is returned."""
     _header(title, context, key, rows, figure)
+    time.sleep(max(st.session_state.get("map painted at", 0) - time.monotonic(), 0))
     config = {
         "displaylogo": False,
         "modeBarButtonsToRemove": ["select2d", "lasso2d", "autoScale2d", "zoomIn2d", "zoomOut2d"],
@@ -86,6 +90,11 @@ def well_map(shown: WellMap, title: str, key: str, context: str = "", height: in
         return st.runtime.get_instance().media_file_mgr.add(content, media_type, f"{key} {name}").lstrip("/")
 
     data = deck.live_map(shown, serve, tiles=st.session_state.get("tiles", False))
+    painted = (data["wells"]["codes"], data["layers"])
+    if st.session_state.get(f"painted {key}") != painted:
+        st.session_state.update(
+            {f"painted {key}": painted, "map painted at": time.monotonic() + HEAD_START_S}
+        )
     data |= {
         "title": title,
         "selected": view.get("well"),
@@ -131,7 +140,7 @@ def _select(well: str | None) -> None:
 
 @cache
 def _map_files() -> dict[str, Any]:
-    names = ("map.html", "map.css", "map_dots.js", "map_labels.js", "map.js")
+    names = ("map.html", "map.css", "map_layers.js", "map_labels.js", "map.js")
     html, css, *scripts = ((ASSETS / name).read_text("utf-8") for name in names)
     return {"html": html, "css": css, "js": "\n".join(scripts)}
 

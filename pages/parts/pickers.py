@@ -26,7 +26,7 @@ def row() -> Any:
 
 def model(run: Run, among: Sequence[str] | None = None) -> str:
     """One of the run's models, or of `among`, which must not be empty. `ensemble` comes first."""
-    names = run.models() if among is None else among
+    names = current.models(run) if among is None else among
     return view.choice(st.selectbox, "Model", names, "model", format_func=model_title, width=215)
 
 

@@ -53,6 +53,12 @@ class Server:
         self.stop()
         raise RuntimeError(f"The dashboard did not start:\n{self.log.read_text()}")
 
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        self.stop()
+
     def stop(self):
         """Ends the server, and any training that it started."""
         if self.process.poll() is None:
@@ -62,9 +68,13 @@ class Server:
 
 
 class Dashboard:
-    """`page` is Playwright's. `faults` lists script errors and requests beyond loopback."""
+    """`page` is Playwright's. `faults` lists script errors and requests beyond loopback.
 
-    def __init__(self, browser, width=1366, height=768, **context):
+    A page counts as settled once it has been idle for `calm_ms`.
+    """
+
+    def __init__(self, browser, width=1366, height=768, calm_ms=400, **context):
+        self.calm_ms = calm_ms
         self.page = browser.new_context(viewport={"width": width, "height": height}, **context).new_page()
         self.page.set_default_timeout(PATIENCE_S * 1000)
         self.faults = []
@@ -83,13 +93,13 @@ class Dashboard:
         self.page.locator(".gwl-study").wait_for()
         return self.settle()
 
+    def link(self, title):
+        links = self.page.get_by_test_id("stSidebarNav").get_by_role("link")
+        return links.filter(has=self.page.get_by_text(title, exact=True))
+
     def go(self, title):
         """Follow the navigation to another page."""
-        link = (
-            self.page.get_by_test_id("stSidebarNav")
-            .get_by_role("link")
-            .filter(has=self.page.get_by_text(title, exact=True))
-        )
+        link = self.link(title)
         link.click()
         link.and_(self.page.locator("[aria-current=page]")).wait_for()
         return self.settle()
@@ -97,11 +107,12 @@ class Dashboard:
     def settle(self):
         """Wait until the script has ended and every map and chart is drawn. Fails if the page shows an error."""
         self.page.wait_for_function(
-            """() => {
+            """calm => {
                 const busy = document.querySelector('.stApp:not([data-test-script-state=notRunning]), .stSkeleton');
                 if (busy || !window.calmSince) window.calmSince = performance.now();
-                return performance.now() - window.calmSince > 400 && !(window.calmSince = 0);
+                return performance.now() - window.calmSince > calm && !(window.calmSince = 0);
             }""",
+            arg=self.calm_ms,
             polling=50,
         )
         for holder in self.page.locator(".stElementContainer[class*=st-key-map-]").all():

@@ -89,6 +89,48 @@ def test_the_base_map_knows_coasts_and_towns(bounds, town, sea, land):
     assert town in set(base.towns["name"])
 
 
+def columns_in(file):
+    header, _, numbers = file.partition(b"\0")
+    header = json.loads(header)
+    return {
+        name: [value if texts is None else [*texts, None][int(value)] for value in values]
+        for (name, texts), values in zip(header, np.frombuffer(numbers).reshape(len(header), -1), strict=True)
+    }
+
+
+def test_a_table_reaches_the_browser_with_its_texts_dates_and_gaps():
+    table = pd.DataFrame(
+        {
+            "沧\0州": ["a\0b", None, "a\0b"],
+            "date": pd.to_datetime(["2020-02-29", None, "1999-01-01"]),
+            "class": pd.Categorical([None, "Low", "High"]),
+            "volume": [123_456_789_012, 0, -1],
+        }
+    )
+    assert columns_in(deck.table_file(table)) == {
+        "沧\0州": ["a\0b", None, "a\0b"],
+        "date": ["2020-02-29", None, "1999-01-01"],
+        "class": [None, "Low", "High"],
+        "volume": [123_456_789_012, 0, -1],
+    }
+
+
+def test_outlines_are_written_once_and_again_when_their_names_or_fills_change():
+    wells, box = pd.DataFrame({"lon": [10.0], "lat": [50.0]}, ["a"]), shapely.box(10, 50, 11, 51)
+
+    def files(name, value):
+        served, table = {}, pd.DataFrame({"name": [name], "value": [value], "geometry": [box]})
+        shapes = [Shapes(table, "name", fill="value", scale=GREYS)]
+        deck.live_map(
+            WellMap(wells, wells["lon"], GREYS, shapes=shapes), lambda *file: served.update([file[:2]]) or ""
+        )
+        return served["shapes-0"], served["labels-0"]
+
+    outlines, names = files("North", 0)
+    assert files("North", 0)[0] is outlines
+    assert files("North", 10)[0] != outlines and files("South", 0)[1] != names
+
+
 def test_the_live_map_keeps_names_out_of_its_layers_and_fetches_nothing_from_outside():
     wells = pd.DataFrame({"lon": [10, np.nan, 10.1], "lat": [50, np.nan, 50.1]}, ["@@#x", "unplaced", "0071"])
     area = Shapes(pd.DataFrame({"name": ["@@=y"], "geometry": [shapely.box(10, 50, 11, 51)]}), "name")
@@ -98,6 +140,6 @@ def test_the_live_map_keeps_names_out_of_its_layers_and_fetches_nothing_from_out
         deck.live_map(view, lambda name, content, kind: files.update({name: content}) or f"media/{name}")
     )
     assert "@@#x" not in sent and "@@=y" not in sent and "://" not in sent
-    assert dict(json.loads(files["places"]))["id"] == ["@@#x", "0071"]
-    assert dict(json.loads(files["details"])) == {"Grey": [None, 10]}
+    assert columns_in(files["places"]) == {"id": ["@@#x", "0071"], "lon": [10, 10.1], "lat": [50, 50.1]}
+    np.testing.assert_equal(columns_in(files["details"]), {"Grey": [np.nan, 10]})
     assert len(view.table()) == 3

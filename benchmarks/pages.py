@@ -1,0 +1,187 @@
+"""How fast the dashboard answers in Chromium, beside a plain Streamlit page.
+
+    python -m benchmarks.pages RUN [--pages Network Skill]
+
+Every time runs from the input event to the repainted page, map or hydrograph. A control is moved on to
+values that it has not had, as far as it has any, so no cache of earlier answers helps it.
+"""
+
+import argparse
+import os
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from unittest.mock import patch
+
+import psutil
+from playwright.sync_api import Browser, Locator, sync_playwright
+
+from benchmarks import slider
+from benchmarks.stopwatch import CANVAS, HYDROGRAPH, PAGE, Stopwatch, Timing, gigabytes
+from gwlcore.run.folder import Run
+from tests.browser.driver import Dashboard, Server, launch_chromium
+
+CONTROLS = {
+    "Skill": [
+        *("lead", "weather", "metric", "model", "Filter/only_zone"),
+        *("Density/areas", "Density/density", "Density/bandwidth", "Density/densest"),
+    ],
+    "Network": ["ahead", "model", "show", "Filter/only_zone"],
+    "Well": [],
+    "Skill drivers": ["feature", "lead", "weather", "metric", "model"],
+    "Models": ["lead", "weather", "metric"],
+    "Explain": ["lead", "input"],
+    "Present": [],
+    "Data": [],
+    "Diversion": ["layer", "relief", "aquifer"],
+    "Plan": ["show", "level", "within", "confidence"],
+}
+"""Each page's map controls, by their names in the address bar, behind their menu if they are in one."""
+CLICKED = ("Network", "Skill")
+CHANGES = 3
+SLOW_MS = 4000
+"""An action is repeated no further once it has taken this long in all, to bound the benchmark's time."""
+CALM_MS = 120
+PLAIN_PAGE = Path(__file__).with_name("plain_page.py")
+
+
+def measure_pages(run: Path, pages: Sequence[str] = tuple(CONTROLS)) -> None:
+    """Prints the figures. A page that shows an error, or a control that repaints nothing, raises."""
+    with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
+        browser = launch_chromium(playwright)
+        plain = plain_page(browser, run, Path(scratch))
+        started = time.perf_counter()
+        with Server(run, Path(scratch)) as server:
+            watch = Stopwatch(Dashboard(browser, calm_ms=CALM_MS), server)
+            watch.dashboard.page.goto(server.url)
+            watch.dashboard.page.locator(".map[data-drawn]").wait_for()
+            print(f"{'Launch to first map':<34}{1000 * (time.perf_counter() - started):7,.0f} ms")
+            for title in pages:
+                visit(watch, title, "first visit")
+                use(watch, title, plain)
+            for title in pages:
+                visit(watch, title, "later visit")
+            print(f"Dashboard memory after all pages: {gigabytes(server.process):.2f} GB")
+            assert not watch.dashboard.faults, watch.dashboard.faults
+
+
+def plain_page(browser: Browser, run: Path, scratch: Path) -> dict[str, float]:
+    """The milliseconds of a slider step, by what the plain page's map draws."""
+    queries, times = {"wells": "", "wells and pumps": "?pumps=1"}, {}
+    options = ["--server.headless=true", "--server.address=127.0.0.1", "--browser.serverAddress=127.0.0.1"]
+    command = ["-m", "streamlit", "run", str(PLAIN_PAGE), *options, "--browser.gatherUsageStats=false"]
+    with (
+        patch.dict(os.environ, GWL_RUN=str(run)),
+        Server(None, scratch, command=[*command, "--server.port"]) as server,
+    ):
+        for drawn, query in list(queries.items())[: 2 if Run(run).study.pumping else 1]:
+            watch = Stopwatch(Dashboard(browser, calm_ms=CALM_MS), server)
+            watch.dashboard.page.goto(server.url + query)
+            watch.dashboard.page.locator(".stDeckGlJsonChart canvas").wait_for()
+            steps = changes(watch.dashboard.settle().page.locator(".st-key-view-lead"))
+            timing = repeated(watch, steps, until=CANVAS, on=".stDeckGlJsonChart canvas")
+            print(f"{f'Plain page, {drawn}':<34}{timing}", flush=True)
+            times[drawn] = timing.ms
+            watch.dashboard.page.context.close()
+    return times
+
+
+def visit(watch: Stopwatch, title: str, label: str) -> None:
+    link = watch.dashboard.link(title)
+    if link.get_attribute("aria-current"):
+        watch.dashboard.go("Well" if title != "Well" else "Network")
+    timing = watch.time(link.click, PAGE, ".stApp")
+    print(f"{f'{title}, {label}':<34}{timing}  {gigabytes(watch.server.process):.2f} GB", flush=True)
+
+
+def use(watch: Stopwatch, title: str, plain: dict[str, float]) -> None:
+    """Time the open page's controls, and clicks on its map."""
+
+    def report(label: str, timing: Timing) -> None:
+        ratios = ", ".join(f"{ms / timing.ms:.1f} ({drawn})" for drawn, ms in plain.items())
+        print(f"  {label:<32}{timing}  times faster than plain: {ratios}", flush=True)
+
+    dashboard, page = watch.dashboard, watch.dashboard.page
+    if not dashboard.maps.count():
+        return
+    if title == "Diversion":
+        report("what-if slider", Timing.median(slider.time_slider(watch, 12)))
+        dashboard.settle()
+    for name in CONTROLS[title]:
+        menu, _, key = name.rpartition("/")
+        if menu and (opener := page.locator(f".st-key-{menu.lower()} button:visible")).count():
+            opener.click()
+            dashboard.settle()
+        control = page.locator(f".st-key-view-{key}:visible")
+        if control.count() and not control.locator(":disabled").count():
+            report(name, repeated(watch, changes(control)))
+        else:
+            print(f"  {name:<32}not offered for this run")
+        page.locator(".gwl-study").click()
+    if title in CLICKED:
+        print(
+            f"  {'click to hydrograph':<32}{repeated(watch, clicks(dashboard), until=HYDROGRAPH, on='.stMain')}"
+        )
+        page.get_by_role("button", name="Clear").last.click()
+    # The next page starts from the usual model, lead and weather.
+    dashboard.open(watch.server.url + "/" + page.url.split("?")[0].rpartition("/")[2])
+
+
+def repeated(watch: Stopwatch, actions: Iterator[Callable[[], object]], **until: str) -> Timing:
+    timings = list[Timing]()
+    while len(timings) < CHANGES and sum(timing.ms for timing in timings) < SLOW_MS:
+        timings.append(watch.time(next(actions), **until))
+    return Timing.median(timings)
+
+
+def changes(control: Locator) -> Iterator[Callable[[], object]]:
+    """Endless actions that each give a Streamlit widget another value. Any list is opened beforehand."""
+    page, handle = control.page, control.get_by_role("slider")
+    if handle.count():
+        low, value, high = handle.evaluate("input => [+input.min, +input.value, +input.max]")
+        key = "ArrowLeft" if value - low > high - value else "ArrowRight"
+        for turn in range(CHANGES):
+            handle.focus()
+            back = turn % 2 and high - low < 2 * CHANGES
+            yield partial(
+                page.keyboard.press, {"ArrowLeft": "ArrowRight"}.get(key, "ArrowLeft") if back else key
+            )
+    for turn in range(1, CHANGES + 1):
+        if control.get_by_role("combobox").count():
+            if not page.get_by_role("option").count():
+                control.get_by_role("combobox").click()
+            options = page.get_by_role("option").filter(has_not_text="Select all")
+            options = options.and_(page.locator(":not([aria-selected=true])"))
+        elif control.get_by_role("radio").count():
+            options = control.get_by_role("radio", checked=False)
+        else:
+            options = control.locator("label")
+        options.first.wait_for()
+        yield options.nth((turn - 1) % options.count()).click
+
+
+def clicks(dashboard: Dashboard) -> Iterator[Callable[[], object]]:
+    """Clicks on the westmost, eastmost and southmost wells, which lie well apart."""
+    extremes = """({ liveMap: { order, places: { id, lon, lat } } }) => [[lon, 1], [lon, -1], [lat, 1]].map(
+        ([axis, way]) => id[order.reduce((one, other) => (way * axis[one] < way * axis[other] ? one : other))])"""
+    for well in dashboard.maps.first.evaluate(extremes):
+        dashboard.point_at(well)
+        dashboard.page.locator(".tip:visible").wait_for()
+        yield lambda: (dashboard.page.mouse.down(), dashboard.page.mouse.up())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("run", type=Path)
+    parser.add_argument("--pages", nargs="+", choices=CONTROLS, default=list(CONTROLS))
+    arguments = parser.parse_args()
+    print(f"{psutil.cpu_count()} cores, load average {psutil.getloadavg()[0]:.1f}")
+    measure_pages(arguments.run, arguments.pages)
+
+
+if __name__ == "__main__":
+    main()
