@@ -60,15 +60,8 @@ class Learner:
     def __init__(self, network: Network, seed: int, sizes: Sizes, total_steps: int) -> None:
         self.network, self.seed, self.sizes, self.total_steps = network.train(), seed, sizes, total_steps
         self.random = np.random.default_rng(seed)
-        # Ranger's default second moment would spend the whole of a short training warming up.
-        self.optimiser = Ranger(
-            network.parameters(),
-            sizes.learning_rate,
-            betas=(0.9, 0.99),
-            k=LOOKAHEAD_STEPS,
-            weight_decay=sizes.weight_decay,
-            use_gc=False,
-        )
+        # Only the optimiser's state travels between rounds, since pickling loses Ranger's settings.
+        self.momentum = self._optimiser().state_dict()
         kept = max(1 - LOOKAHEAD_STEPS / (AVERAGED_SHARE * total_steps), 0)
         device = network.gains.weight.device
         self.average = AveragedModel(network, device, multi_avg_fn=get_ema_multi_avg_fn(kept)).eval()
@@ -78,12 +71,14 @@ class Learner:
 
     def train(self, series: Series, validation_from: int, steps: int) -> float:
         """Take some steps, and give their mean loss."""
+        optimiser = self._optimiser()
+        optimiser.load_state_dict(self.momentum)
 
         def gradients(*batch: torch.Tensor) -> torch.Tensor:
             rows, origins, known, noise, targets = batch
             forecast = self.network(series.blurred(series.windows(rows, origins, known), noise))
             loss = quantile_loss(forecast, targets)
-            self.optimiser.zero_grad()
+            optimiser.zero_grad()
             loss.backward()
             return loss.detach()
 
@@ -91,12 +86,24 @@ class Learner:
         for batch in islice(self._batches(series, validation_from), steps):
             self.step += 1
             share = min(1, 0.1 + 2.2 * (1 - self.step / self.total_steps))
-            self.optimiser.param_groups[0]["lr"] = share * self.sizes.learning_rate
+            optimiser.param_groups[0]["lr"] = share * self.sizes.learning_rate
             losses.append(step(*batch))
-            self.optimiser.step()
+            optimiser.step()
             if self.step % LOOKAHEAD_STEPS == 0:
                 self.average.update_parameters(self.network)
+        self.momentum = optimiser.state_dict()
         return float(torch.stack(losses).mean())
+
+    def _optimiser(self) -> Ranger:
+        # Ranger's default second moment would spend the whole of a short training warming up.
+        return Ranger(
+            self.network.parameters(),
+            self.sizes.learning_rate,
+            betas=(0.9, 0.99),
+            k=LOOKAHEAD_STEPS,
+            weight_decay=self.sizes.weight_decay,
+            use_gc=False,
+        )
 
     def _batches(self, series: Series, validation_from: int) -> Iterator[tuple[np.ndarray, ...]]:
         """Drawn on the host, so that every device trains on the same ones."""
@@ -170,8 +177,6 @@ def _round(learner: Learner, series: Series, held_out: HeldOut, validation_from:
     with own_randomness(int(learner.random.integers(2**32)), series.device):
         loss = learner.train(series, validation_from, steps)
     learner.curve.append((learner.seed, learner.step, loss, learner.validate(held_out)))
-    # Gradients are of no use to the next round, and need not travel.
-    learner.optimiser.zero_grad()
     return learner
 
 
