@@ -24,7 +24,6 @@ def read_layer(path: Path, layer: str | None = None, crs: str | None = None) -> 
     `attrs["system"]` names the system that the file was in.
     """
     import geopandas as gpd
-    from pyogrio.errors import DataLayerError, DataSourceError
 
     try:
         source = _pinned(path)
@@ -32,18 +31,23 @@ def read_layer(path: Path, layer: str | None = None, crs: str | None = None) -> 
         chosen = [name for name in names if len(names) == 1 or name.lower() == layer]
         if len(chosen) != 1:
             raise InputError(f"{path.name} holds the layers {names}. Save the one you want as its own file.")
-        features = gpd.read_file(source, layer=chosen[0])
-    except (DataSourceError, DataLayerError, OSError) as error:
+        return _in_degrees(gpd.read_file(source, layer=chosen[0], on_invalid="fix"), path.name, crs)
+    except InputError:
+        raise
+    except Exception as error:  # GDAL, GEOS and PROJ each fail in their own way on a damaged file.
         raise InputError(
-            f"{path.name} cannot be read as a GIS layer. Export it again; a shapefile needs its .shx, "
-            ".dbf and .prj files beside it."
+            f"{path.name} cannot be read as a GIS layer ({error}). Export it again; a shapefile needs its "
+            ".shx, .dbf and .prj files beside it."
         ) from error
+
+
+def _in_degrees(features: gpd.GeoDataFrame, name: str, crs: str | None) -> gpd.GeoDataFrame:
     # GeoJSON without a system claims WGS84 even when it holds metres.
     in_degrees = not (np.abs(features.total_bounds) > [360, 90, 360, 90]).any()
     if features.crs is None or (features.crs.is_geographic and not in_degrees):
         if crs is None and not in_degrees:
             question = "Which coordinate system is it in? Add its .prj file, or give the EPSG code."
-            raise AmbiguousError(path.name, question, "crs")
+            raise AmbiguousError(name, question, "crs")
         features = features.set_crs(crs or 4326, allow_override=True)
     system = features.crs.name
     features = features.to_crs(4326)
@@ -54,4 +58,7 @@ def read_layer(path: Path, layer: str | None = None, crs: str | None = None) -> 
 def _pinned(path: Path) -> str:
     """GDAL picks a format by content, and some of its formats open other files or addresses."""
     with path.open("rb") as file:
-        return str(path) if file.read(16).startswith(SIGNATURES) else f"GeoJSON:{path}"
+        if not file.read(16).startswith(SIGNATURES):
+            return f"GeoJSON:{path}"
+    # pyogrio parses a plain path as an address, and cuts it at ! or ;. "From byte 0 on" passes as it is.
+    return f"/vsisubfile/0,{path}" if {"!", ";"} & set(str(path)) else str(path)

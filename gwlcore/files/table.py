@@ -13,7 +13,6 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 
-import chardet
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -22,11 +21,11 @@ from pyarrow import csv as arrow_csv
 from gwlcore.errors import InputError
 from gwlcore.files import limits
 from gwlcore.files.dates import in_range, parse_dates
+from gwlcore.files.formulas import unshielded
 from gwlcore.files.layout import Layout, Rows, find_layout, find_separator, name_key, split_rows
 from gwlcore.files.numbers import evident_mark, likely_mark, parse_numbers, tidy
+from gwlcore.files.text import as_utf8
 
-UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le"]
-ENCODINGS = [*UNICODE, "cp1252", "cp1250", "cp1251", "gb18030", "cp932", "cp949"]
 HEAD_BYTES = 300_000
 CLOSING = r"(?:grand )?totals?|totaal|totale|sum|summe|gesamt|合计|总计|```|\x1a|end of .*"
 
@@ -57,7 +56,7 @@ class Table:
         # Whole numbers turn into 71.0 on their way through a column that has gaps.
         if distinct.dropna().str.fullmatch(r"[1-9]\d*\.0").all():
             distinct = distinct.str.removesuffix(".0")
-        labels = pd.Categorical(distinct)
+        labels = pd.Categorical(unshielded(distinct))
         codes = np.append(labels.codes, -1)[codes]
         return pd.Series(pd.Categorical.from_codes(codes, labels.categories), self.cells.index)
 
@@ -133,7 +132,9 @@ def read_table(path: Path, expected: Collection[str] = (), header_row: int | Non
     return best[0]
 
 
-def read_tables(path: Path, expected: Collection[str] = (), header_row: int | None = None) -> list[Table]:
+def read_tables(
+    path: Path, expected: Collection[str] = (), header_row: int | None = None, encoding: str | None = None
+) -> list[Table]:
     """The table of a text or Parquet file, or one for each sheet. The content tells which it is."""
     try:
         limits.check_limit(path.name, path.stat().st_size, limits.FILE_BYTES, "bytes")
@@ -144,8 +145,8 @@ def read_tables(path: Path, expected: Collection[str] = (), header_row: int | No
         elif start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
             tables = _read_workbook(path, expected, header_row)
         else:
-            tables = [_read_text(path, expected, header_row)]
-    except (OSError, csv.Error, zipfile.BadZipFile, pa.ArrowException) as error:
+            tables = [_read_text(path, expected, header_row, encoding)]
+    except (OSError, UnicodeError, csv.Error, zipfile.BadZipFile, pa.ArrowException) as error:
         raise InputError(f"{path} cannot be read ({error}). Check the file, or save it again.") from error
     for table in tables:
         adopt_names(table, expected)
@@ -216,13 +217,8 @@ def _written(value: object) -> str:
     return value.isoformat() if isinstance(value, dt.date | dt.time) else str(value)
 
 
-def _read_text(path: Path, expected: Collection[str], header_row: int | None) -> Table:
-    data, encoding = path.read_bytes(), "ascii"
-    if not data.isascii():
-        encoding = (
-            chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"] or "ascii"
-        )
-        data = data.decode(encoding, "replace").encode()
+def _read_text(path: Path, expected: Collection[str], header_row: int | None, encoding: str | None) -> Table:
+    data, notes = as_utf8(path.read_bytes(), path.name, encoding)
     head = data[:HEAD_BYTES].decode(errors="ignore")
     if (
         not head.strip()
@@ -246,8 +242,7 @@ def _read_text(path: Path, expected: Collection[str], header_row: int | None) ->
         _check_quotes(path.name, cells, separator)
     table = _table(path.name, cells, rows, layout)
     table.separator = separator
-    if encoding.lower() not in UNICODE:
-        table.notes.append(f"{path.name} was read as {encoding}. If names look wrong, save it as UTF-8.")
+    table.notes += notes
     return table
 
 
@@ -313,8 +308,9 @@ def _table(name: str, cells: pd.DataFrame, rows: Rows, layout: Layout) -> Table:
             )
     cells = cells.reindex(columns=range(width)).astype("str")
     labels: dict[str, tuple[str, str, str]] = {}
-    counts = Counter(own for _, own, _ in layout.labels)
-    for index, (group, own, unit) in enumerate(layout.labels):
+    owns = unshielded(pd.Series([own for _, own, _ in layout.labels], dtype="str"))
+    counts = Counter(owns)
+    for index, (own, (group, _, unit)) in enumerate(zip(owns, layout.labels, strict=True)):
         column = (own if own and counts[own] == 1 else f"{group} {own}".strip()) or f"column {index + 1}"
         if own or group or cells[index].str.strip().str.len().gt(0).any():
             labels[f"{column} ({index + 1})" if column in labels else column] = (group, own, unit)

@@ -12,6 +12,7 @@ import pandas as pd
 
 from gwlcore.errors import InputError
 from gwlcore.files import limits
+from gwlcore.files.formulas import shielded
 from gwlcore.study.places import read_zones
 from gwlcore.study.read import COLUMNS, find_table, open_table
 
@@ -147,7 +148,9 @@ def _encoded(kind: str, rows: pd.DataFrame) -> bytes:
         rows = rows.assign(date=pd.Categorical.from_codes(codes, dates.astype("str")))
     if "year" in rows and kind == "supply":
         rows = rows.astype({"year": "Int64"})
-    return rows.to_csv(index=False, lineterminator="\n").encode()
+    text = shielded(rows).to_csv(index=False, lineterminator="\n")
+    # Without the mark, Excel takes UTF-8 for the computer's older encoding.
+    return text.encode("ascii" if text.isascii() else "utf-8-sig")
 
 
 def templates() -> dict[str, bytes]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 from uuid import uuid4
 
 PARTIAL = ".partial-"
+ATTEMPTS, PAUSE_S = 50, 0.1
 
 
 @contextmanager
@@ -21,11 +23,24 @@ def landing(target: Path) -> Iterator[Path]:
     try:
         yield draft
         if draft.is_dir() and target.is_dir():
-            target.rename(old)
-        draft.replace(target)
+            _move(target, old)
+        _move(draft, target)
     finally:
+        if old.exists() and not target.exists():
+            _move(old, target)
         remove(draft)
         remove(old)
+
+
+def _move(source: Path, target: Path) -> None:
+    """Windows refuses while a page or a virus scanner has one of the files open, which soon passes."""
+    for _ in range(ATTEMPTS - 1):
+        try:
+            source.replace(target)
+            return
+        except PermissionError:
+            time.sleep(PAUSE_S)
+    source.replace(target)
 
 
 def remove(path: Path) -> None:
@@ -37,4 +52,4 @@ def remove(path: Path) -> None:
 
 def write_json(path: Path, content: Any) -> None:
     with landing(path) as draft:
-        draft.write_text(json.dumps(content, indent=2))
+        draft.write_text(json.dumps(content, indent=2), encoding="utf-8")

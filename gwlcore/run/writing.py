@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import codecs
+import io
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -13,11 +15,13 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from gwlcore.errors import InputError
+from gwlcore.files.formulas import shielded
 from gwlcore.run.disk import landing
 
 EXCEL_ROWS = 1_048_575
 LAYER_ROWS = 5_000_000
-ENDINGS = (".csv", ".parquet", ".xlsx", ".gpkg", ".geojson")
+DRIVERS = {".gpkg": "GPKG", ".geojson": "GeoJSON"}
+ENDINGS = (".csv", ".parquet", ".xlsx", *DRIVERS)
 
 
 def write_table(
@@ -31,19 +35,21 @@ def write_table(
     if ending not in ENDINGS or out.is_dir():
         raise InputError(f"{out}: give a file name that ends in {', '.join(ENDINGS)}.")
     blocks = [table] if isinstance(table, pd.DataFrame) else table
-    with landing(out) as draft:
-        if ending in (".gpkg", ".geojson"):
-            return _write_layer(_whole(blocks, LAYER_ROWS, out), draft, out, wells)
-        with draft.open("wb") as file:
-            if ending == ".xlsx":
-                return write_excel(_whole(blocks, EXCEL_ROWS, out), file)
-            return (write_csv if ending == ".csv" else _write_parquet)(blocks, file)
+    with landing(out) as draft, draft.open("wb") as file:
+        if ending in DRIVERS:
+            return _write_layer(_whole(blocks, LAYER_ROWS, out), file, out, wells)
+        if ending == ".xlsx":
+            return write_excel(_whole(blocks, EXCEL_ROWS, out), file)
+        return (write_csv if ending == ".csv" else _write_parquet)(blocks, file)
 
 
 def write_csv(blocks: Iterable[pd.DataFrame], file: BinaryIO) -> int:
-    """UTF-8, with text quoted and otherwise exactly as it is, so that ids still match the study's."""
+    """UTF-8, with text quoted. Nothing in it runs in a spreadsheet, and `read_table` gets the same ids back."""
     rows = 0
-    for number, table in enumerate(_arrow(blocks)):
+    for number, table in enumerate(_arrow(shielded(_plain(block)) for block in blocks)):
+        # Without the mark, Excel takes UTF-8 for the computer's older encoding. ASCII needs none.
+        if number == 0 and not _is_ascii(table):
+            file.write(codecs.BOM_UTF8)
         for index, column in enumerate(table.columns):
             if pa.types.is_timestamp(column.type):
                 midnight = (
@@ -54,6 +60,13 @@ def write_csv(blocks: Iterable[pd.DataFrame], file: BinaryIO) -> int:
         pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=number == 0))
         rows += len(table)
     return rows
+
+
+def _is_ascii(table: pa.Table) -> bool:
+    words = (column for column in table.columns if not pa.types.is_primitive(column.type))
+    return "".join(table.column_names).isascii() and all(
+        str(word).isascii() for column in words for word in column.unique().to_pylist()
+    )
 
 
 def write_excel(table: pd.DataFrame, file: BinaryIO) -> int:
@@ -83,7 +96,7 @@ def _write_parquet(blocks: Iterable[pd.DataFrame], file: BinaryIO) -> int:
     return rows
 
 
-def _write_layer(table: pd.DataFrame, draft: Path, out: Path, wells: pd.DataFrame | None) -> int:
+def _write_layer(table: pd.DataFrame, file: BinaryIO, out: Path, wells: pd.DataFrame | None) -> int:
     import geopandas as gpd
 
     if "geometry" not in table:
@@ -95,7 +108,10 @@ def _write_layer(table: pd.DataFrame, draft: Path, out: Path, wells: pd.DataFram
         points = gpd.points_from_xy(places["lon"], places["lat"])
         points[places["lon"].isna().to_numpy()] = None
         table = table.assign(geometry=points)
-    gpd.GeoDataFrame(table, crs=4326).to_file(draft, layer=out.stem, index=False)
+    # Through memory, since pyogrio takes a path with `!` in it for a member of an archive.
+    layer = io.BytesIO()
+    gpd.GeoDataFrame(table, crs=4326).to_file(layer, DRIVERS[out.suffix.lower()], layer=out.stem, index=False)
+    file.write(layer.getbuffer())
     return len(table)
 
 
