@@ -19,6 +19,8 @@ HELP = {
     "header_row": "the line that holds the column names, from 1; 0 for none",
     "date_column": "the column that holds the dates",
     "well_column": "the column that holds the ids; 'none' for a file of one well",
+    "ids_from": "whose name is the well's, where a table gives none",
+    "encoding": "of text files that are not UTF-8, such as cp1252",
     "decimal": "the decimal mark, for numbers like 1.234",
     "skip_flags": "leave out readings with these flags, such as R,S",
     "crs": "the system of projected coordinates, such as EPSG:25832",

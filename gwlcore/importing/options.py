@@ -18,6 +18,7 @@ CHOICES = {
     "temperature_unit": ("c", "f", "k"),
     "dates": ("day-first", "month-first", "year-first"),
     "decimal": ("point", "comma"),
+    "ids_from": ("file", "sheet", "folder", "folder+file", "file+sheet"),
     "statistic": ("mean", "majority", "distance"),
     "per": ("hour", "day", "step"),
     "cells": ("1x1", "3x3"),
@@ -34,10 +35,12 @@ class Options:
     temperature_unit: str | None = None
     dates: str | None = None
     decimal: str | None = None
+    encoding: str | None = None
     header_row: int | None = None
     value_column: str | None = None
     date_column: str | None = None
     well_column: str | None = None
+    ids_from: str | None = None
     skip_flags: str | None = None
     crs: str | None = None
     name: str | None = None
@@ -60,8 +63,8 @@ class Part:
     notes: list[str] = field(default_factory=list)
     overruled: list[str] = field(default_factory=list)
     """Where an option contradicts what the file says."""
-    named_after_file: bool = False
-    """Nothing in the file gives an id."""
+    named_after: str = ""
+    """Where nothing in the table gives an id: what does, such as `file` or `sheet`."""
     open_question: AmbiguousError | None = None
     """A question whose answer would add something, but which the import can do without."""
 
@@ -76,6 +79,6 @@ class Part:
         count = rows.iloc[:, 0].nunique()
         return (
             counted(len(rows), "reading" if kind == "levels" else "row")
-            + (f" of {counted(count, owners)}" if count else "")
+            + (f" of {counted(count, owners)}" if count > (kind == "weather") else "")
             + f", {rows['date'].min():%Y-%m-%d} to {rows['date'].max():%Y-%m-%d}"
         )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shutil
 import tempfile
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from pathlib import Path
 import pandas as pd
 
 from gwlcore.errors import InputError
+from gwlcore.files.questions import AmbiguousError
 from gwlcore.files.table import Table, adopt_names
 from gwlcore.importing import series, store, weather
 from gwlcore.importing.attributes import read_attribute
@@ -140,7 +142,7 @@ def plan_import(files: Sequence[Path], study: Path, options_for: Callable[[Path]
         with plan.reading(path):
             _read_places(plan, item, grids if item.kind == "grids" else [path], options_for(path))
     _settle(plan, options_for)
-    _check_namesakes(plan)
+    _check_namesakes(plan, options_for)
     return plan
 
 
@@ -153,7 +155,7 @@ def _read_series(item: Item, path: Path) -> None:
             "pumping": series.read_pumping,
             "drivers": weather.read_weather,
         }
-        readers[item.kind](item.columns, path.stem, item.part)
+        readers[item.kind](item.columns, path, item.part)
         return
     adopt_names(table, COLUMNS["supply"])
     rows = read_supply(table, Ledger()) if set(COLUMNS["supply"]) <= set(table.cells) else None
@@ -192,23 +194,31 @@ def _lists_stations(plan: Plan, table: Table) -> bool:
     return stations.isin(held).mean() > wells.isin(held).sum() / max(1, len(wells))
 
 
-def _check_namesakes(plan: Plan) -> None:
-    """Files of one name, in different folders, may be one well's years or different wells."""
-    first: dict[str, Path] = {}
-    for path, parts in list(plan.parts.items()):
-        for part in parts:
-            named_by_file = "levels" in part.tables and (part.tables["levels"]["well_id"] == path.stem).all()
-            if not named_by_file or first.setdefault(path.stem, path) == path:
-                continue
-            both = " and ".join(f"{file.parent.name}/{file.name}" for file in (first[path.stem], path))
-            # A name with a number is taken for a well's id; one like "data" or "export" is not.
-            if not any(letter.isdigit() for letter in path.stem):
+def _check_namesakes(plan: Plan, options_for: Callable[[Path], Options]) -> None:
+    """Files of one name in two folders, or sheets in two workbooks, may be one well's years or two wells."""
+    listed = plan.ids("wells")
+    for named_after, holders, choices in (
+        ("file", "folders", ("file", "folder", "folder+file")),
+        ("sheet", "workbooks", ("sheet", "file", "file+sheet")),
+    ):
+        unsettled = [
+            (path, part.tables["levels"]["well_id"].iloc[0])
+            for path, parts in plan.parts.items()
+            for part in parts
+            if "levels" in part.tables and part.named_after == named_after and not options_for(path).ids_from
+        ]
+        places = defaultdict(set)
+        for path, well in unsettled:
+            places[well].add(path.parent if named_after == "file" else path)
+        # A name that the table of wells knows is a well's.
+        for well in [well for well, found in places.items() if len(found) > 1 and well not in listed][:1]:
+            question = (
+                f"{len(places[well]):,} {holders} hold a {named_after} named {well!r}. Whose name is the "
+                f"well's? If it is the {named_after}'s, they are one well."
+            )
+            for path, _ in unsettled:
                 with plan.reading(path):
-                    raise InputError(
-                        f"{both} name no well, so both would become the well {path.stem!r}. Name each file "
-                        "after its well or, if they are one well, import them one at a time."
-                    )
-            part.notes.append(f"{both} are read as one well. If they are two, rename the files.")
+                    raise AmbiguousError(f"{path.parent.name}/{path.name}", question, "ids_from", choices)
 
 
 def _settle(plan: Plan, options_for: Callable[[Path], Options]) -> None:
@@ -220,7 +230,7 @@ def _settle(plan: Plan, options_for: Callable[[Path], Options]) -> None:
         if part.overruled and several:
             plan.problems[path] = InputError(f"{part.source}: {part.overruled[0]} Import it by itself.")
         rows = part.tables.get("pumping")
-        if rows is not None and part.named_after_file and not rows["pump_id"].isin(plan.ids("pumps")).any():
+        if rows is not None and part.named_after and not rows["pump_id"].isin(plan.ids("pumps")).any():
             part.tables["pumping"] = rows.assign(pump_id=pd.Series(dtype="str"))
             part.understood["Ids"] = "none, so it is a basin total"
     for path, part in [pair for pair in parts if "weather" in pair[1].tables][:1]:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -24,13 +26,13 @@ CANONICAL = {"level_m": "head", "depth_m": "depth"}
 PUMPED = r"volumen?|m3|energy|kwh|pump\w+|abstraction|extraction|withdrawal|discharge|\w*menge|debiet|开采量"
 
 
-def read_levels(columns: Columns, stem: str, part: Part) -> None:
+def read_levels(columns: Columns, path: Path, part: Part) -> None:
     """Readings in metres, as `level_m` or `depth_m`, and any positions that the file gives."""
     columns = long_form(columns, terms.LEVEL, part)
     both = [name for name in CANONICAL if name in columns.table.cells and not columns.options.value_column]
     if len(both) == 2:
         columns = Columns(columns.table, replace(columns.options, meaning=None))
-    found = [_readings(columns, name, stem, part) for name in both or [value_column(columns, terms.LEVEL)]]
+    found = [_readings(columns, name, path, part) for name in both or [value_column(columns, terms.LEVEL)]]
     rows = found[0] if len(found) == 1 else found[0].combine_first(found[1])[["well_id", "date", *both]]
     if rows.empty:
         raise InputError(f"{part.source} has no row with a well, a date and a level. Check --value-column.")
@@ -38,7 +40,7 @@ def read_levels(columns: Columns, stem: str, part: Part) -> None:
     incidental_positions(columns, rows["well_id"], part)
 
 
-def read_pumping(columns: Columns, stem: str, part: Part) -> None:
+def read_pumping(columns: Columns, path: Path, part: Part) -> None:
     """Totals per date, for each pump."""
     columns = long_form(columns, PUMPED, part)
     column = value_column(columns, PUMPED)
@@ -51,12 +53,12 @@ def read_pumping(columns: Columns, stem: str, part: Part) -> None:
     if name is None:
         raise AmbiguousError(part.source, "Pumping is a volume or an energy.", "unit", ("m3", "kwh"))
     dates, values = columns.when(), columns.table.numbers(column, large=True)
-    ids = row_ids(columns, dates, values, stem, part)
+    ids = row_ids(columns, dates, values, path, part)
     rows = usable(columns, column, pd.DataFrame({"pump_id": ids, "date": dates, name: values}), part)
     if rows.empty:
         raise InputError(f"{part.source} has no row with a date and an amount. Check --value-column.")
     part.tables["pumping"] = rows
-    part.understood["Values"] = f"{column} as {name}"
+    part.understood["Values"] = f"column {column}" + f", as {name}" * (name != column)
 
 
 def long_form(columns: Columns, quantity: str, part: Part) -> Columns:
@@ -128,8 +130,8 @@ def value_column(columns: Columns, quantity: str) -> str:
     raise AmbiguousError(columns.table.name, question, "value_column", choices)
 
 
-def row_ids(columns: Columns, dates: pd.Series, values: pd.Series, stem: str, part: Part) -> pd.Series:
-    """Each row's id: from a column (with its screen), the preamble, the sheet or the file's name."""
+def row_ids(columns: Columns, dates: pd.Series, values: pd.Series, path: Path, part: Part) -> pd.Series:
+    """Each row's id: from a column (with its screen), the preamble, or the name of the sheet, file or folder."""
     table = columns.table
     column = columns.well or _unnamed_id(columns, dates, values)
     screens = [name for name in columns.named(terms.SCREEN) if name != column][:1]
@@ -143,9 +145,12 @@ def row_ids(columns: Columns, dates: pd.Series, values: pd.Series, stem: str, pa
         )
         origin = f"the line {key}"
     else:
-        ids = pd.Series(table.sheet or stem, table.cells.index, "str")
-        part.named_after_file = True
-        origin = f"the {'sheet' if table.sheet else 'file'}'s name ({ids.iloc[0]})"
+        part.named_after = columns.options.ids_from or ("sheet" if table.sheet else "file")
+        names = {"folder": path.resolve().parent.name, "file": path.stem, "sheet": table.sheet}
+        name = "_".join(filter(None, (names[key] for key in part.named_after.split("+")))) or path.stem
+        # macOS keeps the accents in file names apart from their letters.
+        ids = pd.Series(unicodedata.normalize("NFC", name).strip(), table.cells.index, "str")
+        origin = f"the name of the {part.named_after.replace('+', ' and ')} ({ids.iloc[0]})"
     if not column and ids.nunique() == 1 and columns.date:
         again = table.cells[columns.date].astype("str").str.strip("#% ") == columns.date
         if again.any():
@@ -236,7 +241,7 @@ def usable(columns: Columns, column: str, rows: pd.DataFrame, part: Part) -> pd.
     return rows[keep]
 
 
-def _readings(columns: Columns, column: str, stem: str, part: Part) -> pd.DataFrame:
+def _readings(columns: Columns, column: str, path: Path, part: Part) -> pd.DataFrame:
     options, table = columns.options, columns.table
     about = [value for key, value in columns.facts.items() if says(f"{terms.UNIT_COLUMN}|parameter\\w*", key)]
     texts = (columns.description(column), " ".join(about))
@@ -253,7 +258,7 @@ def _readings(columns: Columns, column: str, stem: str, part: Part) -> pd.DataFr
         if given and written and given != written:
             part.overruled.append(f"{column!r} says {written}, but --{option} says {given}.")
     name = "level_m" if meaning == "head" else "depth_m"
-    ids = row_ids(columns, dates, values, stem, part)
+    ids = row_ids(columns, dates, values, path, part)
     rows = usable(columns, column, pd.DataFrame({"well_id": ids, "date": dates, name: values}), part)
     rows[name] = (rows[name] * factors).round(6)
     if (lost := ~rows[name].between(-LEVEL_LIMIT_M, LEVEL_LIMIT_M)).any():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -39,11 +40,11 @@ class Item:
 def data_files(paths: Iterable[Path], scratch: Path) -> list[Path]:
     """The files to read: those named, and the data files in folders and in zips unpacked to `scratch`."""
     found = []
-    for at, path in enumerate(paths):
+    for at, path in enumerate(match for pattern in paths for match in _expanded(pattern)):
         if not path.exists():
             raise InputError(f"{path} does not exist. Check its name.")
         if path.suffix.lower() == ".zip":
-            folder = scratch / f"zip-{at}"
+            folder = scratch / f"zip-{at}" / (path.stem.strip(". ") or "zip")
             unzip(path, folder, path.name)
             path = folder
         if not path.is_dir():
@@ -64,6 +65,12 @@ def data_files(paths: Iterable[Path], scratch: Path) -> list[Path]:
     return sorted(set(found))
 
 
+def _expanded(path: Path) -> list[Path]:
+    """Windows' shells leave a pattern such as *.nc to the program."""
+    matches = [] if path.exists() else glob.glob(str(path))  # noqa: PTH207 - Path.glob takes no absolute pattern
+    return sorted(map(Path, matches)) or [path]
+
+
 def grid_item(paths: Sequence[Path]) -> Item:
     """NetCDF files are read together, because a step or a day may span several."""
     more = f" and {len(paths) - 1:,} more grids" if len(paths) > 1 else ""
@@ -76,7 +83,7 @@ def open_items(path: Path, options: Options) -> list[Item]:
         check_crs(options.crs)
     if path.suffix.lower() in (*RASTER_SUFFIXES, *LAYER_SUFFIXES):
         return [_layer_item(path, options)]
-    tables = read_tables(path, header_row=options.header_row)
+    tables = read_tables(path, header_row=options.header_row, encoding=options.encoding)
     sheets = [Columns(replace(table, decimal=options.decimal), options) for table in tables]
     # A cover sheet or a legend has neither places nor dated numbers.
     data = [s for s in sheets if s.position or (s.measures and (s.date or s.dated or s.date_parts))]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -29,7 +30,7 @@ def celsius(values: np.ndarray | pd.Series, unit: str) -> np.ndarray | pd.Series
     return (values - zero) * scale
 
 
-def read_weather(columns: Columns, stem: str, part: Part) -> None:
+def read_weather(columns: Columns, path: Path, part: Part) -> None:
     """`drivers` for a table that is by well or serves all; `weather` for one that is by station."""
     options = columns.options
     if columns.dated or options.value_column == "all" or (options.name and not options.value_column):
@@ -38,14 +39,20 @@ def read_weather(columns: Columns, stem: str, part: Part) -> None:
     names = [chosen] if chosen else [name for name in columns.measures if not says(terms.GROUND, name)]
     if not names or (options.name and len(names) > 1):
         raise AmbiguousError(part.source, "Which column is the driver?", "value_column", columns.measures)
+    if options.name in ("well_id", "date"):
+        raise InputError(f"--name cannot be {options.name}, which the drivers table has already.")
     dates = columns.when()
-    ids = row_ids(columns, dates, columns.table.numbers(names[0]), stem, part)
+    ids = row_ids(columns, dates, columns.table.numbers(names[0]), path, part)
     per_well = columns.well == "well_id" and "Layout" not in part.understood
     rows = pd.DataFrame({"well_id": ids, "date": dates})
     for column in names:
         name = options.name or _driver_name(columns, column, rows.columns)
         values = pd.DataFrame(
-            {"id": ids.fillna("") if per_well else ids, "date": dates, name: columns.table.numbers(column)}
+            {
+                "well_id": ids.fillna("") if per_well else ids,
+                "date": dates,
+                name: columns.table.numbers(column),
+            }
         )
         rows[name] = _in_study_unit(columns, column, name, usable(columns, column, values, part)[name])
         # A station's height, repeated on every row, is no driver.
@@ -54,7 +61,8 @@ def read_weather(columns: Columns, stem: str, part: Part) -> None:
             and name not in terms.WEATHER
             and rows[name].groupby(ids.fillna("")).nunique().max() < 2
         )
-        part.understood[f"Column {column}"] = "not used: it never changes" if fixed else name
+        kept = "as it is" if name == column else name
+        part.understood[f"Column {column}"] = "not used: it never changes" if fixed else kept
         if fixed:
             del rows[name]
     rows = rows[rows.iloc[:, 2:].notna().any(axis=1)]
@@ -109,7 +117,8 @@ def stations_to_wells(
         return weather
     one_each = weather.groupby("date")[weather.columns[2:]].count().max(axis=None) < 2
     if one_each and (located.empty or wells["lon"].isna().all()):
-        part.notes.append(f"The series of {named(ids)} serves all wells.")
+        part.understood["Ids"] = "none: this series serves all wells"
+        part.notes += [] if part.named_after else [f"The series of {named(ids)} serves all wells."]
         return weather.assign(well_id=pd.Series(index=weather.index, dtype="str"))
     if located.empty:
         raise InputError(

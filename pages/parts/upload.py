@@ -6,9 +6,11 @@ import shutil
 import tempfile
 import zipfile
 from collections.abc import Sequence
+from itertools import count
 from pathlib import Path
 
 import streamlit as st
+from pathvalidate import sanitize_filename
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from gwlcore.errors import InputError
@@ -109,10 +111,10 @@ def _stage(
 
 def _write(file: UploadedFile, folder: Path) -> Path:
     """The browser names the file, so nothing in that name may lead out of `folder`."""
-    path = folder.joinpath(*(part for part in re.split(r"[/\\:]", file.name) if part.strip(". ")))
-    while path.exists():
-        folder = folder / "again"
-        path = folder / path.name
+    inside = Path(*(sanitize_filename(part) for part in re.split(r"[/\\:]", file.name) if part.strip(". ")))
+    # Files of one name each get a folder, whose name can then tell their wells apart.
+    places = (folder / f"upload {number}" / inside for number in count(1))
+    path = next(place for place in places if not place.exists())
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(file.getbuffer())
     return path
@@ -144,7 +146,7 @@ def _save(plan: Plan) -> None:
 
 def _unused(name: str) -> Path:
     """A folder for a new study, with a name that every system allows."""
-    safe = re.sub(r'[<>:"/\\|?*\x00-\x1f]+', " ", name)[:60].strip(". ") or "My wells"
+    safe = sanitize_filename(name.strip(". "), " ", max_len=60).strip(". ") or "My wells"
     path, number = studies_folder() / safe, 1
     while path.exists():
         number += 1

@@ -223,16 +223,43 @@ def test_workbooks_from_one_template_are_different_wells(tmp_path):
     assert pd.read_csv(tmp_path / "study" / "levels.csv")["well_id"].tolist() == list("AABB")
 
 
-@pytest.mark.parametrize("name", ["data", "W12"])
-def test_files_of_one_name_in_two_folders_are_never_merged_silently(tmp_path, name):
-    for year in ("2020", "2021"):
-        (tmp_path / "in" / year).mkdir(parents=True)
-        rows = f"date,level_m\n{year}-01-15,1.5\n{year}-02-15,1.6\n"
-        (tmp_path / "in" / year / f"{name}.csv").write_text(rows)
-    if name == "data":
-        with pytest.raises(InputError, match=r"2020/data\.csv and 2021/data\.csv name no well"):
-            import_files([tmp_path / "in"], tmp_path / "study")
-    else:
-        plan = import_files([tmp_path / "in"], tmp_path / "study")
-        notes = [note for parts in plan.parts.values() for part in parts for note in part.notes]
-        assert any("are read as one well" in note for note in notes)
+@pytest.fixture
+def namesakes(tmp_path):
+    for folder, year in (("north", 2020), ("south", 2021)):
+        (tmp_path / "in" / folder).mkdir(parents=True)
+        (tmp_path / "in" / folder / "export1.csv").write_text(f"date,level_m\n{year}-01-15,1.5\n")
+    return tmp_path / "in"
+
+
+@pytest.mark.parametrize(
+    ("answer", "ids"),
+    [
+        ("file", ["export1", "export1"]),
+        ("folder", ["north", "south"]),
+        ("folder+file", ["north_export1", "south_export1"]),
+    ],
+)
+def test_files_of_one_name_in_two_folders_are_asked_about(tmp_path, namesakes, answer, ids):
+    with pytest.raises(AmbiguousError, match="2 folders hold a file named 'export1'") as asked:
+        import_files([namesakes], tmp_path / "study")
+    assert answer in asked.value.choices and not (tmp_path / "study").exists()
+    import_files([namesakes], tmp_path / "study", Options(ids_from=answer))
+    assert [row[0] for row in saved(tmp_path)] == ids
+
+
+def test_a_name_in_the_table_of_wells_is_one_well(tmp_path, namesakes):
+    (namesakes / "wells.csv").write_text("well_id,lon,lat\nexport1,8,50\n")
+    import_files([namesakes], tmp_path / "study")
+    assert [row[0] for row in saved(tmp_path)] == ["export1", "export1"]
+
+
+def test_sheets_of_one_name_in_two_workbooks_are_asked_about(tmp_path):
+    for month, well in enumerate("AB", 1):
+        with pd.ExcelWriter(tmp_path / f"{well}.xlsx") as book:
+            for sheet, year in (("Old", 2010), ("New", 2020)):
+                rows = pd.DataFrame({"date": [f"{year}-0{month}-15"], "level_m": [1.5]})
+                rows.to_excel(book, sheet_name=sheet, index=False)
+    with pytest.raises(AmbiguousError, match="2 workbooks hold a sheet named"):
+        import_files([tmp_path / "*.xlsx"], tmp_path / "study")
+    import_files([tmp_path / "*.xlsx"], tmp_path / "study", Options(ids_from="file"))
+    assert [row[0] for row in saved(tmp_path)] == list("AABB")
