@@ -50,9 +50,11 @@ def test_a_layer_imports_only_those_below_it_and_never_streamlit(layer):
 
 def test_pages_do_not_load_the_forecasting_libraries():
     modules = [f"pages.parts.{path.stem}" for path in (ROOT / "pages" / "parts").glob("[!_]*.py")]
-    script = f"import sys, {', '.join(modules)}; print(*sys.modules)"
+    first = "import sys, pages.parts.shell, pages.parts.well_panel, pages.parts.pickers; print(*sys.modules)"
+    script = f"{first}; import {', '.join(modules)}; print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True, check=True
     )
-    heavy = {"lightning", "pytorch_lightning", "neuralforecast", "pytorch_forecasting", "shap"}
-    assert not heavy & set(loaded.stdout.split())
+    on_opening, ever = (set(line.split()) for line in loaded.stdout.splitlines()[-2:])
+    assert not on_opening & {"torch", "sklearn"}
+    assert not ever & {"lightning", "pytorch_lightning", "neuralforecast", "pytorch_forecasting", "shap"}

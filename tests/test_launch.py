@@ -1,6 +1,4 @@
 import socket
-import subprocess
-import sys
 import time
 
 import pytest
@@ -81,11 +79,3 @@ def test_a_shared_server_looks_up_no_outside_address(small_run, tmp_path, plain)
 def test_only_loopback_counts_as_this_machine():
     assert all(map(is_loopback, ["localhost", "127.0.0.1", "::1"]))
     assert not any(map(is_loopback, [None, "", "0.0.0.0", "::", "192.0.2.7", "localhost.example"]))
-
-
-def test_the_pages_parts_load_no_forecasting_library():
-    code = "import sys, pages.parts.shell, pages.parts.well_panel, pages.parts.pickers; print(*sys.modules)"
-    loaded = subprocess.run(
-        [sys.executable, "-c", code], cwd=launch.DASHBOARD, capture_output=True, check=True
-    ).stdout
-    assert not {b"torch", b"sklearn", b"lightning"} & set(loaded.split())

@@ -30,7 +30,7 @@ def run_folder_for(study: Path) -> Path:
     digest = hashlib.sha256()
     for path in sorted(path for path in study.iterdir() if path.is_file()):
         with path.open("rb") as file:
-            digest.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
+            digest.update(os.fsencode(path.name) + hashlib.file_digest(file, "sha256").digest())
     name = re.sub(r"\W+", "-", study.resolve().name)[:40]
     return data_directory() / "runs" / f"{name}-{digest.hexdigest()[:10]}"
 
@@ -53,12 +53,18 @@ def start_training(study: Path, run: Path, **options: Any) -> None:
     command = [sys.executable, "-m", "gwlcore", "train", str(study.resolve()), f"--out={run.resolve()}"]
     command += [f"--{name.replace('_', '-')}={value}" for name, value in options.items() if value is not None]
     run.mkdir(parents=True, exist_ok=True)
+    # Apart from the dashboard's console, so that Ctrl+C spares it; and pages come first for the processor.
+    if sys.platform == "win32":
+        apart = {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.BELOW_NORMAL_PRIORITY_CLASS}
+    else:
+        apart = {"start_new_session": True}
+    environment = os.environ | {"PYTHONIOENCODING": "utf-8"}
     with (run / LOG).open("wb") as log:
         process = psutil.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
+            command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment, **apart
         )
-    # Pages come first when both want the processor.
-    process.nice(psutil.BELOW_NORMAL_PRIORITY_CLASS if sys.platform == "win32" else max(process.nice(), 5))
+    if sys.platform != "win32":
+        process.nice(max(process.nice(), 5))
     Progress(process.pid, process.create_time()).save(run)
 
 
