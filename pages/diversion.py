@@ -61,7 +61,7 @@ def diversion(run: Run) -> None:
             words.headline(shown.finding(), shown.context())
         with figures:
             words.numbers(shown.numbers())
-            (words.notice if shown.implied.extreme else words.note)(" ".join(shown.implied.notes))
+            (words.notice if shown.implied.extreme else words.note)(shown.remarks())
 
     slider.live(draw, [(share, track), (dates, clock)])
     shown = compared()
@@ -147,24 +147,16 @@ def side(run: Run, shown: Comparison) -> None:
             on_click=current.select,
             args=[None],
         )
-    device = str(getattr(basin.whatif, "device", "cpu"))
     words.note(
         f"{shown.caveats()} The model bridges gaps in the readings. "
-        f"Each move reruns the response model on the {'CPU' if device == 'cpu' else 'GPU'}."
+        f"Each move reruns the response model on the {'GPU' if basin.whatif.device.type == 'cuda' else 'CPU'}."
     )
     if surface := basin.surface(shown.aquifer):
-        cone = cone_through_time(run, shown.scenario, shown.aquifer)
+        cone = whatif.cone(run, shown.scenario, shown.aquifer)
         context = f"Below the {number(surface.rim_m, '.1f')} m contour, {shown.when}."
         for measure in charts.CONE_MEASURES:
             title = charts.cone_title(shown, cone, measure)
             panels.chart(charts.cone_chart(shown, cone, measure), title, f"cone-{measure}", cone, context)
-
-
-@current.cached
-def cone_through_time(run: Run, scenario: Scenario, aquifer: str) -> pd.DataFrame:
-    surface = whatif.basin(run).surface(aquifer)
-    assert surface
-    return surface.cone(scenario)
 
 
 def zones(run: Run, shown: Comparison) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from threading import Lock
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -82,7 +83,7 @@ class Basin:
         self.aquifers: list[str] = ranked.index.tolist()
         """The one that pumping affects most comes first."""
         self.frame = maps.bounds_of(self.study.wells, self.study.zones)
-        self.surface = lru_cache(8)(self._surface)
+        self._surfaces, self._kriging = lru_cache(8)(self._surface), Lock()
         self.ranges = lru_cache(32)(self._ranges)
 
     @classmethod
@@ -100,6 +101,11 @@ class Basin:
         """At `back` steps before the scenario's end."""
         aquifer = self.aquifers[0] if aquifer is None else aquifer
         return Comparison(self, scenario, aquifer, self.whatif.length(scenario.years) - 1 - back)
+
+    def surface(self, aquifer: str) -> Surface | None:
+        """Viewers who come at once wait for one kriging. None if the aquifer has too few positions."""
+        with self._kriging:
+            return self._surfaces(aquifer)
 
     def _surface(self, aquifer: str) -> Surface | None:
         try:
@@ -202,6 +208,11 @@ class Comparison:
             (f"{metres(values[np.abs(values).argmax()], '+')} m", "Largest, at one well"),
             multiplier,
         ]
+
+    def remarks(self) -> str:
+        """What the setting implies. A multiplier that never varies is left to `numbers`."""
+        steady = self.scenario.diversion == 100 and not self.scenario.plan and not self.implied.extreme
+        return " ".join(self.implied.notes[int(steady) :])
 
     def caveats(self) -> str:
         """Where pumping is assumed, which wells get no number, and why a map has no surface."""

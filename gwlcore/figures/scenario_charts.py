@@ -80,7 +80,9 @@ def course_chart(shown: Comparison, rows: pd.DataFrame, height: int = 300) -> go
     )
     if "weather_low_m" in rows and rows["weather_low_m"].count() > 1:
         weather = theme.faded(theme.OBSERVED, 0.15)
-        traces += band_traces(rows, "weather_low_m", "weather_high_m", "Range of weather", weather)
+        traces += band_traces(
+            rows, "weather_low_m", "weather_high_m", "90% range since the last reading", weather
+        )
     traces += _pair(shown, rows.index, rows["baseline_m"], rows["scenario_m"])
     return _through_time(shown, "Level (m)", traces, height)
 
@@ -93,8 +95,12 @@ def cone_title(shown: Comparison, cone: pd.DataFrame, measure: str) -> str:
     if measure == "depth_m":
         if not (before or after):
             return f"There is no cone of depression {shown.when}, with or without the change"
+        if not after:
+            return f"The cone of depression, {metres(before)} m deep, would vanish"
+        if not before:
+            return f"A cone of depression would form, {metres(after)} m deep"
         return f"The cone of depression would be {metres(after)} m deep instead of {metres(before)} m"
-    if not (before or after):
+    if not (before and after):
         return "The cone's area through time"
     areas = [number(km2, ".3g" if km2 < 100 else ",.0f") for km2 in (after, before)]
     return "The cone would cover {} km² instead of {} km²".format(*areas)

@@ -20,7 +20,7 @@ def effect(shown: Comparison, lever: str | None = None) -> Step:
         shown.context(),
         [changes],
         shown.numbers(),
-        " ".join([*shown.implied.notes, shown.caveats()]),
+        f"{shown.remarks()} {shown.caveats()}".strip(),
     )
 
 

@@ -31,6 +31,10 @@ def store_whatif(run: Run) -> None:
             seal(draft)
 
 
+def has_stored_whatif(run: Run) -> bool:
+    return "response" in run.models() and _folder(run).is_dir()
+
+
 def stored_whatif(run: Run) -> tuple[Drawdown, Prepared | None]:
     """The second is None if it is missing, damaged, or made from other readings or another fit."""
     folder = _folder(run)

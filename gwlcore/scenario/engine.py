@@ -6,8 +6,11 @@ and each member scales their effect by a positive factor: no member can get a si
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from itertools import chain
 from statistics import NormalDist
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -16,7 +19,7 @@ from scipy import sparse
 from gwlcore.device import pick_device
 from gwlcore.models.response.drawdown.model import REASONS, Drawdown
 from gwlcore.models.response.drawdown.prepared import Prepared
-from gwlcore.scenario.changes import Change, changes
+from gwlcore.scenario.changes import Change, Pattern, changes
 from gwlcore.scenario.responses import Responses
 from gwlcore.scenario.scenario import Scenario
 from gwlcore.scenario.whatif import CONFIDENCE, Effect, Groups, Rows, WhatIf
@@ -27,9 +30,11 @@ FORM_ERROR = 0.10
 WIDEST = 1.0
 """Where an effect has barely begun, its relative spread is huge and means nothing."""
 
+Answer = TypeVar("Answer")
+
 
 class ResponseWhatIf(WhatIf):
-    """One serves any number of threads: it keeps nothing of a scenario but pumping summed for a date."""
+    """One serves any number of threads: what it keeps between questions is keyed by them, and never changed."""
 
     def __init__(
         self, study: Study, drawdown: Drawdown, device: str = "auto", prepared: Prepared | None = None
@@ -43,6 +48,7 @@ class ResponseWhatIf(WhatIf):
         self._departures = self._responses.tensor(drawdown.departures)
         members = self._departures.transpose(0, 1)
         self._covariances = members.mT @ members / max(len(self._departures), 1)
+        self._unit_values, self._unit_means = _kept(self._values, 2), _kept(self._means, 16)
 
     def baseline(self, years: int = 0, wells: Rows = None, steps: Rows = None) -> np.ndarray:
         rows, columns = self._indices(years, wells, steps)
@@ -56,9 +62,8 @@ class ResponseWhatIf(WhatIf):
     def values(self, scenario: Scenario, wells: Rows = None, steps: Rows = None) -> np.ndarray:
         rows, columns = self._indices(scenario.years, wells, steps)
         values = np.zeros((len(rows), len(columns)))
-        for change in self._changes(scenario):
-            for part, slopes in self._run(change, rows, columns, band=False):
-                values[part] += slopes[:, 0].cpu().numpy()
+        for share, pattern in chain(*self._changes(scenario)):
+            values += share * self._unit_values(pattern, columns, rows)
         values[~self.numbered[rows]] = np.nan
         return values
 
@@ -76,19 +81,15 @@ class ResponseWhatIf(WhatIf):
 
     def mean_effect(self, scenario: Scenario, groups: Groups, steps: Rows = None) -> Effect:
         counted, columns = self._members(groups), self._indices(scenario.years, None, steps)[1]
-        sizes, rows = np.diff(counted.indptr), counted.indices.astype(int)
-        owners, result = np.arange(len(sizes)).repeat(sizes), np.zeros((3, len(sizes), len(columns)))
-        counts = self._responses.tensor(sizes.clip(1)[:, None])
+        sizes = np.diff(counted.indptr)
+        result = np.zeros((3, len(sizes), len(columns)))
         for change in self._changes(scenario):
-            value = counts.new_zeros(result.shape[1:])
-            members = value.new_zeros(len(self._departures), *value.shape)
-            for part, slopes in self._run(change, rows, columns):
-                present, lengths = (found.tolist() for found in np.unique_counts(owners[part]))
-                departures = self._departures[:, rows[part]].split(lengths, dim=1)
-                for group, own, moved in zip(present, slopes.split(lengths), departures, strict=True):
-                    value[group] += own[:, 0].sum(dim=0)
-                    members[:, group] += moved.flatten(1) @ own.flatten(0, 1)
-            result += _banded(value / counts, (members / counts).square().mean(dim=0), CONFIDENCE)
+            terms = [
+                share * self._unit_means(pattern, columns, counted.indices, sizes)
+                for share, pattern in change
+            ]
+            means = torch.stack(terms).sum(dim=0)
+            result += _banded(means[0], means[1:].square().mean(dim=0), CONFIDENCE)
         result[:, sizes == 0] = np.nan
         return Effect(*result)
 
@@ -112,6 +113,26 @@ class ResponseWhatIf(WhatIf):
         multipliers[np.bincount(self.pump_zones, minlength=len(multipliers)) == 0] = 1
         return [] if self.refusal else changes(multipliers)
 
+    def _values(self, pattern: Pattern, steps: np.ndarray, wells: np.ndarray) -> np.ndarray:
+        values = np.zeros((len(wells), len(steps)), np.float32)
+        for part, slopes in self._run([(1.0, pattern)], wells, steps, band=False):
+            values[part] = slopes[:, 0].cpu().numpy()
+        return values
+
+    def _means(
+        self, pattern: Pattern, steps: np.ndarray, wells: np.ndarray, sizes: np.ndarray
+    ) -> torch.Tensor:
+        """(1 + members, groups, steps) mean effect on runs of wells of these sizes, and each member's departure."""
+        owners = np.arange(len(sizes)).repeat(sizes)
+        sums = self._departures.new_zeros(1 + len(self._departures), len(sizes), len(steps))
+        for part, slopes in self._run([(1.0, pattern)], wells, steps):
+            groups, lengths = (found.tolist() for found in np.unique(owners[part], return_counts=True))
+            departures = self._departures[:, wells[part]].split(lengths, dim=1)
+            for group, own, moved in zip(groups, slopes.split(lengths), departures, strict=True):
+                sums[0, group] += own[:, 0].sum(dim=0)
+                sums[1:, group] += moved.flatten(1) @ own.flatten(0, 1)
+        return sums / self._responses.tensor(sizes.clip(1)[:, None])
+
     def _run(
         self, change: Change, wells: np.ndarray, steps: np.ndarray, band: bool = True
     ) -> Iterator[tuple[slice, torch.Tensor]]:
@@ -132,6 +153,19 @@ class ResponseWhatIf(WhatIf):
             # Once an effect has faded, what is left of the running sums is rounding, of either sign.
             slopes[:, 0] *= slopes[:, 0] * change[0][0] < 0
             yield part, slopes
+
+
+def _kept(run: Callable[..., Answer], size: int) -> Callable[..., Answer]:
+    """`run(pattern, steps, *arrays)`, remembering its latest courses through time. They are dear to run, and
+    are exactly in proportion to a pattern's share. A single date, as on the map, is run every time."""
+    remembered = lru_cache(size)(lambda pattern, *lists: run(pattern, *(np.array(one, int) for one in lists)))
+
+    def answer(pattern: Pattern, *arrays: np.ndarray) -> Answer:
+        if len(arrays[0]) == 1:
+            return run(pattern, *arrays)
+        return remembered(pattern, *(tuple(array.tolist()) for array in arrays))
+
+    return answer
 
 
 def _banded(value: torch.Tensor, variance: torch.Tensor, confidence: float) -> np.ndarray:

@@ -1,11 +1,15 @@
 """What the Diversion, Plan and Present pages share: the run's what-if, and its slider."""
 
+from contextlib import suppress
+from threading import Thread
+
 import pandas as pd
 import streamlit as st
 
 from gwlcore.errors import InputError
 from gwlcore.figures import scenario_charts as charts
-from gwlcore.figures.scenario import FIRST_SHARE, LEVERS, MOST_SHARE, Basin, Comparison
+from gwlcore.figures.scenario import FIRST_SHARE, LEVERS, MOST_SHARE, Basin, Comparison, levers, moved
+from gwlcore.run import jobs
 from gwlcore.run.folder import Run
 from gwlcore.scenario.saved import LONGEST_NAME, save_scenario
 from gwlcore.scenario.scenario import Scenario
@@ -16,9 +20,15 @@ from pages.parts.slider import Slider
 NO_PUMPING = "What-ifs and plans need pumping records. Add a pumping table to the study, and train it again."
 
 
-@current.cached
+@current.keeping(2)
 def basin(run: Run) -> Basin:
     return Basin.of(run)
+
+
+def warm_up(run: Run) -> None:
+    """Open the what-if while another page is being read: loading torch alone takes over a second."""
+    if run.study.pumping is not None and not jobs.is_training(run.folder):
+        _start_warming(run)
 
 
 def share_slider(lever: str) -> Slider:
@@ -40,6 +50,33 @@ def course(run: Run, shown: Comparison, well: str | None, height: int = 300) -> 
 @current.cached
 def _course(run: Run, scenario: Scenario, aquifer: str, well: str | None) -> pd.DataFrame:
     return charts.course(basin(run).compare(scenario, aquifer), well)
+
+
+@current.cached
+def cone(run: Run, scenario: Scenario, aquifer: str) -> pd.DataFrame:
+    surface = basin(run).surface(aquifer)
+    assert surface
+    return surface.cone(scenario)
+
+
+@current.cached
+def _start_warming(run: Run) -> None:
+    # Not a daemon, since torch aborts the process if it is cut off in the middle of a call.
+    Thread(target=_first_view, args=[run], daemon=False).start()
+
+
+def _first_view(run: Run) -> None:
+    from gwlcore.run.whatif import has_stored_whatif
+
+    # A page that needs the what-if meets the same fault, and tells the viewer.
+    with suppress(InputError, OSError):
+        if has_stored_whatif(run):
+            lever = levers(current.study(run))[0]
+            shown = basin(run).compare(moved(Scenario(), lever, FIRST_SHARE[lever]))
+            shown.map(lever=lever)
+            charts.course_chart(shown, _course(run, shown.scenario, shown.aquifer, None))
+            if shown.basin.surface(shown.aquifer):
+                cone(run, shown.scenario, shown.aquifer)
 
 
 def saving(run: Run, scenario: Scenario, label: str) -> None:
