@@ -7,11 +7,11 @@ import streamlit as st
 from gwlcore.evaluation.status import THRESHOLD_PERCENTILES
 from gwlcore.figures import scenario_charts as charts
 from gwlcore.figures import status
-from gwlcore.figures.plan import Level, Planning, with_thresholds, zone_chart
+from gwlcore.figures.plan import Planning, with_thresholds, zone_chart
 from gwlcore.figures.text import counted
 from gwlcore.run.folder import Run
 from gwlcore.scenario.engine import ResponseWhatIf
-from gwlcore.scenario.plan import USUAL_YEARS
+from gwlcore.scenario.plan import MEAN, MET, OUT_OF_REACH, USUAL_YEARS, Level
 from gwlcore.scenario.scenario import Scenario
 from gwlcore.scenario.warning import USUAL_CONFIDENCE
 from pages.parts import current, page, panels, pickers, thresholds, training, view, whatif, words
@@ -94,7 +94,7 @@ def goal(run: Run) -> tuple[int, float, Level]:
         USUAL_CONFIDENCE,
         format_func="{:.0%}".format,
         help="How sure each well is to stay above its threshold, given the record's range of weather "
-        "and the doubt about what pumping does.",
+        "and the doubt about what pumping does. For a statistical threshold, only the second counts.",
         width=105,
     )
     return years, confidence, level
@@ -116,10 +116,13 @@ def quotas(made: Planning) -> None:
 def hydrograph(run: Run, made: Planning, well: str) -> None:
     shown = whatif.basin(run).compare(made.plan.scenario if made.plan else Scenario(years=made.years))
     rows, own = charts.course(shown, well), made.wells(True).set_index("well_id").loc[well]
+    held = f"the yearly mean of {well}" if own.get("judged") == MEAN else well
     title = {
-        "met": f"With the plan, {well} stays above its threshold",
-        "out of reach": f"No cut is enough for {well}",
-    }.get(own.get("outcome"), f"{well} could not be assessed")
+        MET: f"With the plan, {held} stays above its threshold",
+        OUT_OF_REACH: f"No cut is enough for {well}",
+    }.get(
+        own.get("outcome"), f"{well} could not be assessed" if own["reason"] else f"{well} at today's pumping"
+    )
     figure = with_thresholds(charts.course_chart(shown, rows, 300), own)
     panels.chart(figure, title, "planned-level", rows.reset_index(), own["reason"])
     st.button("Clear", type="tertiary", icon=":material/close:", on_click=current.select, args=[None])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -17,13 +16,24 @@ from gwlcore.figures.scenario_charts import MILLION
 from gwlcore.figures.status import THRESHOLDS, UNCOUNTED
 from gwlcore.figures.text import counted, date_label, number, plotly_text
 from gwlcore.scenario.engine import ResponseWhatIf
-from gwlcore.scenario.plan import USUAL_YEARS, Plan, make_plan
+from gwlcore.scenario.plan import (
+    MEAN,
+    MET,
+    NOT_ASSESSED,
+    OUT_OF_REACH,
+    USUAL_YEARS,
+    Level,
+    Plan,
+    assurance,
+    kept,
+    make_plan,
+)
 from gwlcore.scenario.scenario import Scenario
-from gwlcore.scenario.warning import USUAL_CONFIDENCE, well_warnings, zone_warnings
+from gwlcore.scenario.warning import MEANS, USUAL_CONFIDENCE, well_warnings, zone_warnings
 
 # A plan's colours are risks at its confidence. The Network page's "Below critical" would read as a forecast.
 RISKS = ("Stays above warning", "May fall below warning", "May fall below critical")
-SCALE = Classes("At the year's lowest", dict(zip(RISKS, THRESHOLDS.classes.values(), strict=True)), UNCOUNTED)
+SCALE = Classes("In that year", dict(zip(RISKS, THRESHOLDS.classes.values(), strict=True)), UNCOUNTED)
 LABELS = dict(zip(("green", "yellow", "red", "grey"), (*SCALE.classes, UNCOUNTED), strict=True))
 WELL_HEADINGS = {
     "zone": "Zone",
@@ -31,12 +41,13 @@ WELL_HEADINGS = {
     "assured_m": "Stays above (m)",
     "warning_level_m": "Warning (m)",
     "critical_level_m": "Critical (m)",
+    "mean_m": "Year's mean (m)",
+    "warning_mean_m": "Warning for the mean (m)",
+    "critical_mean_m": "Critical for the mean (m)",
     "outcome": "Under the plan",
     "reason": "Why not assessed",
 }
 MOST_BARS = 15
-
-Level = Literal["warning", "critical"]
 
 
 @dataclass
@@ -52,11 +63,13 @@ class Planning:
     refusal: str = field(default="", init=False)
 
     def __post_init__(self) -> None:
-        self.before = well_warnings(self.whatif, Scenario(years=self.years), self.thresholds, self.confidence)
         try:
             self.plan = make_plan(self.whatif, self.thresholds, self.years, self.confidence, self.level)
+            self.before = self.plan.before
         except UnsupportedError as error:
             self.refusal = str(error)
+            today = Scenario(years=self.years)
+            self.before = well_warnings(self.whatif, today, self.thresholds, self.confidence)
 
     def wells(self, planned: bool) -> pd.DataFrame:
         return self.plan.wells if planned and self.plan else self.before
@@ -64,9 +77,7 @@ class Planning:
     @property
     def cut(self) -> float:
         """The share of all pumping that the plan cuts."""
-        pumped = self.whatif.pumped(self.years)[:, -self.whatif.study.timeline.per_year :].sum(axis=1)
-        kept = self.plan.zones["pumping_pct"].to_numpy() / 100 if self.plan else 1
-        return float((pumped * (1 - kept)).sum() / (pumped.sum() or 1))
+        return self.plan.cut if self.plan else 0
 
     @property
     def end(self) -> str:
@@ -76,43 +87,45 @@ class Planning:
         if not self.plan:
             low = self.before["colour"].isin(["yellow", "red"]).sum()
             return f"{counted(low, 'well')} may fall below the warning level, and no plan can be made"
-        met, lost = ((self.plan.wells["outcome"] == name).sum() for name in ("met", "out of reach"))
-        if not met:
-            return f"No cut is enough: {counted(lost, 'well')} may stay below the threshold even if all pumping stops"
+        met, lost = (self.plan.wells[self.plan.wells["outcome"] == name] for name in (MET, OUT_OF_REACH))
+        if met.empty:
+            wells = counted(len(lost), "well")
+            return f"No cut is enough: {wells} may stay below the threshold even if all pumping stops"
         action = f"Cutting pumping by {self.cut:.1%}" if self.cut else "Unchanged pumping"
-        if lost:
+        if len(lost):
             return (
-                f"{action} keeps {counted(met, 'well')} above the threshold; for {lost:,}, no cut is enough"
+                f"{action} keeps {counted(len(met), 'well')} {kept(met)}; for {len(lost):,}, no cut is enough"
             )
-        return f"{action} keeps all {counted(met, 'assessed well')} above the threshold"
+        return f"{action} keeps all {counted(len(met), 'assessed well')} {kept(met)}"
 
     def context(self) -> str:
         if not self.plan:
-            return (
-                f"Without a cut, they are not {self._sure} sure to stay above it in the year to {self.end}."
-            )
-        goal = f"holds the {self.level} level in the year to {self.end}"
-        met = self.plan.wells.loc[self.plan.wells["outcome"] == "met", "well_id"]
-        flags = self.thresholds.filter(like="_statistical").reindex(met).eq(True).to_numpy()
-        statistical = " The thresholds are statistical, not regulatory." * bool(flags.size and flags.all())
-        return f"The least total cut that {goal}, with {self._sure} confidence.{statistical}"
+            return f"At today's pumping, in the year to {self.end}."
+        wells = self.plan.wells[self.plan.wells["outcome"] != NOT_ASSESSED]
+        goal = f"holds the {self.level} level in the year to {self.end}, {assurance(wells, self.confidence)}"
+        statistical = " The thresholds are statistical, not regulatory." * bool(
+            (wells["judged"] == MEAN).all()
+        )
+        return f"The least total cut that {goal}.{statistical}"
 
     def colour_rule(self) -> str:
-        zones = "" if self.whatif.study.zones is None else " A zone takes the colour of its worst well."
-        return f"Green is {self._sure} sure to stay above the warning level, and yellow above the critical one.{zones}"
+        by_mean = self.before[MEANS[0]][self.before["reason"] == ""].notna()
+        rules = {
+            f"Green is {self._sure} sure to stay above the warning level, and yellow above the critical one.": (
+                not by_mean.all() or by_mean.empty
+            ),
+            "A statistical threshold is judged by the year's mean, so a usual seasonal low is green.": by_mean.any(),
+            "A zone takes the colour of its worst well.": self.whatif.study.zones is not None,
+        }
+        return " ".join(rule for rule, applies in rules.items() if applies)
 
     def caveats(self) -> list[str]:
         """What the reader of a plan must know beyond its finding, which is its first note if any well is met."""
         if not self.plan:
             return [self.refusal]
         beyond = "The plan is an extrapolation: it goes below the yearly pumping ever recorded."
-        notes = self.plan.notes[int((self.plan.wells["outcome"] == "met").any()) :]
-        wells, extrapolation = self.plan.wells, self.whatif.implied(self.plan.scenario).extrapolation
-        exposed = int(((wells["outcome"] == "not assessed") & wells["colour"].isin(["yellow", "red"])).sum())
-        unhelped = (
-            f"No quota protects {counted(exposed, 'unassessed well')} that may fall below the warning level."
-        )
-        return [*notes, *[unhelped] * bool(exposed), *[beyond] * extrapolation]
+        notes = self.plan.notes[int((self.plan.wells["outcome"] == MET).any()) :]
+        return [*notes, *[beyond] * self.whatif.implied(self.plan.scenario).extrapolation]
 
     @property
     def _sure(self) -> str:
@@ -132,6 +145,8 @@ class Planning:
         wells = self.wells(planned).set_index("well_id")
         if self.plan:
             wells = wells.assign(outcome=self.plan.wells["outcome"].to_numpy())
+        if wells[MEANS].isna().all(axis=None):
+            wells = wells.drop(columns=["mean_m", *MEANS])
         table = wells.filter(WELL_HEADINGS).rename(columns=WELL_HEADINGS)
         table.insert(0, "Outlook", wells["colour"].map(LABELS))
         return table
@@ -151,14 +166,19 @@ class Planning:
     def quota_title(self) -> str:
         assert self.plan
         cut = int((self.plan.zones["pumping_pct"] < 100).sum())
+        unset, zones = self.plan.zones["pumping_pct"].isna().sum(), counted(len(self.plan.zones), "zone")
         if len(self.plan.zones) == 1:
-            return "The quota, for the study as a whole"
-        return (
-            f"{cut:,} of {counted(len(self.plan.zones), 'zone')} must cut" if cut else "No zone needs to cut"
-        )
+            return "No quota is enough" if unset else "The quota, for the study as a whole"
+        if cut:
+            return f"{cut:,} of {zones} must cut"
+        lost = (~self.plan.zones["feasible"]).sum()
+        return f"No cut is enough in {lost:,} of {zones}" if lost else "No zone needs to cut"
 
     def quota_context(self) -> str:
+        assert self.plan
         name = self.volume_unit()[1]
+        if self.plan.zones["pumping_pct"].isna().all():
+            return ""
         return (
             f"Volumes are {name} a year; extra diversion can replace a cut."
             if name
@@ -166,14 +186,14 @@ class Planning:
         )
 
     def quota_table(self) -> pd.DataFrame:
-        """The deepest cut first."""
+        """Zones that no quota can help first, and then the deepest cut."""
         assert self.plan
-        zones = self.plan.zones.sort_values("pumping_pct", kind="stable")
-        assessed = zones["zone"].isin(self.plan.wells["zone"][self.plan.wells["outcome"] != "not assessed"])
+        zones = self.plan.zones.sort_values("pumping_pct", kind="stable", na_position="first")
+        assessed = zones["zone"].isin(self.plan.wells["zone"][self.plan.wells["outcome"] != NOT_ASSESSED])
         unit = self.volume_unit()[0]
         columns = {
             "Zone": zones["zone"],
-            "Cut": [number(100 - share, ".1f") + "%" for share in zones["pumping_pct"]],
+            "Cut": [f"{100 - share:.1f}%" if share >= 0 else "No quota" for share in zones["pumping_pct"]],
             "Quota": zones["pumping_m3"] / unit,
             "Or divert": zones["extra_diversion_m3"] / unit,
             "Enough?": np.select([~assessed, zones["feasible"]], ["Not assessed", "Yes"], "No"),
@@ -214,9 +234,11 @@ def zone_chart(counts: pd.DataFrame, pumping: str) -> go.Figure:
 
 
 def with_thresholds(figure: go.Figure, well: pd.Series) -> go.Figure:
-    """A hydrograph with the lines of this row of `well_warnings`."""
+    """A hydrograph with the lines that this row of `well_warnings` is judged by."""
     for name, colour in (("warning", theme.YELLOW), ("critical", theme.RED)):
-        if np.isfinite(level := well[f"{name}_level_m"]):
+        by_mean = np.isfinite(well[f"{name}_mean_m"])
+        if np.isfinite(level := well[f"{name}_mean_m" if by_mean else f"{name}_level_m"]):
             line = {"color": colour, "dash": "dash", "width": 1.3}
-            figure.add_hline(level, line=line, name=f"{name.capitalize()} {number(level)} m", showlegend=True)
+            label = f"{name.capitalize()}{' for the yearly mean' * bool(by_mean)} {number(level)} m"
+            figure.add_hline(level, line=line, name=label, showlegend=True)
     return figure

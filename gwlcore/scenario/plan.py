@@ -2,43 +2,50 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import linprog
 
 from gwlcore.errors import InputError, UnsupportedError
 from gwlcore.files.table import read_table
+from gwlcore.scenario.cuts import Goal, least_cuts
 from gwlcore.scenario.engine import ResponseWhatIf
 from gwlcore.scenario.scenario import MOST_YEARS, Scenario
 from gwlcore.scenario.warning import (
     LEVELS,
+    MEANS,
     USUAL_CONFIDENCE,
-    assured_levels,
     checked_confidence,
-    judged_steps,
-    well_warnings,
+    coloured,
+    judged_thresholds,
 )
 from gwlcore.study.review import counted, named
 
 USUAL_YEARS = 5
-ROUNDS = 30
+MET, OUT_OF_REACH, NOT_ASSESSED = "met", "out of reach", "not assessed"
+LOWEST, MEAN = "lowest level", "yearly mean"
+
+Level = Literal["warning", "critical"]
 
 
 @dataclass(frozen=True)
 class Plan:
     zones: pd.DataFrame
     """`zone`; its quota as `pumping_pct` of the last year's pumping and as `pumping_m3` a year; whether it is
-    `feasible` for all its assessed wells; the `extra_diversion_m3` a year that would replace the cut; `years`."""
+    `feasible` for all its assessed wells; the `extra_diversion_m3` a year that would replace the cut; `years`.
+    The quota is empty where it could serve no well."""
     wells: pd.DataFrame
-    """`well_warnings` under the plan, with each well's `threshold_m` and `outcome`: `met`, `out of reach`
-    or `not assessed`."""
+    """`well_warnings` under the plan, with each well's `threshold_m`, what is `judged` against it (`lowest level`
+    or `yearly mean`) and the `outcome`: `met`, `out of reach` or `not assessed`."""
+    before: pd.DataFrame
+    """`well_warnings` at today's pumping."""
     scenario: Scenario
     """Replays the plan."""
+    cut: float
+    """The share of all pumping that is cut."""
     notes: tuple[str, ...]
     """Sentences for the user, the finding first."""
 
@@ -48,7 +55,7 @@ def make_plan(
     thresholds: pd.DataFrame,
     years: int = USUAL_YEARS,
     confidence: float = USUAL_CONFIDENCE,
-    level: Literal["warning", "critical"] = "warning",
+    level: Level = "warning",
 ) -> Plan:
     """Quotas that start where the record ends, and keep each well above its threshold in their last year.
 
@@ -58,61 +65,40 @@ def make_plan(
         raise UnsupportedError(f"No plan can be made. {whatif.refusal}")
     if not 1 <= years <= MOST_YEARS:
         raise InputError(f"--years is {years}. A plan needs 1 to {MOST_YEARS}.")
-    confidence = checked_confidence(confidence)
-    wanted = _targets(thresholds.reindex(whatif.study.wells.index), level)
-    assessed = (
-        well_warnings(whatif, Scenario(years=years), thresholds, confidence)["reason"] == ""
-    ).to_numpy()
+    confidence, limits = checked_confidence(confidence), judged_thresholds(whatif, thresholds, years)
+    before = coloured(whatif, Scenario(years=years), limits, confidence)
+    assessed = (before["reason"] == "").to_numpy()
     if not assessed.any():
         raise UnsupportedError(
             "No plan can be made: no well has a threshold, a recent reading and a response to pumping."
         )
-    pumped = whatif.pumped(years)[:, -whatif.study.timeline.per_year :].sum(axis=1)
-    stopped = _replay(whatif, (pumped > 0).astype(float), years)
-    reachable = assessed & (assured_levels(whatif, stopped, confidence)[1].min(axis=1) >= wanted)
-    lost, held = (
-        np.isin(np.arange(len(pumped)), whatif.well_zones[wells])
-        for wells in (assessed & ~reachable, reachable)
+    goal = Goal(whatif, years, confidence, *_targets(limits, level))
+    low = np.where(goal.by_mean, before["mean_m"], before["assured_m"]) < goal.floors
+    cuts, lost, binding = least_cuts(goal, np.flatnonzero(assessed & low))
+    outcome = np.where(assessed, MET, NOT_ASSESSED).astype(object)
+    outcome[lost] = OUT_OF_REACH
+    scenario = goal.scenario(cuts)
+    wells = (coloured(whatif, scenario, limits, confidence) if cuts.any() else before).assign(
+        threshold_m=goal.floors, judged=np.where(goal.by_mean, MEAN, LOWEST), outcome=outcome
     )
-    # Where none of a zone's wells can be helped enough, stopping is the nearest that it can come.
-    least = (lost & ~held & (pumped > 0)).astype(float)
-    cuts = _least_cuts(whatif, years, confidence, np.where(reachable, wanted, np.nan), pumped, least)
-    scenario, volume = _replay(whatif, cuts, years), pumped * whatif.m3_per_unit
-    zones = {
-        "zone": whatif.zones,
-        "pumping_pct": [share for _, share in scenario.plan],
-        "pumping_m3": np.round(volume * (1 - cuts)),
-        "feasible": ~lost,
-        "extra_diversion_m3": np.round(volume * cuts),
-        "years": years,
-    }
-    wells = well_warnings(whatif, scenario, thresholds, confidence).assign(
-        threshold_m=wanted, outcome=np.select([reachable, assessed], ["met", "out of reach"], "not assessed")
+    zones, cut = _quotas(goal, cuts, wells), float(goal.pumped @ cuts / (goal.pumped.sum() or 1))
+    notes = (
+        *_findings(goal, wells, cut, zones["extra_diversion_m3"].sum(), binding),
+        *_caveats(zones[goal.pumped > 0], wells, int((low & ~assessed).sum())),
+        *whatif.doubts,
     )
-    goal = f"in the year to {whatif.dates(years)[-1]:%B %Y}, with {confidence * 100:.3g}% confidence"
-    statistical = (
-        thresholds.reindex(wells["well_id"], columns=_flags(), fill_value=False).all(axis=1).to_numpy()
-    )
-    notes = _notes(
-        wells, pumped @ cuts / max(pumped.sum(), 1e-30), volume @ cuts, goal, (statistical & assessed).sum()
-    )
-    if least.any():
-        halted = named(whatif.zones[least > 0])
-        notes += (
-            f"The quota is 0 where no well can be brought above its threshold, as the nearest to it: {halted}.",
-        )
-    if (unwatched := ~lost & ~held & (pumped > 0)).any():
-        names = named(whatif.zones[unwatched])
-        notes += (f"These zones have no assessed well, so their quotas protect only other zones: {names}.",)
-    return Plan(pd.DataFrame(zones), wells, scenario, (*notes, *whatif.doubts))
+    return Plan(zones, wells, before, scenario, cut, notes)
 
 
 def read_plan(path: Path) -> tuple[tuple[tuple[str, float], ...], int]:
-    """A plan file's quotas, and the years that it was made for."""
-    table = read_table(path, ["zone", "pumping_pct", "years"])
+    """A plan file's quotas, and the years that it was made for. An infeasible zone may have none."""
+    table = read_table(path, ["zone", "pumping_pct", "feasible", "years"])
     if not {"zone", "pumping_pct"} <= set(table.cells) or table.cells.empty:
         raise InputError(f"{path.name} needs rows of zone and pumping_pct. Make it with gwl plan.")
     zones, shares = table.text("zone"), table.numbers("pumping_pct")
+    if "feasible" in table.cells:
+        infeasible = table.text("feasible").str.lower().isin(["false", "0"])
+        shares = shares.mask(infeasible & table.text("pumping_pct").isna(), 100)
     if (bad := zones.isna() | zones.duplicated() | shares.isna()).any():
         raise InputError(
             f"{path.name}, line {bad.idxmax()}: give each zone once, with a number for pumping_pct."
@@ -121,94 +107,87 @@ def read_plan(path: Path) -> tuple[tuple[tuple[str, float], ...], int]:
     return tuple(zip(zones, shares, strict=True)), int(years) if np.isfinite(years) else USUAL_YEARS
 
 
-def _flags() -> list[str]:
-    return [name.replace("level_m", "statistical") for name in LEVELS]
-
-
-def _targets(thresholds: pd.DataFrame, level: str) -> np.ndarray:
-    """The chosen threshold, else the other; and any that the study gives before a statistical one."""
+def _targets(limits: pd.DataFrame, level: Level) -> tuple[np.ndarray, np.ndarray]:
+    """The chosen threshold, else the other, and any set one before a statistical one; and whether it is that."""
     order = slice(None, None, 1 if level == "warning" else -1)
-    levels = thresholds.reindex(columns=LEVELS).to_numpy(float)[:, order]
-    statistical = thresholds.reindex(columns=_flags()).eq(True).to_numpy()[:, order]
-    return (
-        pd.DataFrame(np.hstack([np.where(statistical, np.nan, levels), levels])).bfill(axis=1)[0].to_numpy()
-    )
+    levels, means = (limits[names].to_numpy()[:, order] for names in (LEVELS, MEANS))
+    choices = np.hstack([np.where(np.isnan(means), levels, np.nan), means])
+    chosen = np.isfinite(choices).argmax(axis=1)
+    return choices[np.arange(len(chosen)), chosen], chosen >= len(LEVELS)
 
 
-def _replay(whatif: ResponseWhatIf, cuts: np.ndarray, years: int) -> Scenario:
-    shares = np.round(100 * (1 - cuts), 1).tolist()
-    return Scenario(plan=tuple(zip(whatif.zones, shares, strict=True)), years=years)
+def _quotas(goal: Goal, cuts: np.ndarray, wells: pd.DataFrame) -> pd.DataFrame:
+    zones = goal.whatif.zones
+    lost, held = (zones.isin(wells["zone"][wells["outcome"] == name]) for name in (OUT_OF_REACH, MET))
+    # Neither 0 nor 100 is an answer where no cut serves a well: both would be read as advice.
+    cuts = np.where(lost & ~held & (cuts == 0), np.nan, cuts)
+    volume = goal.pumped * goal.whatif.m3_per_unit
+    columns = {
+        "zone": zones,
+        "pumping_pct": np.round(100 * (1 - cuts), 1),
+        "pumping_m3": np.round(volume * (1 - cuts)),
+        "feasible": ~lost,
+        "extra_diversion_m3": np.round(volume * cuts),
+        "years": goal.years,
+    }
+    return pd.DataFrame(columns)
 
 
-def _least_cuts(
-    whatif: ResponseWhatIf,
-    years: int,
-    confidence: float,
-    wanted: np.ndarray,
-    pumped: np.ndarray,
-    least: np.ndarray,
-) -> np.ndarray:
-    """Each zone's cut, from 0 to 1. The margin for doubt depends on the cuts, so the linear programme is
-    solved again, with the constraints that its last answer broke, until the engine itself confirms it."""
-    steps, most = judged_steps(whatif, years), (pumped > 0).astype(float)
-    cuts, rises, rows, needs = least, None, [], []
-
-    def shortfall(cuts: np.ndarray) -> np.ndarray:
-        assured = assured_levels(whatif, _replay(whatif, cuts, years), confidence)[1]
-        return np.nan_to_num(wanted[:, None] - assured)
-
-    for _ in range(ROUNDS):
-        short = shortfall(cuts)
-        wells = np.flatnonzero((short > 0).any(axis=1))
-        if not len(wells):
-            return cuts
-        if rises is None:
-            rises = np.stack(
-                [whatif.values(_replay(whatif, alone, years), None, steps) for alone in np.diag(most)], -1
-            )
-        worst = short[wells].argmax(axis=1)
-        rise = rises[wells, worst]
-        # Scaled to a full stop, so that a well that barely responds is as exact as any other.
-        full = rise.sum(axis=1) + 1e-12
-        rows.append(rise / full[:, None])
-        needs.append(np.minimum((rise @ cuts + short[wells, worst]) / full + 1e-6, rows[-1] @ most))
-        solved = linprog(
-            pumped / pumped.sum(), -np.vstack(rows), -np.concatenate(needs), bounds=np.c_[least, most]
-        )
-        if not solved.success:
-            break
-        cuts = _rounded_up(solved.x)
-    # Under a wide band the rounds only creep up on the answer. The rest lies on the way to a full stop.
-    way = _rounded_up(np.linspace(cuts, most, 1001))
-    return way[bisect_left(way, True, hi=len(way) - 1, key=lambda cut: bool(shortfall(cut).max() <= 0))]
-
-
-def _rounded_up(cuts: np.ndarray) -> np.ndarray:
-    """To the tenth of a per cent in which quotas are written."""
-    return np.ceil(cuts * 1000 - 1e-6).astype(int).clip(0, 1000) / 1000
-
-
-def _notes(wells: pd.DataFrame, share: float, volume: float, goal: str, statistical: int) -> tuple[str, ...]:
-    met, lost, skipped = (
-        wells["well_id"][wells["outcome"] == name] for name in ("met", "out of reach", "not assessed")
-    )
-    kept = f"{counted(len(met), 'well')} above the threshold {goal}"
-    notes = []
+def _findings(goal: Goal, wells: pd.DataFrame, cut: float, volume: float, binding: np.ndarray) -> list[str]:
+    met, lost = (wells[wells["outcome"] == name] for name in (MET, OUT_OF_REACH))
+    notes, when = [], f"in the year to {goal.whatif.dates(goal.years)[-1]:%B %Y}"
     if len(met):
+        action = f"Cutting pumping by {cut:.1%}" if cut else "Today's pumping"
         notes.append(
-            f"Cutting pumping by {share:.1%} keeps {kept}." if share else f"Today's pumping keeps {kept}."
+            f"{action} keeps {counted(len(met), 'well')} {kept(met)} {when}, {assurance(met, goal.confidence)}."
         )
-    if len(met) and volume > 0:
+    if volume > 0:
         millions = f"{volume / 1e6:,.0f}" if volume >= 1e8 else f"{volume / 1e6:.3g}"
         notes.append(f"{millions} million m³ a year of extra diversion would replace the cut.")
+    if len(binding):
+        names = wells["well_id"].iloc[binding]
+        notes.append(f"The size of the cut is set by {counted(len(names), 'well')}: {named(names)}.")
     if len(lost):
+        names = lost["well_id"]
         notes.append(
-            f"No cut is enough for {counted(len(lost), 'well')}, not even stopping every pump: {named(lost)}."
+            f"No cut is enough for {counted(len(names), 'well')}, not even stopping every pump: {named(names)}."
         )
-    if len(skipped):
-        notes.append(f"{counted(len(skipped), 'well')} could not be assessed: {named(skipped)}.")
-    if statistical:
+    return notes
+
+
+def kept(wells: pd.DataFrame) -> str:
+    """Where a plan keeps these rows of `Plan.wells`, in words."""
+    return "within the usual range" if (wells["judged"] == MEAN).all() else "above the threshold"
+
+
+def assurance(wells: pd.DataFrame, confidence: float) -> str:
+    """How sure a plan is of these rows of `Plan.wells`, in words."""
+    sure = f"with {confidence * 100:.3g}% confidence"
+    return f"in normal weather, {sure} in what a cut does" if (wells["judged"] == MEAN).all() else sure
+
+
+def _caveats(zones: pd.DataFrame, wells: pd.DataFrame, exposed: int) -> list[str]:
+    """`zones` are those that pump; `exposed` counts the unassessed wells that are too low at today's pumping."""
+    assessed, notes = wells["outcome"] != NOT_ASSESSED, []
+    if len(unset := zones["zone"][zones["pumping_pct"].isna()]):
         notes.append(
-            f"{statistical:,} of the thresholds are percentiles of the record: statistical, not regulatory."
+            f"No quota is given where it could bring no well above its threshold: {named(unset)}. Today's pumping "
+            "is not safe there, and any other quota assumes that it does not grow. Check the thresholds, or "
+            "allow more years."
         )
-    return tuple(notes)
+    if len(unwatched := zones["zone"][~zones["zone"].isin(wells["zone"][assessed])]):
+        notes.append(
+            f"These zones have no assessed well, so their quotas protect only other zones: {named(unwatched)}."
+        )
+    if len(skipped := wells["well_id"][~assessed]):
+        risk = f" At today's pumping {exposed:,} of them may fall too low, and no quota protects them."
+        notes.append(
+            f"{counted(len(skipped), 'well')} could not be assessed: {named(skipped)}.{risk * bool(exposed)}"
+        )
+    if statistical := int((assessed & (wells["judged"] == MEAN)).sum()):
+        notes.append(
+            f"The thresholds of {counted(statistical, 'well')} are percentiles of the record: statistical, not "
+            "regulatory. They ask only that the year's mean level, in normal weather, is not clearly lower than "
+            "in the well's low years."
+        )
+    return notes

@@ -1,11 +1,13 @@
 """Thresholds as one viewer has edited them. The edits stay in that viewer's tab, and change no file."""
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
 from gwlcore.evaluation.status import THRESHOLD_PERCENTILES
 from gwlcore.figures.text import counted
 from gwlcore.run.folder import Run
+from gwlcore.scenario.warning import FLAGS, LEVELS, PERCENTILES, with_percentiles
 from pages.parts import current, panels, words
 
 Edits = tuple[tuple[int, ...], tuple[tuple[str, str, float], ...]]
@@ -20,18 +22,20 @@ def edits(run: Run) -> Edits:
 
 def edited(run: Run, changes: Edits) -> pd.DataFrame:
     """`Run.status`, with these changes."""
-    (percentiles, typed), table, study = changes, current.status(run).copy(), current.study(run)
-    for name, percentile in zip(THRESHOLD_PERCENTILES, percentiles, strict=True):
-        if percentiles != UNEDITED[0]:
-            levels = pd.DataFrame(study.observed, study.wells.index).quantile(percentile / 100, axis=1)
-            default = table[f"{name}_statistical"] & table[f"{name}_level_m"].notna()
-            table[f"{name}_level_m"] = table[f"{name}_level_m"].mask(default, levels)
-    for well, name, level in typed:
-        table.loc[well, [f"{name}_level_m", f"{name}_statistical"]] = [level, False]
-    # As in the study's own table, a statistical threshold gives way to a set one.
-    for name, other in (("critical", "warning"), ("warning", "critical")):
-        yields = (table["critical_level_m"] > table["warning_level_m"]) & table[f"{name}_statistical"]
-        table.loc[yields, f"{name}_level_m"] = table[f"{other}_level_m"]
+    if changes == UNEDITED:
+        return current.status(run)
+    return with_percentiles(_as_file(run, changes), current.study(run))
+
+
+def _as_file(run: Run, changes: Edits) -> pd.DataFrame:
+    """As `gwl plan --thresholds` reads them: a level where one is set, and else a percentile."""
+    (percentiles, typed), status = changes, current.status(run)
+    table = pd.DataFrame(index=status.index)
+    for level, flag, name, percentile in zip(LEVELS, FLAGS, PERCENTILES, percentiles, strict=True):
+        table[level] = status[level].mask(status[flag])
+        table[name] = np.where(status[flag] & status[level].notna(), percentile, np.nan)
+    for well, name, value in typed:
+        table.loc[well, [f"{name}_level_m", f"{name}_percentile"]] = [value, np.nan]
     return table
 
 
@@ -47,7 +51,7 @@ def _editor(run: Run) -> None:
     if defaults := int(current.status(run).filter(like="_statistical").any(axis=1).sum()):
         words.note(
             f"The study lacks a threshold for {counted(defaults, 'well')}. A percentile of the well's own readings "
-            "stands in: statistical, not regulatory."
+            "stands in: statistical, not regulatory, and judged by the year's mean. A typed level must hold all year."
         )
         with st.container(horizontal=True):
             percentiles = tuple(
@@ -81,7 +85,7 @@ def _editor(run: Run) -> None:
             "Apply", type="primary", disabled=bool(len(crossed)) or percentiles[1] > percentiles[0]
         )
         reset = st.button("Reset")
-        panels.downloads(after.reset_index(), "thresholds")
+        panels.downloads(_as_file(run, (percentiles, typed + new)).reset_index(), "thresholds")
     if apply or reset:
         st.session_state[f"thresholds {run.folder}"] = (percentiles, typed + new) if apply else UNEDITED
         st.rerun()

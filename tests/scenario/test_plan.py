@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gwlcore.errors import InputError
+from gwlcore.run.writing import write_table
 from gwlcore.scenario.engine import ResponseWhatIf
 from gwlcore.scenario.plan import make_plan, read_plan
 from gwlcore.scenario.scenario import Scenario
@@ -63,7 +64,33 @@ def test_says_when_no_cut_is_enough(whatif):
     assert any(note.startswith("No cut is enough for 1 well") for note in plan.notes)
     hopeless = make_plan(whatif, thresholds(whatif, 100), YEARS).zones
     assert not hopeless["feasible"].any()
-    assert not hopeless["pumping_pct"].any()
+    assert hopeless[["pumping_pct", "pumping_m3", "extra_diversion_m3"]].isna().all(axis=None)
+
+
+def test_a_hopeless_zone_cuts_only_for_its_neighbours(whatif):
+    west = (whatif.study.wells["zone"] == WEST).to_numpy()
+    plan = make_plan(whatif, thresholds(whatif, np.where(west, 100, -100)), YEARS)
+    np.testing.assert_equal(plan.zones["pumping_pct"].to_numpy(), [np.nan, 100])
+    assert any(note.startswith("No quota is given") and WEST in note for note in plan.notes)
+    wanted = np.where(west, 100, lowest(whatif, 50, 0) - 1e-3)
+    zones = make_plan(whatif, thresholds(whatif, wanted), YEARS).zones
+    assert zones["pumping_pct"][0] == pytest.approx(50, abs=2)
+    assert zones["feasible"].tolist() == [False, True]
+
+
+@pytest.mark.parametrize("ending", ["csv", "xlsx", "parquet"])
+def test_a_zone_without_a_quota_replays_unchanged(whatif, tmp_path, ending):
+    plan = make_plan(whatif, thresholds(whatif, 100), YEARS)
+    write_table(plan.zones, tmp_path / f"plan.{ending}")
+    assert read_plan(tmp_path / f"plan.{ending}") == (((WEST, 100), (EAST, 100)), YEARS)
+
+
+def test_grey_is_exactly_what_is_not_assessed(whatif):
+    plan = make_plan(whatif, thresholds(whatif, np.r_[np.nan, lowest(whatif)[1:] + 0.1]), YEARS)
+    for wells in (plan.before, plan.wells):
+        assert np.flatnonzero(wells["colour"] == "grey").tolist() == [0, 3]
+    assert np.flatnonzero(plan.wells["outcome"] == "not assessed").tolist() == [0, 3]
+    assert "1 of them may fall too low" in plan.notes[-1]
 
 
 def test_the_studys_own_threshold_goes_before_a_statistical_one(whatif):
@@ -76,7 +103,7 @@ def test_colours(whatif):
     warning, critical = level - 1, level - 2
     warning[:2], critical[0], warning[2], critical[2] = level[:2] + 1, level[0] + 0.5, np.nan, np.nan
     wells = well_warnings(whatif, Scenario(years=YEARS), thresholds(whatif, warning, critical))
-    assert wells["colour"].tolist() == ["red", "yellow", "grey"] + ["green"] * 13
+    assert wells["colour"].tolist() == ["red", "yellow", "grey", "grey"] + ["green"] * 12
     assert zone_warnings(wells).set_index("zone").loc[wells["zone"][0], "colour"] == "red"
 
 
@@ -86,6 +113,7 @@ def test_colours(whatif):
         ("well_id,level\n0001,3\n", "needs the columns"),
         ("well_id,warning_level_m\n0001,3\n1,3\n", "line 3: well '1' is not in the study"),
         ("well_id,warning_level_m\n0001,3\n0002,low\n", "line 3.*not a number"),
+        ("well_id,warning_percentile\n0001,250\n", "line 2.*outside 0 to 100"),
         ("well_id,warning_level_m,critical_level_m\n0001,3,4\n", "line 2.*above its warning"),
     ],
 )

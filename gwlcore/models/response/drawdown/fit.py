@@ -245,7 +245,9 @@ def _responding(sample: Sample, pooled: Pooled, noise: Noise) -> np.ndarray:
     faint = of_group < np.clip(of_group.max() / 2, 1, 2)
     clear = clarity.max(axis=1) > CLEAR_RESPONSE
     residuals = sample.levels + drawdowns[1] - np.vecmat(_split(sample, pooled.values)[2], sample.others)
-    return clear | ~(faint | _restless(sample, residuals, clear) | _deaf(sample, pooled, noise, -drawdowns[0]))
+    return clear | ~(
+        faint | _restless(sample, residuals, clear) | _deaf(sample, pooled, noise, -drawdowns[0])
+    )
 
 
 def _restless(sample: Sample, residuals: np.ndarray, clear: np.ndarray) -> np.ndarray:
