@@ -21,9 +21,9 @@ from pyarrow import csv as arrow_csv
 from gwlcore.errors import InputError
 from gwlcore.files import limits
 from gwlcore.files.dates import in_range, parse_dates
-from gwlcore.files.formulas import unshielded
 from gwlcore.files.layout import Layout, Rows, find_layout, find_separator, name_key, split_rows
 from gwlcore.files.numbers import evident_mark, likely_mark, parse_numbers, tidy
+from gwlcore.files.spreadsheets import unshielded
 from gwlcore.files.text import as_utf8
 
 HEAD_BYTES = 300_000

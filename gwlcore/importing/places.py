@@ -72,16 +72,15 @@ def read_place_table(columns: Columns, kind: str, known_ids: pd.Index, part: Par
 
 def incidental_positions(columns: Columns, ids: pd.Series, part: Part) -> None:
     """Positions that a file of readings gives beside them, or in its preamble. They only fill gaps."""
+    ids = ids.drop_duplicates().astype("str")
     if columns.position is None:
         names = position_names(columns.facts)
         # The screens of one borehole share its position; the wells of a longer file do not.
         if names is None or ids.str.replace(r"_\d+$", "", regex=True).nunique() > 1:
             return
-        ids = ids.drop_duplicates()
         cells = pd.DataFrame(columns.facts, ids.index, dtype="str")
         columns = Columns(replace(columns.table, cells=cells, labels={}), columns.options)
     else:
-        ids = ids.drop_duplicates()
         columns = Columns(replace(columns.table, cells=columns.table.cells.loc[ids.index]), columns.options)
     places = _heights(columns, part, only_stated=True).assign(well_id=ids)
     try:

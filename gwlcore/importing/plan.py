@@ -156,6 +156,7 @@ def _read_series(item: Item, path: Path) -> None:
             "drivers": weather.read_weather,
         }
         readers[item.kind](item.columns, path, item.part)
+        table.drop(list(table.cells))
         return
     adopt_names(table, COLUMNS["supply"])
     rows = read_supply(table, Ledger()) if set(COLUMNS["supply"]) <= set(table.cells) else None

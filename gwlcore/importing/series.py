@@ -136,7 +136,7 @@ def row_ids(columns: Columns, dates: pd.Series, values: pd.Series, path: Path, p
     column = columns.well or _unnamed_id(columns, dates, values)
     screens = [name for name in columns.named(terms.SCREEN) if name != column][:1]
     if column:
-        ids, origin = table.text(column).astype("str"), f"column {column}"
+        ids, origin = table.text(column), f"column {column}"
     elif key := best_id(columns.facts):
         # A file may hold several blocks, each under its own such line.
         starts = table.cells.iloc[:, 0].astype("str").str.strip("#%: ") == key
@@ -159,15 +159,17 @@ def row_ids(columns: Columns, dates: pd.Series, values: pd.Series, path: Path, p
                 "it is of. Save each table as its own file."
             )
     for screen in screens:
+        ids = ids.astype("str")
         ids = (ids + "_" + table.text(screen).astype("str")).fillna(ids)
     part.understood["Ids"] = " and ".join([origin, *screens])
     part.understood["Dates"] = _dates_understood(columns, dates)
-    return ids
+    return ids.astype("category")
 
 
 def _dates_understood(columns: Columns, dates: pd.Series) -> str:
     if not columns.date:
         return "columns " + ", ".join(columns.date_parts.values())
+    dates = dates.drop_duplicates()
     line = (dates.dt.day != dates.dt.month).where(dates.notna(), -1).astype(int).idxmax()
     written = columns.table.cells[columns.date][line]
     return f"column {columns.date}" + (
@@ -238,7 +240,7 @@ def usable(columns: Columns, column: str, rows: pd.DataFrame, part: Part) -> pd.
             line = bad.idxmax()
             part.notes.append(f"Left out, {fault}: {bad.sum():,} (first on line {line}: {written[line]}).")
             keep &= ~bad
-    return rows[keep]
+    return rows if keep.all() else rows[keep]
 
 
 def _readings(columns: Columns, column: str, path: Path, part: Part) -> pd.DataFrame:
@@ -259,11 +261,12 @@ def _readings(columns: Columns, column: str, path: Path, part: Part) -> pd.DataF
             part.overruled.append(f"{column!r} says {written}, but --{option} says {given}.")
     name = "level_m" if meaning == "head" else "depth_m"
     ids = row_ids(columns, dates, values, path, part)
-    rows = usable(columns, column, pd.DataFrame({"well_id": ids, "date": dates, name: values}), part)
+    rows = pd.DataFrame({"well_id": ids, "date": dates, name: values}, copy=False)
+    rows = usable(columns, column, rows, part)
     rows[name] = (rows[name] * factors).round(6)
     if (lost := ~rows[name].between(-LEVEL_LIMIT_M, LEVEL_LIMIT_M)).any():
         part.notes.append(f"Left out, not a possible level: {lost.sum():,} (first on line {lost.idxmax()}).")
-    rows = rows[~lost]
+        rows = rows[~lost]
     _note_extremes(rows, name, part)
     part.understood |= {"Values": f"column {column}", "Meaning": meaning, "Unit": unit_text}
     return rows

@@ -12,7 +12,8 @@ import pandas as pd
 
 from gwlcore.errors import InputError
 from gwlcore.files import limits
-from gwlcore.files.formulas import shielded
+from gwlcore.files.spreadsheets import csv_encoding, shielded
+from gwlcore.files.table import Table
 from gwlcore.study.places import read_zones
 from gwlcore.study.read import COLUMNS, find_table, open_table
 
@@ -53,29 +54,29 @@ def stored_rows(study: Path, kind: str, inputs: Collection[Path] = ()) -> pd.Dat
     table = open_table(path, kind)
     rows = {}
     for name in table.cells:
-        if name == "date" and name in KEYS[kind]:
-            rows[name] = table.dates(name)
-            continue
-        text = table.text(name).astype("str")
-        numbers = (
-            None
-            if name.endswith("_id") or name == "aquifer"
-            else table.numbers(name, large=name.endswith(("_m3", "_kwh")))
-        )
-        labels = name not in COLUMNS[kind] and kind in ("wells", "pumps") and text.str.match(r"0\d").any()
-        numeric = (
-            numbers is not None
-            and not labels
-            and (name in COLUMNS[kind] or numbers.count() >= 0.8 * text.count())
-        )
-        rows[name] = numbers if numeric else text
-    return pd.DataFrame(rows)
+        rows[name] = _stored_column(table, kind, name)
+        table.drop([name])
+    return pd.DataFrame(rows, copy=False)
+
+
+def _stored_column(table: Table, kind: str, name: str) -> pd.Series:
+    dated = "date" in KEYS[kind]
+    if dated and name in KEYS[kind]:
+        return table.dates(name) if name == "date" else table.text(name)
+    if name.endswith("_id") or name == "aquifer":
+        return table.text(name).astype("str")
+    numbers = table.numbers(name, large=name.endswith(("_m3", "_kwh")))
+    if name in COLUMNS[kind]:
+        return numbers
+    text = table.text(name).astype("str")
+    labels = kind in ("wells", "pumps") and text.str.match(r"0\d").any()
+    return text if labels or numbers.count() < 0.8 * text.count() else numbers
 
 
 def merge(kind: str, sources: Sequence[tuple[str, pd.DataFrame]], overwrite: bool = False) -> pd.DataFrame:
     """One table from several. A value that an earlier source has too is kept once; a different one is
     refused, or with `overwrite` replaces it. Repeats within one source are left for `gwl check` to list."""
-    rows = pd.concat([frame.assign(_source=at) for at, (_, frame) in enumerate(sources)], ignore_index=True)
+    rows = _joined([frame.assign(_source=np.int32(at)) for at, (_, frame) in enumerate(sources)])
     keys = [key for key in KEYS[kind] if key in rows]
     if len(sources) > 1:
         rows = _once(kind, rows, keys, [name for name, _ in sources], overwrite)
@@ -85,6 +86,15 @@ def merge(kind: str, sources: Sequence[tuple[str, pd.DataFrame]], overwrite: boo
     for key, limit, what in (("well_id", limits.WELLS, "wells"), ("pump_id", limits.PUMPS, "pumps")):
         limits.check_limit(f"The {kind} table", rows[key].nunique() if key in rows else 0, limit, what)
     return rows
+
+
+def _joined(frames: list[pd.DataFrame]) -> pd.DataFrame:
+    """One frame, whose ids stay categories: as text they would be most of its memory."""
+    for key in ("well_id", "pump_id") if "date" in frames[0] else ():
+        ids = sorted({name for frame in frames if key in frame for name in frame[key].dropna().unique()})
+        kind = pd.CategoricalDtype(pd.Index(ids, dtype="str"))
+        frames = [frame.astype({key: kind}) if key in frame else frame for frame in frames]
+    return pd.concat(frames, ignore_index=True)
 
 
 def _once(kind: str, rows: pd.DataFrame, keys: list[str], names: list[str], overwrite: bool) -> pd.DataFrame:
@@ -119,10 +129,9 @@ def write_tables(study: Path, tables: dict[str, pd.DataFrame]) -> list[str]:
         study.mkdir(parents=True, exist_ok=True)
         for kind, rows in tables.items():
             target = study / (kind + (".geojson" if kind == "zones" else ".csv"))
-            content, old = _encoded(kind, rows), find_table(study, kind)
-            draft = study / f".{kind}.part"
-            draft.write_bytes(content)
-            if old and (old != target or not content.startswith(old.read_bytes())):
+            draft, old = study / f".{kind}.part", find_table(study, kind)
+            _write(kind, rows, draft)
+            if old and (old != target or not _begins_with(draft, old)):
                 kept = study / "replaced" / f"{datetime.now():%Y-%m-%d-%H%M%S-%f}"
                 kept.mkdir(parents=True)
                 for path in list(study.glob(f"{old.stem}.*")) if old.suffix.lower() == ".shp" else [old]:
@@ -136,21 +145,28 @@ def write_tables(study: Path, tables: dict[str, pd.DataFrame]) -> list[str]:
     return notes
 
 
-def _encoded(kind: str, rows: pd.DataFrame) -> bytes:
+def _begins_with(path: Path, start: Path) -> bool:
+    with path.open("rb") as whole, start.open("rb") as part:
+        return all(whole.read(len(block)) == block for block in iter(lambda: part.read(1 << 20), b""))
+
+
+def _write(kind: str, rows: pd.DataFrame, path: Path) -> None:
     if kind == "zones":
         import geopandas as gpd
 
         outlines = gpd.GeoSeries.from_wkt(rows["outline"], crs=4326)
-        return gpd.GeoDataFrame(rows[["name"]], geometry=outlines).to_json(drop_id=True).encode()
+        path.write_bytes(gpd.GeoDataFrame(rows[["name"]], geometry=outlines).to_json(drop_id=True).encode())
+        return
     if "date" in KEYS[kind]:
         # Formatting each distinct date once is many times faster.
-        codes, dates = pd.factorize(rows["date"].dt.floor("s"))
-        rows = rows.assign(date=pd.Categorical.from_codes(codes, dates.astype("str")))
+        codes, dates = pd.factorize(rows["date"])
+        labels = pd.Categorical(dates.floor("s").astype("str"))
+        rows = rows.assign(date=labels.take(codes, allow_fill=True))
     if "year" in rows and kind == "supply":
         rows = rows.astype({"year": "Int64"})
-    text = shielded(rows).to_csv(index=False, lineterminator="\n")
-    # Without the mark, Excel takes UTF-8 for the computer's older encoding.
-    return text.encode("ascii" if text.isascii() else "utf-8-sig")
+    shielded(rows).to_csv(
+        path, index=False, lineterminator="\n", encoding=csv_encoding(rows), compression=None
+    )
 
 
 def templates() -> dict[str, bytes]:

@@ -44,28 +44,27 @@ def read_weather(columns: Columns, path: Path, part: Part) -> None:
     dates = columns.when()
     ids = row_ids(columns, dates, columns.table.numbers(names[0]), path, part)
     per_well = columns.well == "well_id" and "Layout" not in part.understood
-    rows = pd.DataFrame({"well_id": ids, "date": dates})
+    rows = pd.DataFrame({"well_id": ids, "date": dates}, copy=False)
+    # In a table by well, rows without an id serve all wells.
+    owners = ids.cat.codes.where(ids.notna() | per_well)
     for column in names:
         name = options.name or _driver_name(columns, column, rows.columns)
         values = pd.DataFrame(
-            {
-                "well_id": ids.fillna("") if per_well else ids,
-                "date": dates,
-                name: columns.table.numbers(column),
-            }
+            {"well_id": owners, "date": dates, name: columns.table.numbers(column)}, copy=False
         )
         rows[name] = _in_study_unit(columns, column, name, usable(columns, column, values, part)[name])
         # A station's height, repeated on every row, is no driver.
         fixed = (
             len(names) > 1
             and name not in terms.WEATHER
-            and rows[name].groupby(ids.fillna("")).nunique().max() < 2
+            and rows[name].groupby(ids.cat.codes).nunique().max() < 2
         )
         kept = "as it is" if name == column else name
         part.understood[f"Column {column}"] = "not used: it never changes" if fixed else kept
         if fixed:
             del rows[name]
-    rows = rows[rows.iloc[:, 2:].notna().any(axis=1)]
+    if not (filled := rows.iloc[:, 2:].notna().any(axis=1)).all():
+        rows = rows[filled]
     if rows.empty:
         raise InputError(f"{part.source} has no row with a date and a value. Check --value-column.")
     part.tables["drivers" if per_well else "weather"] = rows
@@ -110,6 +109,7 @@ def stations_to_wells(
     weather: pd.DataFrame, stations: pd.DataFrame, wells: pd.DataFrame, reach_km: float, part: Part
 ) -> pd.DataFrame:
     """Drivers for the wells. `weather` has a station in `well_id`; `stations` and `wells` have positions."""
+    weather = weather.astype({"well_id": "str"})
     ids = pd.Index(weather["well_id"].unique())
     located = stations.reindex(index=ids, columns=["lon", "lat"]).dropna()
     # The "stations" are the wells themselves.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import io
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -15,7 +14,7 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from gwlcore.errors import InputError
-from gwlcore.files.formulas import shielded
+from gwlcore.files.spreadsheets import csv_encoding, shielded
 from gwlcore.run.disk import landing
 
 EXCEL_ROWS = 1_048_575
@@ -46,10 +45,10 @@ def write_table(
 def write_csv(blocks: Iterable[pd.DataFrame], file: BinaryIO) -> int:
     """UTF-8, with text quoted. Nothing in it runs in a spreadsheet, and `read_table` gets the same ids back."""
     rows = 0
-    for number, table in enumerate(_arrow(shielded(_plain(block)) for block in blocks)):
-        # Without the mark, Excel takes UTF-8 for the computer's older encoding. ASCII needs none.
-        if number == 0 and not _is_ascii(table):
-            file.write(codecs.BOM_UTF8)
+    for number, block in enumerate(_alike(blocks)):
+        if number == 0:
+            file.write("".encode(csv_encoding(block)))
+        table = pa.Table.from_pandas(shielded(block), preserve_index=False)
         for index, column in enumerate(table.columns):
             if pa.types.is_timestamp(column.type):
                 midnight = (
@@ -60,13 +59,6 @@ def write_csv(blocks: Iterable[pd.DataFrame], file: BinaryIO) -> int:
         pyarrow.csv.write_csv(table, file, pyarrow.csv.WriteOptions(include_header=number == 0))
         rows += len(table)
     return rows
-
-
-def _is_ascii(table: pa.Table) -> bool:
-    words = (column for column in table.columns if not pa.types.is_primitive(column.type))
-    return "".join(table.column_names).isascii() and all(
-        str(word).isascii() for column in words for word in column.unique().to_pylist()
-    )
 
 
 def write_excel(table: pd.DataFrame, file: BinaryIO) -> int:
@@ -87,7 +79,8 @@ def _text(sheet: object, row: int, column: int, text: str) -> int | None:
 
 def _write_parquet(blocks: Iterable[pd.DataFrame], file: BinaryIO) -> int:
     rows, writer = 0, None
-    for table in _arrow(blocks):
+    for block in _alike(blocks):
+        table = pa.Table.from_pandas(block, preserve_index=False)
         writer = writer or pyarrow.parquet.ParquetWriter(file, table.schema)
         writer.write_table(table.cast(writer.schema))
         rows += len(table)
@@ -128,11 +121,12 @@ def _whole(blocks: Iterable[pd.DataFrame], limit: int, out: Path) -> pd.DataFram
     return pd.concat(kept, ignore_index=True)
 
 
-def _arrow(blocks: Iterable[pd.DataFrame]) -> Iterator[pa.Table]:
+def _alike(blocks: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    """Each block with the first one's columns."""
     columns = None
     for block in blocks:
         columns = block.columns if columns is None else columns
-        yield pa.Table.from_pandas(_plain(block.reindex(columns=columns)), preserve_index=False)
+        yield _plain(block.reindex(columns=columns))
 
 
 def _plain(table: pd.DataFrame) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""A spreadsheet runs a CSV cell such as `=1+1`, quoted or not. An apostrophe in front keeps it text."""
+"""CSV whose text survives a spreadsheet, which runs a cell such as `=1+1`, quoted or not."""
 
 from __future__ import annotations
 
@@ -24,6 +24,12 @@ def shielded(table: pd.DataFrame) -> pd.DataFrame:
 def unshielded(text: pd.Series) -> pd.Series:
     """Text as it was before `shielded`."""
     return text.str.replace(rf"^'({_START})", r"\1", regex=True)
+
+
+def csv_encoding(table: pd.DataFrame) -> str:
+    """UTF-8, marked unless it is all ASCII: Excel takes an unmarked file for the computer's older encoding."""
+    texts = (table.columns, *(cells.unique() for _, cells in table.items() if cells.dtype.kind == "O"))
+    return "utf-8" if all(str(word).isascii() for words in texts for word in words) else "utf-8-sig"
 
 
 def _shield(text: pd.Series) -> pd.Series:
