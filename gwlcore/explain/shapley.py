@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 
 import numpy as np
 import pandas as pd
 
+from gwlcore.study.labels import column_label
 from gwlcore.study.study import Study
 
 PLAIN_NAMES = {
@@ -20,8 +20,7 @@ PLAIN_NAMES = {
 
 def plain_name(column: str) -> str:
     """A driver's or attribute's name for people. Columns that the user named keep their words."""
-    words = re.sub(r"_(mm|m|km)$", r" (\1)", column).replace("_", " ")
-    return PLAIN_NAMES.get(column, words[:1].upper() + words[1:])
+    return PLAIN_NAMES.get(column) or column_label(column)
 
 
 def shapley_values(

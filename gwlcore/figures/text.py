@@ -7,23 +7,15 @@ import math
 
 import pandas as pd
 
+from gwlcore.study.labels import column_label as column_label
 from gwlcore.study.review import counted as counted
 
 WEATHER = {"unknown": "weather unknown", "observed": "weather observed"}
-UNITS = {"mm": "mm", "c": "°C", "m": "m", "m3": "m³", "m3s": "m³/s", "kwh": "kWh", "pct": "%", "km": "km"}
 
 
 def plotly_text(text: object) -> str:
     """For any title, trace name, tick or hover label. Plotly reads tags, entities and `%{…}` there."""
     return html.escape(str(text), quote=False).replace("%{", "%&#123;").replace("$", "&#36;")
-
-
-def column_label(name: str) -> str:
-    """`precipitation_mm` reads "Precipitation (mm)". A name with no known unit is left as typed."""
-    stem, _, unit = name.rpartition("_")
-    if not stem or unit not in UNITS:
-        return name
-    return f"{stem[0].upper()}{stem[1:].replace('_', ' ')} ({UNITS[unit]})"
 
 
 def share_of_wells(some: int, every: int) -> str:
