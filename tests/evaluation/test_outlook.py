@@ -1,0 +1,20 @@
+import numpy as np
+import pandas as pd
+
+from gwlcore.evaluation.outlook import CHANCES, with_chances
+from gwlcore.evaluation.status import CLASSES
+
+
+def test_the_central_class_holds_the_median_of_the_chances(small_run):
+    outlook = small_run.outlook()
+    below = outlook[CHANCES].cumsum(axis=1).to_numpy()
+    np.testing.assert_allclose(below[:, -1], 1)
+    assert (outlook[CHANCES] >= 0).all(axis=None)
+    assert outlook["status"].tolist() == [CLASSES[rank] for rank in (below < 0.5).sum(axis=1)]
+
+
+def test_chances_are_recovered_for_rows_stored_without_them(small_run):
+    rows = small_run.outlook().sample(20, random_state=0)
+    calibration = small_run.results().calibration("unknown")
+    recovered = with_chances(small_run.study, rows.drop(columns=CHANCES), calibration)
+    pd.testing.assert_frame_equal(recovered, rows, atol=1e-4)
