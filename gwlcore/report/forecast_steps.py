@@ -13,13 +13,15 @@ from gwlcore.figures.text import counted, date_label, number, plotly_text
 from gwlcore.models.registry import ENSEMBLE, model_title
 from gwlcore.report.step import Panel, Step
 from gwlcore.run.folder import Run
-from gwlcore.run.summary import default_lead
+from gwlcore.run.summary import default_lead, longest_lead
 from gwlcore.scenario.surface import aquifer_of
 from gwlcore.study.study import Study
 
 MINOR_SHARE = 0.1
 """An aquifer with a smaller share of the wells than this gets no line, unless it is the largest."""
 MOST_BARS = 8
+MOST_WELLS = 3000
+"""The typical well of a larger network is taken from a sample of this many."""
 
 
 def stands(run: Run) -> Step:
@@ -36,14 +38,11 @@ def stands(run: Run) -> Step:
 
 
 def heading(run: Run) -> Step:
-    study, now, outlook = run.current_study(), run.status(), run.outlook()
-    colouring, counts, lead = _worst_ahead(run, outlook)
-    step, table = (
-        study.timeline.step,
-        status.standing(now, outlook[outlook["lead"] == lead].set_index("well_id")),
-    )
+    study, (colouring, counts, lead) = run.current_study(), _worst_ahead(run)
+    then = run.outlook(lead=lead, columns=["well_id", *status.OUTLOOK_COLUMNS]).set_index("well_id")
+    step, table = study.timeline.step, status.standing(run.status(), then)
     ahead, chart = counted(lead, step), status.counts_chart(counts, step)
-    worst = f"That is the worst {step} of the next {default_lead(run)}. " if colouring == "threshold" else ""
+    worst = f"That is the worst {step} of the next {longest_lead(run)}. " if colouring == "threshold" else ""
     return Step(
         status.status_finding(table, colouring, ahead),
         worst + ASSUMPTIONS,
@@ -56,24 +55,29 @@ def heading(run: Run) -> Step:
     )
 
 
-def _worst_ahead(run: Run, outlook: pd.DataFrame) -> tuple[str, pd.DataFrame, int]:
+def _worst_ahead(run: Run) -> tuple[str, pd.DataFrame, int]:
     """The colouring, its counts by lead, and the lead that the story is about.
 
     Against the study's own thresholds that is the worst tested lead, since a wet season would give false comfort.
     """
-    now = run.status()
+    now, outlook = run.status(), run.outlook(columns=["well_id", "lead", *status.OUTLOOK_COLUMNS])
     if now["warning_statistical"].all():
-        return "status", status.counts_by_lead(now, outlook), skill.usual_lead(run)
+        return "status", status.counts_by_lead(now, outlook), default_lead(run)
     counts = status.counts_by_lead(now, outlook, "threshold")
-    ahead = counts.loc[1 : default_lead(run)]
+    ahead = counts.loc[1 : longest_lead(run)]
     ranked = ahead.assign(low=ahead[status.WARNING] + ahead[status.CRITICAL])
     return "threshold", counts, int(ranked.sort_values(["low", status.CRITICAL], kind="stable").index[-1])
 
 
+def _lead(run: Run) -> int:
+    return default_lead(run) if run.status()["warning_statistical"].all() else _worst_ahead(run)[2]
+
+
 def trust(run: Run) -> Step:
     """In metres, which need no explaining; the NSE is in the small print."""
-    lead, step = _worst_ahead(run, run.outlook())[2], run.study.timeline.step
-    tables = {name: run.table("skill", name, weather="unknown") for name in skill.with_baselines(ENSEMBLE)}
+    lead, step = _lead(run), run.study.timeline.step
+    columns, models = ["well_id", "lead", *skill.TRUST_COLUMNS], skill.with_baselines(ENSEMBLE)
+    tables = {name: run.table("skill", name, columns, weather="unknown") for name in models}
     scores = {name: table[table["lead"] == lead].set_index("well_id") for name, table in tables.items()}
     misses, ahead = skill.on_same_wells(scores, "rmse_m").median(), counted(lead, step)
     if misses.isna().any():
@@ -92,7 +96,7 @@ def trust(run: Run) -> Step:
     )
     labels = {
         ENSEMBLE: "Typical miss",
-        "seasonal": "Going by the season alone",
+        "seasonal": "Adding only the usual season",
         "persistence": "Assuming no change",
     }
     numbers = [
@@ -118,7 +122,7 @@ def drives(run: Run) -> Step:
     leads = run.table("shap", model, ["lead"])["lead"].unique()
     if not len(leads):
         return Step("No forecast could be explained", "")
-    lead = int(leads[np.abs(leads - _worst_ahead(run, run.outlook())[2]).argmin()])
+    lead = int(leads[np.abs(leads - _lead(run)).argmin()])
     table = run.table("shap", model, lead=lead)
     sizes, wells = (
         shap.importance(table).head(MOST_BARS),
@@ -144,7 +148,8 @@ def drives(run: Run) -> Step:
 
 def history(study: Study, among: np.ndarray | bool = True) -> Panel:
     """A line for each of the largest aquifers. `among` is a mask of wells."""
-    kept = (study.wells["excluded"] == "").to_numpy() & among
+    kept = np.flatnonzero((study.wells["excluded"] == "").to_numpy() & among)
+    kept = np.sort(np.random.default_rng(0).permutation(kept)[:MOST_WELLS])
     yearly = pd.DataFrame(study.observed[kept].T).groupby(study.dates.year.rename("year"))
     means, counts = yearly.mean(), yearly.count()
     # A part of a year would show its season.
@@ -170,7 +175,9 @@ def history(study: Study, among: np.ndarray | bool = True) -> Panel:
 def well_panel(run: Run, well: str, period: Period = "recent") -> Panel:
     outlook = run.outlook(well=well) if ENSEMBLE in run.models() else None
     shown = Hydrograph(run.current_study(), run.status().loc[well], outlook)
-    return Panel(shown.finding(), shown.figure(period, compact=True), shown.table().reset_index())
+    return Panel(
+        shown.finding(default_lead(run)), shown.figure(period, compact=True), shown.table().reset_index()
+    )
 
 
 def class_numbers(table: pd.DataFrame, colouring: str) -> list[tuple[str, ...]]:

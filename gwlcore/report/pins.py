@@ -35,7 +35,7 @@ def pin(run: Run, title: str, context: str, view: View, source: str = "") -> str
     key = f"{PREFIX}{now:%Y%m%d-%H%M%S-%f}-{uuid4().hex[:4]}"
     about = {"title": title, "context": context, "date": f"{now:%Y-%m-%d}", "source": source}
     with landing(story_folder(run) / f"{key}.json") as draft:
-        draft.write_text(json.dumps(about | {"view": encode(view)}))
+        draft.write_text(json.dumps(about | {"view": encode(view)}), encoding="utf-8")
     return key
 
 
@@ -52,7 +52,7 @@ def unpin(run: Run, key: str) -> None:
 def pinned_step(run: Run, key: str) -> Step:
     path = story_folder(run) / f"{key}.json"
     try:
-        stored = json.loads(path.read_text())
+        stored = json.loads(path.read_bytes())
         view, day = decode(stored["view"]), date_label(pd.Timestamp(stored["date"]))
         if not isinstance(view, View):
             raise TypeError(view)

@@ -19,6 +19,7 @@ from gwlcore.report import forecast_steps, whatif_steps
 from gwlcore.report.step import Panel, Step
 from gwlcore.report.story import Story
 from gwlcore.run.folder import Run
+from gwlcore.run.summary import default_lead
 
 
 def well_sheet(told: Story, well: str) -> Step:
@@ -45,20 +46,18 @@ def well_sheet(told: Story, well: str) -> Step:
         (number(now["trend_m_per_year"], "+z.2f", "–"), "Trend (m a year)"),
     ]
     panels, notes = [replace(record, title="Readings, and the outlook with its 80% and 95% bands")], []
-    if ENSEMBLE in run.models() and len(outlook := run.outlook(well=well)):
-        last = outlook.iloc[-1]
-        band = f"80% band {number(last['low80_m'])} to {number(last['high80_m'])} m"
-        numbers.append(
+    if ENSEMBLE in run.models() and len(outlook := run.outlook(lead=default_lead(run), well=well)):
+        then = outlook.iloc[0]
+        band = f"80% band {number(then['low80_m'])} to {number(then['high80_m'])} m"
+        numbers += [
             (
-                f"{number(last['level_m'])} m",
-                f"Expected, {date_label(last['date'], step)}; {band}",
+                f"{number(then['level_m'])} m",
+                f"Expected, {date_label(then['date'], step)}; {band}",
                 theme.FORECAST,
-            )
-        )
-        numbers.append(
-            (number(last["p_below_warning"], ".0%", "–"), "Chance of being below the warning level then")
-        )
-        notes += [ASSUMPTIONS, _verdict(run, int(last["lead"]), pd.Index([well]))]
+            ),
+            (number(then["p_below_warning"], ".0%", "–"), "Chance of being below the warning level then"),
+        ]
+        notes += [ASSUMPTIONS, _verdict(run, int(then["lead"]), well)]
     if told.has_whatif and not about["excluded"]:
         shown = told.basin.compare(told.on_slider())
         course = whatif_steps.course(shown, well)
@@ -102,11 +101,8 @@ def zone_sheet(told: Story, zone: str) -> Step:
     )
 
 
-def _verdict(run: Run, lead: int, wells: pd.Index) -> str:
-    tables = {
-        name: run.skill(name, "unknown", lead).set_index("well_id") for name in skill.with_baselines(ENSEMBLE)
-    }
-    scores = {name: table[table.index.isin(wells)] for name, table in tables.items()}
+def _verdict(run: Run, lead: int, well: str) -> str:
+    scores = {name: run.skill(name, "unknown", lead, well) for name in skill.with_baselines(ENSEMBLE)}
     return skill.trust_sentence(scores, counted(lead, run.study.timeline.step))
 
 
@@ -131,10 +127,11 @@ def _zone_quota(told: Story, quota: pd.Series, outcomes: pd.Series) -> str:
     volume = f", to {quota['pumping_m3'] / unit:,.2f} {unit_name} a year" if unit_name else ""
     remarks = {"out of reach": "No cut is enough for {}.", "not assessed": "{} could not be assessed."}
     counts = outcomes.value_counts()
+    action = f"cuts its pumping by {cut:.1f}%{volume}." if cut else "needs no cut here."
     return " ".join(
         [
             f"The plan for the year to {made.end}, at {made.confidence:.0%} confidence, "
-            + (f"cuts its pumping by {cut:.1f}%{volume}." if cut else "needs no cut here."),
+            + ("sets no quota here." if np.isnan(cut) else action),
             *(text.format(counted(counts[name], "well")) for name, text in remarks.items() if name in counts),
         ]
     )

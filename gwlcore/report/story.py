@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from gwlcore.errors import InputError
 from gwlcore.figures.scenario import FIRST_SHARE, Basin, levers, moved
@@ -20,7 +20,6 @@ from gwlcore.scenario.scenario import Scenario
 
 if TYPE_CHECKING:
     from gwlcore.figures.plan import Planning
-    from gwlcore.scenario.engine import ResponseWhatIf
 
 LONGEST_TITLE, LONGEST_CAPTION = 100, 160
 """What still fits on a projector."""
@@ -68,7 +67,7 @@ class Story:
         """The plan that `gwl plan` makes by default."""
         from gwlcore.figures.plan import Planning
 
-        return Planning(cast("ResponseWhatIf", self.basin.whatif), self.run.status())
+        return Planning(self.basin.whatif, self.run.status())
 
     def entries(self) -> list[Entry]:
         """In the presenter's order. Steps that are new since it was saved come last."""
@@ -131,7 +130,7 @@ class Story:
         try:
             entries = [
                 Entry(str(row["key"]), "", str(row["title"]), str(row["caption"]), bool(row["shown"]))
-                for row in json.loads(self._path.read_text())
+                for row in json.loads(self._path.read_bytes())
             ]
         except (ValueError, KeyError, TypeError):
             raise InputError(f"{self._path} is damaged. Delete it to go back to the usual story.") from None

@@ -14,8 +14,10 @@ from gwlcore.figures import deck, scenario_charts
 from gwlcore.figures.scenario import describe, effect_phrase
 from gwlcore.report import pins, snapshot
 from gwlcore.report.document import report_html
+from gwlcore.report.sheets import well_sheet
 from gwlcore.report.story import Story
 from gwlcore.report.tables import table_html
+from gwlcore.run import analyses
 from gwlcore.run.folder import Run
 from gwlcore.run.training import train
 from gwlcore.scenario.saved import save_scenario
@@ -113,7 +115,7 @@ def test_order_captions_pins_and_scenarios_are_kept_with_the_run(told):
 
 
 def test_a_pinned_map_draws_exactly_as_it_did(told):
-    serve = lambda name, content, kind: content.decode()  # noqa: E731
+    serve = lambda name, content, kind: content.hex()  # noqa: E731
     for shown in (told.basin.compare(Scenario(diversion=30)).map(), told.planning.map(False)):
         back = pins.pinned_step(told.run, pins.pin(told.run, "A map", "", shown)).panels[0].view
         assert deck.live_map(back, serve) == deck.live_map(shown, serve)
@@ -168,3 +170,11 @@ def test_steady_pumping_gets_its_multiplier_but_no_number_and_no_plan(tmp_path):
         ("× 0.5", "Pumping in 2013")
     ]
     assert "no plan can be made" in shown["plan"].title
+
+
+def test_exports_the_story_and_the_well_sheet_open_on_one_lead(small_run):
+    told = Story(small_run)
+    assert small_run.settings.horizon == 6 and set(analyses.leaderboard(small_run)["lead"]) == {3}
+    assert steps(told)["trust"].title.startswith("3 months ahead")
+    sheet = well_sheet(told, small_run.study.wells.index[0])
+    assert sheet.title.endswith("in 3 months") and "Backtest 3 months ahead" in sheet.note
