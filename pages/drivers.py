@@ -3,7 +3,7 @@
 import pandas as pd
 import streamlit as st
 
-from gwlcore.evaluation.association import FEWEST_WELLS, associations, is_quantity, skill_by_group, strongest
+from gwlcore.evaluation import association
 from gwlcore.figures import drivers as figures
 from gwlcore.figures.skill import metric_label
 from gwlcore.figures.text import WEATHER, counted
@@ -44,7 +44,7 @@ def drivers(run: Run) -> None:
             pickers.weather(),
             pickers.metric(),
         )
-    features, skill = described(run), current.skill(run, model, weather, lead)[metric]
+    features, skill = described(run), current.skill(run, model, weather, lead, [metric])[metric]
     table, findings = tested(run, model, weather, lead, metric)
     with controls:
         name = view.choice(
@@ -62,20 +62,25 @@ def drivers(run: Run) -> None:
             f"{model_title(model)}, {counted(lead, study.timeline.step)} ahead, {WEATHER[weather]}, "
             f"at {counted(skill.count(), 'well')}.",
         )
-    if not findings:
+    if table.empty:
         words.notice(
-            f"A test needs {FEWEST_WELLS} wells with this score. Try a shorter lead, or RMSE, which needs "
+            f"A test needs {association.FEWEST_WELLS} wells with this score. Try a shorter lead, or RMSE, which needs "
             "fewer readings. Each property can still be mapped."
         )
-    for column, (claim, evidence) in zip(st.columns(3, border=bool(findings)), findings, strict=False):
-        with column:
-            words.heading(claim, evidence)
+    with st.container():
+        for column, finding in zip(
+            st.columns(len(findings), border=True) if findings else (), findings, strict=True
+        ):
+            with column:
+                words.heading(*finding)
 
     left, right = panels.map_and_side()
     about = figures.described(name)
     with left:
         shown = figures.feature_map(study, features[name], skill, metric)
-        panels.well_map(shown, about.title, "feature", about.meaning, MAP_HEIGHT)
+        panels.well_map(
+            shown, about.title, "feature", about.meaning, MAP_HEIGHT if findings else panels.MAP_HEIGHT
+        )
     with right, page.guarded():
         against_skill(run, features[name], skill, metric, table[table["feature"] == name])
         if (well := current.well(run)) and well in study.wells.index:
@@ -90,12 +95,14 @@ def drivers(run: Run) -> None:
 
 
 def against_skill(run: Run, feature: pd.Series, skill: pd.Series, metric: str, test: pd.DataFrame) -> None:
-    groups, title = skill_by_group(feature, skill), figures.described(str(feature.name)).title
+    groups, title = association.skill_by_group(feature, skill), figures.described(str(feature.name)).title
     if groups.empty:
         words.note(f"Too few wells have both this score and “{title}” to compare them.")
         return
     context = figures.correlation_sentence(test.iloc[0]) if len(test) else ""
-    if is_quantity(feature):
+    if len(test) and not test["significant"].iloc[0]:
+        context += " Among so many properties, this could be chance."
+    if association.is_quantity(feature):
         well_scatter.show(run, feature, skill, metric, f"{metric_label(metric)} against “{title}”", context)
         context = ""
     else:
@@ -139,10 +146,15 @@ def described(run: Run) -> pd.DataFrame:
 def tested(
     run: Run, model: str, weather: Weather, lead: int, metric: str
 ) -> tuple[pd.DataFrame, list[tuple[str, str]]]:
-    features, skill = described(run), current.skill(run, model, weather, lead)[metric]
-    table = associations(features, skill, analyses.well_points(run.study))
-    rows = strongest(table, features).iterrows()
-    return table, [figures.finding(row, features[row["feature"]], skill, metric) for _, row in rows]
+    """The tests, and up to three findings as a claim and its evidence."""
+    features = described(run)
+    skill = current.skill(run, model, weather, lead, [metric])[metric].dropna()
+    table = association.associations(features, skill, analyses.well_points(run.study))
+    rows = association.strongest(table, features).iterrows()
+    findings = [figures.finding(row, features[row["feature"]], skill, metric) for _, row in rows]
+    if metric == "nse" and (name := association.apart(features, skill < 0)):
+        findings[2:] = [figures.failure_finding(features[name], skill < 0)]
+    return table, findings
 
 
 page.show(drivers)

@@ -5,7 +5,7 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from gwlcore.figures import shap as figures
-from gwlcore.figures.text import counted, date_label
+from gwlcore.figures.text import counted, date_label, share_of_wells
 from gwlcore.models.registry import model_title
 from gwlcore.run.folder import Run
 from pages.parts import attention, current, page, panels, pickers, training, view, words
@@ -53,9 +53,7 @@ def inputs(run: Run, top: DeltaGenerator, controls: DeltaGenerator) -> None:
     left, right = panels.map_and_side()
     with left:
         leading = figures.leading_inputs(parts).value_counts()
-        title = (
-            f"“{leading.index[0]}” leads the outlook at {leading.iloc[0]:,} of {counted(len(parts), 'well')}"
-        )
+        title = f"In the outlook, “{leading.index[0]}” leads at {share_of_wells(leading.iloc[0], len(parts))}"
         title = f"What “{feature}” adds to each outlook, against its usual" if feature else title
         panels.well_map(figures.input_map(run.study, parts, feature or None), title, "shap-map")
     with right:
@@ -70,7 +68,8 @@ def inputs(run: Run, top: DeltaGenerator, controls: DeltaGenerator) -> None:
 
 def waterfall(run: Run, table: pd.DataFrame, parts: pd.DataFrame) -> None:
     timeline, selected = run.study.timeline, current.well(run)
-    rows = table[table["well_id"] == (selected or parts.abs().sum(axis=1).idxmax())]
+    typical = parts.abs().sum(axis=1).sort_values().index[len(parts) // 2]
+    rows = table[table["well_id"] == (selected or typical)]
     if rows.empty:
         words.notice(f"This model has no forecast for {selected}. Click another well.")
         return
@@ -84,7 +83,7 @@ def waterfall(run: Run, table: pd.DataFrame, parts: pd.DataFrame) -> None:
     rows = rows[rows["period"] == rows["period"].iloc[-1]]
     with chart:
         context = STACK_BASE if rows["model"].iloc[0] == "stack" else BASE
-        context += "" if selected else " Click a well for its own."
+        context += "" if selected else " A typical well: click another."
         panels.chart(
             figures.waterfall_chart(rows), figures.waterfall_finding(rows), "waterfall", rows, context
         )

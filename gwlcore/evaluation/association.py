@@ -1,16 +1,15 @@
 """Which properties of wells go with their skill, and whether that could be chance.
 
 Many properties are tried, and neighbouring wells resemble each other in most of them. Both make
-chance look like a finding, so every test here allows for both.
+chance look like a finding, so the tests here allow for both.
 """
 
 from __future__ import annotations
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 from scipy.special import fdtrc, ndtri, stdtr
-
-from gwlcore.study.chunks import chunks
 
 FEWEST_WELLS = 8
 FEWEST_IN_CATEGORY = 3
@@ -19,6 +18,7 @@ SIGNIFICANCE = 0.05
 CONFIDENCE = 0.9
 RESAMPLES = 1000
 SAMPLED_WELLS = 800
+RESAMPLED_GROUPS = 1000
 DISTANCE_QUANTILES = (0.002, 0.005, 0.01, 0.02, 0.04, 0.08, 0.15, 0.25, 0.4, 0.6, 0.8)
 SAME_FINDING = 0.7
 """Two features whose ranks correlate by more than this tell one story."""
@@ -60,9 +60,9 @@ def associations(
 
 
 def strongest(table: pd.DataFrame, features: pd.DataFrame, count: int = 3) -> pd.DataFrame:
-    """The first rows of `associations`, without those that repeat an earlier one."""
+    """The first clear rows of `associations`, without those that repeat an earlier one."""
     chosen, ranks = list[int](), list[pd.Series]()
-    for row, name in enumerate(table["feature"]):
+    for row, name in enumerate(table.loc[table["significant"], "feature"]):
         if len(chosen) == count:
             break
         if is_quantity(features[name]):
@@ -73,6 +73,20 @@ def strongest(table: pd.DataFrame, features: pd.DataFrame, count: int = 3) -> pd
             ranks.append(own)
         chosen.append(row)
     return table.iloc[chosen]
+
+
+def apart(features: pd.DataFrame, chosen: pd.Series) -> str | None:
+    """The quantity that most clearly sets the `chosen` wells apart from the others, if any does.
+
+    A correlation over all wells misses a few that fail for a reason of their own. This only
+    describes those wells, so it makes no allowance for their being neighbours.
+    """
+    ranks = features.select_dtypes("number").reindex(chosen.index).rank()
+    ranks = ranks.loc[:, (ranks[chosen].count() >= FEWEST_IN_CATEGORY) & (ranks.count() >= FEWEST_WELLS)]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        rho = ranks.corrwith(chosen.astype(float)).dropna()
+    p = _p_of(rho.to_numpy(float), ranks.count()[rho.index].to_numpy())
+    return str(rho.index[p.argmin()]) if (adjusted(p) < SIGNIFICANCE).any() else None
 
 
 def is_quantity(column: pd.Series) -> bool:
@@ -152,9 +166,13 @@ def _spearman(values: pd.Series, skill_ranks: pd.Series, rings: _Rings) -> dict[
     # Fisher's z varies a little more for ranks than for Pearson's r.
     reach = ndtri(0.5 + CONFIDENCE / 2) * np.sqrt((1 + rho**2 / 2) / (count - 3))
     low, high = np.tanh(np.arctanh(rho) + np.array([-reach, reach]))
-    p = 2 * stdtr(count - 2, -abs(rho) * np.sqrt((count - 2) / (1 - rho**2)))
+    p = _p_of(rho, count)
     found = {"spearman": rho, "spearman_low": low, "spearman_high": high, "strength": abs(rho), "p": p}
     return {"kind": "quantity", "independent_wells": count, **found}
+
+
+def _p_of(rho: np.ndarray | float, count: np.ndarray | float) -> np.ndarray:
+    return 2 * stdtr(count - 2, -np.abs(rho) * np.sqrt((count - 2) / np.maximum(1 - rho**2, 1e-12)))
 
 
 def _correlation_ratio(labels: pd.Series, skill_ranks: pd.Series, rings: _Rings) -> dict[str, object]:
@@ -173,14 +191,13 @@ def _pearson(features: pd.DataFrame, skill: pd.Series, tested: pd.DataFrame) -> 
     x = ((features - features.mean()) / features.std()).to_numpy(float)
     known = np.isfinite(x)
     x, y = np.where(known, x, 0), known * ((skill - skill.mean()) / skill.std()).to_numpy()[:, None]
-    terms, random, count = np.hstack([known, x, y, x * x, y * y, x * y]), np.random.default_rng(0), len(x)
-    # A resample is a count for each well, so one product of matrices serves all the features.
-    sums = [
-        np.array([np.bincount(random.integers(count, size=count), minlength=count) for _ in block], float)
-        @ terms
-        for block in chunks(np.arange(RESAMPLES), count)
-    ]
-    n, sx, sy, sxx, syy, sxy = np.split(np.vstack(sums), 6, axis=1)
+    random, groups = np.random.default_rng(0), min(len(x), RESAMPLED_GROUPS)
+    # Random groups of wells scatter as single wells do, and resampling them costs the same at any size.
+    member = random.permutation(len(x)) % groups
+    grouping = csr_array((np.ones(len(x)), (member, np.arange(len(x)))))
+    # A resample is a count for each group, so one product of matrices serves all the features.
+    counts = random.multinomial(groups, np.full(groups, 1 / groups), RESAMPLES).astype(float)
+    n, sx, sy, sxx, syy, sxy = (counts @ (grouping @ term) for term in (known, x, y, x * x, y * y, x * y))
     with np.errstate(invalid="ignore", divide="ignore"):
         variances = (sxx - sx**2 / n) * (syy - sy**2 / n)
         r = np.where(variances > 1e-9, (sxy - sx * sy / n) / np.sqrt(variances), np.nan)

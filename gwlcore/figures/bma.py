@@ -12,8 +12,9 @@ from gwlcore.figures import theme
 from gwlcore.figures.per_well import DASHED, columns_chart, inputs_chart
 from gwlcore.figures.skill import metric_label, on_same_wells
 from gwlcore.figures.text import number
+from gwlcore.models.registry import MODELS, PART_TITLES
 
-MEMBERS = {"elm": "Extreme learning machine", "svr": "Support vectors", "forest": "Random forest"}
+MEMBERS = {member: PART_TITLES[member] for member in MODELS["bma"].members}
 AVERAGE = "Their average"
 METRICS = ("r", "nse", "rmse_m", "error_at_lowest_m")
 LAGS = {0: "At the start", 1: "Last month", 2: "2 months back", 3: "3 months back"}

@@ -25,11 +25,11 @@ def ranking_finding(board: pd.DataFrame, metric: str, ahead: str) -> str:
     about, best = METRICS[metric], board.iloc[0]
     others = board[board["model"].isin(BASELINES) != (best["model"] in BASELINES)]
     value = f"{number(best[metric])} {about.unit}".strip()
-    text = f"{ahead} ahead, “{score_title(best['model'])}” ranks first, with {about.title} {value}"
-    if len(others):
-        kind = "model" if best["model"] in BASELINES else "baseline"
-        text += f" (best {kind} {number(others[metric].iloc[0])})"
-    return text
+    title, rival = score_title(best["model"]), number(others[metric].iloc[0]) if len(others) else ""
+    if rival and best["model"] in BASELINES:
+        return f"{ahead} ahead, no model beats the {title.lower()}: {about.title} {value} against {rival}"
+    text = f"{ahead} ahead, “{title}” ranks first, with {about.title} {value}"
+    return f"{text} (best baseline {rival})" if rival else text
 
 
 def duration(seconds: float) -> str:
@@ -42,7 +42,8 @@ def leaderboard_table(board: pd.DataFrame, metric: str) -> pd.DataFrame:
     """A timed `leaderboard` as readers see it."""
     columns = {"Rank": board["rank"].astype("Int64"), "Model": board["model"].map(score_title)}
     for name in dict.fromkeys([metric, "nse", "rmse_m", "drought_rmse_m"]):
-        columns[metric_label(name)] = board[name]
+        if board[name].notna().any():
+            columns[metric_label(name)] = board[name]
     for band in (80, 95):
         columns.pop(metric_label(f"coverage{band}"), None)
         columns[f"Inside the {band}% band"] = board[f"coverage{band}"]
@@ -53,7 +54,8 @@ def tests_finding(tests: pd.DataFrame, model: str) -> str:
     """From the rows of `pair_tests` for one model."""
     clear = tests[tests["significant"]]
     ahead, behind = ((clear["rank_biserial"] * sign > 0).sum() for sign in (1, -1))
-    text = f"Well by well, “{score_title(model)}” clearly beats {ahead} of the {len(tests)} others"
+    beaten = "all" if ahead == len(tests) else f"{ahead or 'none'} of the"
+    text = f"Well by well, “{score_title(model)}” clearly beats {beaten} {len(tests)} others"
     return f"{text}, and trails {behind}" if behind else text
 
 
@@ -130,16 +132,17 @@ def weights_finding(weights: pd.Series) -> str:
 
 
 def weights_chart(weights: pd.DataFrame, step: str, height: int = 320) -> go.Figure:
-    """From a row for each lead and a column for each member. `height` is without the legend."""
+    """From a row for each lead and a column for each member."""
     weights = weights.loc[:, weights.max() >= 0.005]
-    height += 19 * weights.shape[1]
     figure = theme.blank_chart(
         f"{step.capitalize()}s ahead", "Weight", height, barmode="stack", hovermode="x unified"
     )
     for name in weights:
         colour = theme.model_colour(name)
         figure.add_bar(x=weights.index, y=weights[name], name=score_title(name), marker_color=colour)
-    figure.update_xaxes(dtick=max(1, len(weights) // 12))
+    # Beside the bars and in their order: above them it wraps, and a resized window lays it over them.
+    legend = {"orientation": "v", "x": 1.01, "y": 1, "yanchor": "top", "traceorder": "reversed"}
+    figure.update_layout(legend=legend | {"font_size": 11}, xaxis_tickangle=0, margin_t=8)
     return figure.update_yaxes(tickformat=".0%", range=[0, 1])
 
 

@@ -17,7 +17,7 @@ from gwlcore.figures.text import column_label, counted, number, plotly_text
 from gwlcore.metrics import METRICS
 from gwlcore.study.study import Study
 
-MOST_POINTS = 1500
+MOST_POINTS = 500
 MOST_ROWS = 40
 NSE_FLOOR = -1
 KNOWN = FEATURES | {
@@ -42,16 +42,16 @@ def drivers_finding(table: pd.DataFrame, metric: str) -> str:
     if not len(table):
         return f"Too few wells have a score to tell what drives {title}"
     if not clear:
-        return f"None of {len(table)} properties of the wells clearly explains their {title}"
-    verb = "goes" if clear == 1 else "go"
-    return f"{clear} of {len(table)} properties of the wells clearly {verb} with their {title}"
+        return f"None of {len(table)} properties clearly tells which wells are forecast well"
+    verb = "tells" if clear == 1 else "tell"
+    return f"{clear} of {len(table)} properties clearly {verb} which wells are forecast well"
 
 
 def finding(row: pd.Series, feature: pd.Series, skill: pd.Series, metric: str) -> tuple[str, str]:
-    """A row of `associations` as a claim and its evidence. A claim that could be chance says so."""
+    """A clear row of `associations` as a claim and its evidence."""
     about, name = METRICS[metric], described(row["feature"])
     subject, verb = ("Forecasts", "are") if isinstance(about.best, str) else (about.title, "is")
-    groups, verb = skill_by_group(feature, skill), verb if row["significant"] else "may be"
+    groups = skill_by_group(feature, skill)
     if row["kind"] == "category":
         groups = groups.sort_values("median", ascending=about.best != "low")
         first, last = groups["group"].iloc[[-1, 0]]
@@ -65,8 +65,19 @@ def finding(row: pd.Series, feature: pd.Series, skill: pd.Series, metric: str) -
         claim = f"{subject} {verb} {ways[int(row['spearman'] > 0)]} at wells with {name.more}"
         high, low = (f"in its {group}" for group in groups["group"].iloc[[-1, 0]])
     top, bottom = (f"{number(value)} {about.unit}".strip() for value in groups["median"].iloc[[-1, 0]])
-    evidence = f"{name.title}: median {about.title} is {top} {high}, and {bottom} {low}."
-    return claim, evidence if row["significant"] else f"{evidence} This could be chance."
+    return claim, f"{name.title}: median {about.title} is {top} {high}, and {bottom} {low}."
+
+
+def failure_finding(feature: pd.Series, failed: pd.Series) -> tuple[str, str]:
+    """A claim and its evidence, for the feature that sets `apart` the wells whose NSE is below zero."""
+    title, medians = described(str(feature.name)).title, feature.groupby(failed).median()
+    there, elsewhere = (
+        number(medians[side], ",.3g" if abs(medians[side]) < 100 else ",.0f") for side in (True, False)
+    )
+    return (
+        f"Forecasts fail at {counted(failed.sum(), 'well')}, which stand out by “{title}”",
+        f"Its median is {there} at the wells with an NSE below 0, and {elsewhere} at the others.",
+    )
 
 
 def correlation_sentence(row: pd.Series) -> str:
@@ -178,7 +189,7 @@ def _add_wells(
         marker=marker,
         name=name,
         customdata=dots["row"].tolist(),
-        hovertext=np.array([f"{plotly_text(well)}: {number(value)}" for well, value in dots["y"].items()]),
+        hovertext=[f"{plotly_text(well)}: {number(value)}" for well, value in dots["y"].items()],
         hoverinfo="text",
         unselected={"marker": {"opacity": marker.get("opacity", 1)}},
     )

@@ -13,7 +13,9 @@ from gwlcore.figures.scales import Classes, Ramp
 from gwlcore.figures.text import number, plotly_text
 from gwlcore.study.study import Study
 
-MOST_POINTS = 600
+MOST_POINTS = 300
+ALIKE = 0.95
+"""An input with this share of the leading one's effect is named beside it."""
 LOWERS, RAISES = theme.LOW_TO_HIGH[0], theme.LOW_TO_HIGH[-1]
 SHARED_INPUTS = ("Precipitation", "Pumping", "Time of year", "Recent levels")
 PART = "Effect on the forecast (m)"
@@ -31,7 +33,12 @@ def importance(table: pd.DataFrame) -> pd.Series:
 
 def shap_finding(table: pd.DataFrame, ahead: str) -> str:
     sizes = importance(table)
-    return f"{ahead} ahead, “{sizes.index[0]}” moves the forecasts most: {number(sizes.iloc[0])} m from the usual"
+    size = number(sizes.iloc[0])
+    if len(sizes) > 1 and sizes.iloc[1] >= ALIKE * sizes.iloc[0]:
+        return "{} ahead, “{}” and “{}” move the forecasts most: about {} m each".format(
+            ahead, *sizes.index[:2], size
+        )
+    return f"{ahead} ahead, “{sizes.index[0]}” moves the forecasts most: {size} m from the usual"
 
 
 def outlook_parts(table: pd.DataFrame) -> pd.DataFrame:

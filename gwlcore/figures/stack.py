@@ -11,17 +11,10 @@ from gwlcore.figures import theme
 from gwlcore.figures.maps import WellMap
 from gwlcore.figures.scales import Ramp
 from gwlcore.figures.text import number, plotly_text
+from gwlcore.models.registry import PART_TITLES
 from gwlcore.study.study import Study
 
-MEMBERS = {
-    "stack": "The stack",
-    "knn": "Nearest neighbours",
-    "mlp": "Dense network",
-    "cnn": "Convolutional network",
-    "forest": "Random forest",
-    "xgboost": "XGBoost",
-    "svr": "Support vectors",
-}
+MEMBERS = {"stack": "The stack"} | PART_TITLES
 NORMAL_ABOVE_P = 0.05
 COLOUR = theme.model_colour("stack")
 

@@ -46,9 +46,7 @@ def show(run: Run, weather: Weather, lead: int, top: DeltaGenerator, controls: D
 
 
 def _chart(run: Run, weights: pd.DataFrame, title: str, key: str) -> None:
-    panels.chart(
-        figures.weights_chart(weights, run.study.timeline.step, 290), title, key, weights.reset_index()
-    )
+    panels.chart(figures.weights_chart(weights, run.study.timeline.step), title, key, weights.reset_index())
 
 
 @current.cached

@@ -4,19 +4,19 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from gwlcore.figures import bma, stack, transfer
 from gwlcore.figures import fit as figures
 from gwlcore.figures.skill import score_title, tested_period, with_baselines
 from gwlcore.figures.text import WEATHER, counted, number
 from gwlcore.figures.theme import model_colour
+from gwlcore.figures.transfer import POLICIES
 from gwlcore.models.base import Weather
-from gwlcore.models.registry import all_names, trained_as
+from gwlcore.models.registry import PART_TITLES, all_names, trained_as
 from gwlcore.run import residuals
 from gwlcore.run.folder import Run
 from pages.parts import current, model_panels, page, panels, pickers, stack_panel, training, words
 
 BOXES = "Boxes hold half of the errors, and whiskers 90%."
-MEMBERS = stack.MEMBERS | bma.MEMBERS | transfer.POLICIES | {"sinusoid": "Sinusoid baseline"}
+MEMBERS = PART_TITLES | POLICIES
 
 
 def show(run: Run, weather: Weather, lead: int, top: DeltaGenerator, controls: DeltaGenerator) -> None:

@@ -30,7 +30,8 @@ def ranking(run: Run, weather: Weather, lead: int, top: DeltaGenerator, controls
         words.headline(figures.ranking_finding(board, metric, ahead), _basis(run, weather))
     if metric != wanted:
         words.notice(f"No well has enough test readings for {METRICS[wanted].title}, so this ranks by RMSE.")
-    _leaderboard(board, metric, scores)
+    fullest = max(current.skill(run, name, weather, lead, [metric])[metric].count() for name in scores)
+    _leaderboard(board, metric, fullest)
     _left_out(names, scores)
 
     left, right = panels.map_and_side()
@@ -100,7 +101,8 @@ def _basis(run: Run, weather: Weather) -> str:
     return f"Tested from {tested_period(run.study)}, {WEATHER[weather]}."
 
 
-def _leaderboard(board: pd.DataFrame, metric: str, scores: analyses.Scores) -> None:
+def _leaderboard(board: pd.DataFrame, metric: str, fullest: int) -> None:
+    """`fullest` is the most wells at which any one model has the score."""
     table, (wells, forecasts) = (
         figures.leaderboard_table(board, metric),
         board[["wells", "forecasts"]].iloc[0],
@@ -119,11 +121,14 @@ def _leaderboard(board: pd.DataFrame, metric: str, scores: analyses.Scores) -> N
     config["Training time"] = st.column_config.TextColumn(
         help="With backtesting. A member shows its model's time, and the blend that of all.",
     )
+    context = f"Scores are medians over {counted(int(wells), 'well')}."
+    if fullest > wells:
+        context += f" The Skill page has up to {fullest:,}, since not every model forecasts them all."
     panels.table(
         table,
         f"Every model on the same {counted(int(forecasts), 'forecast')}",
         "leaderboard",
-        f"Scores are medians over wells; {counted(int(wells), 'well')} decide the rank.",
+        context,
         board,
         column_config=config,
         height="content",

@@ -28,7 +28,7 @@ COLUMNS = {
     "readings": "Readings",
     "first": "First",
     "last": "Last",
-    "no_forecast": "No forecast, for having",
+    "no_forecast": "Why it gets no forecast",
 }
 
 
@@ -48,16 +48,14 @@ def show() -> None:
     )
     with page.guarded():
         _training(source, run)
-    year = quality["longest_gap_days"] > 365
-    words.numbers(
-        [
-            (f"{quality['readings'].sum():,}", f"{study.timeline.step}s with a reading"),
-            (f"{year.sum():,}", "wells with a gap of over a year"),
-            (f"{(quality['jumps'] > 0).sum():,}", "wells with a jump"),
-            (f"{(quality['shifts'] > 0).sum():,}", "wells with a possible shift"),
-            (f"{len(study.dropped):,}", "values set aside"),
-        ]
-    )
+    counts = [
+        (quality["readings"].sum(), study.timeline.step, "with a reading"),
+        ((quality["longest_gap_days"] > 365).sum(), "well", "with a gap of over a year"),
+        ((quality["jumps"] > 0).sum(), "well", "with a jump"),
+        ((quality["shifts"] > 0).sum(), "well", "with a possible shift"),
+        (len(study.dropped), "value", "set aside"),
+    ]
+    words.numbers([tuple(f"{counted(count, noun)} {what}".split(" ", 1)) for count, noun, what in counts])
     _wells(study, quality)
     for column, headings in zip(
         st.columns(2, gap="medium"), (list(sentences)[:3], list(sentences)[3:]), strict=True
@@ -90,6 +88,8 @@ def _wells(study: Study, quality: pd.DataFrame) -> None:
             records.coverage(study, 280), "Coverage over time", "coverage", quality.reset_index, context
         )
     rows = quality.reset_index()[list(COLUMNS)]
+    if len(study.modelled) == len(study.wells):
+        rows = rows.drop(columns="no_forecast")
     picked = panels.table(
         rows,
         "Wells, the most doubtful first",

@@ -40,7 +40,7 @@ def test_the_skill_page_shows_the_areas_that_are_exported(dashboard, url, run):
 def test_a_planted_driver_is_named_as_typed_and_a_dot_selects_its_well(dashboard, url):
     dashboard.open(f"{url}/drivers?feature={quote(TAG)}")
     assert f"NSE by “{TAG}”" in dashboard.text and "**a** (10)" in dashboard.text
-    assert "clearly go with their NSE" in dashboard.text
+    assert "clearly tell which wells are forecast well" in dashboard.text
 
     dashboard.open(f"{url}/drivers?feature=ground_elevation_m")
     dots = dashboard.page.locator(".scatterlayer .point")

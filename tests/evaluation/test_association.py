@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from scipy import stats
 from scipy.spatial.distance import cdist
 
-from gwlcore.evaluation.association import adjusted, associations, skill_by_group, strongest
-from gwlcore.figures.drivers import drivers_finding, finding
+from gwlcore.evaluation.association import adjusted, apart, associations, skill_by_group, strongest
+from gwlcore.figures.drivers import drivers_finding, failure_finding, finding
 
 
 def noise(random, wells, count=30):
@@ -30,9 +30,30 @@ def test_planted_drivers_are_found_and_planted_noise_is_not():
         finding(row, features[row["feature"]], skill, "nse")
         for _, row in strongest(table, features).iterrows()
     ]
-    assert said[0][0] == "Forecasts are worse at wells with a higher “depth”"
+    assert said[0][0] == "Forecasts are worse at wells with a higher “Depth”"
     assert said[1][0].endswith("worst in “karst”")
-    assert "may be" in said[2][0] and said[2][1].endswith("This could be chance.")
+    assert len(said) == 2
+
+
+def test_a_few_wells_that_fail_for_their_own_reason_are_told_apart():
+    random = np.random.default_rng(0)
+    failed = pd.Series(np.arange(60) < 6)
+    features = noise(random, 60, 10)
+    assert apart(features, failed) is None
+    features["record_years"] = np.where(failed, 2.5, random.uniform(30, 40, 60))
+    assert apart(features, failed) == "record_years"
+    claim, evidence = failure_finding(features["record_years"], failed)
+    assert claim == "Forecasts fail at 6 wells, which stand out by “Record length (years)”"
+    assert evidence.startswith("Its median is 2.5 at")
+
+
+def test_resampling_groups_of_wells_gives_the_interval_of_fisher():
+    random = np.random.default_rng(0)
+    depth = np.sort(random.normal(size=6000))
+    skill = pd.Series(depth + random.normal(size=6000))
+    row = associations(pd.DataFrame({"depth": depth}), skill).iloc[0]
+    low, high = stats.pearsonr(depth, skill).confidence_interval(0.9)
+    assert (row["pearson_low"], row["pearson_high"]) == pytest.approx((low, high), abs=0.002)
 
 
 def test_for_an_error_a_rise_is_worse():
