@@ -81,7 +81,9 @@ class Posterior:
         self.products = (basis[:, :, None] * basis[:, None]).reshape(wells, -1)
         system = (self.products.T @ reduced.reshape(wells, -1)).reshape(terms, terms, count, count)
         system = system.transpose(0, 2, 1, 3).reshape(terms * count, -1)
-        self.factor = cho_factor(system + np.diag(precision[pooled.parts].ravel()), lower=True)
+        system[np.diag_indices(len(system))] += precision[pooled.parts].ravel()
+        # It is symmetric, and its transpose is in LAPACK's order: no copy is made.
+        self.factor = cho_factor(system.T, lower=True, overwrite_a=True)
 
     @property
     def complexity(self) -> float:

@@ -100,9 +100,8 @@ def gather(study: Study, pumping: Pumping, radii: np.ndarray, across: bool) -> G
 
     def cells(keys: np.ndarray) -> tuple[int, np.ndarray, np.ndarray]:
         """Index of the first source, and each source's first pump and position."""
-        _, leader, cell, size = np.unique(
-            keys, axis=0, return_index=True, return_inverse=True, return_counts=True
-        )
+        cell = pd.DataFrame(keys).groupby(list(range(keys.shape[1]))).ngroup().to_numpy()
+        _, leader, size = np.unique(cell, return_index=True, return_counts=True)
         if len(leader) > len(keys) / 2:
             return 0, leaders[0], pump_xy
         start = sum(map(len, leaders))

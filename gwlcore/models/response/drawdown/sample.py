@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -41,6 +41,7 @@ class Sample:
     history: History
     rings: Rings
     step_days: float
+    _latest: dict[bytes, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def binned(self) -> np.ndarray:
@@ -67,10 +68,16 @@ class Sample:
     def drawdowns(self, parameters: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Drawdown and its derivatives: (wells, parameters, readings) from the recorded pumping, and
         (wells, periods, parameters, readings) from each earlier period at the first year's rate."""
-        kernels = responses(parameters, self.rings, self.history.length, self.step_days).astype(np.float32)
-        recorded = kernels[..., :-1].reshape(*kernels.shape[:2], -1) @ self.binned
-        before = self.history.earlier[:, None, None].astype(np.float32) @ kernels
-        return recorded, before.swapaxes(1, 2) @ self.unrecorded
+        # Each round of a fit starts from the parameters at which the one before it ended.
+        if (key := parameters.tobytes()) not in self._latest:
+            kernels = responses(parameters, self.rings, self.history.length, self.step_days).astype(
+                np.float32
+            )
+            recorded = kernels[..., :-1].reshape(*kernels.shape[:2], -1) @ self.binned
+            before = self.history.earlier[:, None, None].astype(np.float32) @ kernels
+            self._latest.clear()
+            self._latest[key] = recorded, before.swapaxes(1, 2) @ self.unrecorded
+        return self._latest[key]
 
     def tried(self, shapes: np.ndarray) -> np.ndarray:
         """(wells, tries, readings) drawdown if all wells had the same (tries, parameters)."""
