@@ -148,12 +148,13 @@ class LiveMap {
     this.credit.textContent = data.credit;
     this.trouble.hidden ||= Boolean(this.deck?.device);
     this.deck ??= this.start();
+    const arrived = !this.root.dataset.drawn;
     this.drawn = this.updates;
     if (repaint) this.recolour(data);
-    if (reframed) this.fit();
+    if (reframed || (arrived && !this.moved)) this.fit();
     else if (reselected) this.reveal();
-    if (repaint) this.draw();
-    else if (this.root.dataset.drawn) annotate(this);
+    if (repaint || arrived) this.draw();
+    else annotate(this);
   }
 
   recolour(data) {
@@ -165,26 +166,26 @@ class LiveMap {
   }
 
   start() {
-    const deck = new window.deck.Deck({
+    return new window.deck.Deck({
       parent: this.stage,
       controller: { doubleClickZoom: false, scrollZoom: { speed: 0.005 } },
       pickingRadius: 6,
       // No double click is waited for, and a slow press (or a slow machine) still makes a click.
       eventRecognizerOptions: { dblclick: { enable: false }, click: { time: 10000 } },
       getCursor: ({ isHovering }) => (isHovering ? "pointer" : "grab"),
-      onViewStateChange: ({ viewState }) => this.move(viewState),
+      // It also reports a change of size, which is no choice of the user's.
+      onViewStateChange: ({ viewState, interactionState }) =>
+        this.move(viewState, this.moved || Object.values(interactionState).some(Boolean)),
       onResize: () => (this.moved || this.fit(), this.draw()),
       onHover: (info) => this.hover(info),
       onClick: (info) => this.pick(info),
       onAfterRender: () => annotate(this),
       onError: (error) => {
-        if (!deck.device) this.fail("This browser cannot draw the map. Switch on its graphics acceleration (WebGL 2).");
+        if (!this.deck.device)
+          this.fail("This browser cannot draw the map. Switch on its graphics acceleration (WebGL 2).");
         console.error(error);
       },
     });
-    // Streamlit reuses the element between reruns, so the map is given up only when it leaves the page.
-    const watch = setInterval(() => this.root.isConnected || (clearInterval(watch), deck.finalize()), 2000);
-    return deck;
   }
 
   fail(textContent) {
@@ -207,13 +208,12 @@ class LiveMap {
     const tilt = this.relief
       ? { pitch: 52, maxPitch: 85, bearing: -20, zoom: zoom - 0.15, position: [0, 0, this.relief.top / 2] }
       : { pitch: 0, maxPitch: 0, bearing: 0 };
-    this.move({ longitude, latitude, zoom, minZoom: zoom - 2, maxZoom: 19, ...tilt });
-    this.moved = false;
+    this.move({ longitude, latitude, zoom, minZoom: zoom - 2, maxZoom: 19, ...tilt }, false);
   }
 
-  move(view) {
+  move(view, moved = true) {
     this.view = { ...view, zoom: Math.min(Math.max(view.zoom, view.minZoom), view.maxZoom) };
-    this.moved = true;
+    this.moved = moved;
     this.deck.setProps({ viewState: this.view });
   }
 
@@ -321,8 +321,22 @@ class LiveMap {
   }
 }
 
+// A map that has left the page is handed on to the next one, with its shaders, its files and its view.
+function liveMap(blank) {
+  const maps = (window.gwlMaps ??= new Set());
+  const [spare, ...others] = [...maps].filter((map) => !map.root.isConnected);
+  for (const other of others) maps.delete(other) && other.deck?.finalize();
+  if (spare) {
+    spare.drawn = undefined;
+    delete spare.root.dataset.drawn;
+    blank.replaceWith(spare.root);
+  }
+  const map = spare ?? new LiveMap(blank);
+  maps.add(map);
+  return (map.root.liveMap = map);
+}
+
 export default function ({ parentElement, data, setTriggerValue }) {
   const root = parentElement.querySelector(".map");
-  root.liveMap ??= new LiveMap(root);
-  root.liveMap.update(data, (well) => setTriggerValue("picked", well));
+  (root.liveMap ?? liveMap(root)).update(data, (well) => setTriggerValue("picked", well));
 }

@@ -8,7 +8,7 @@ const NUDGES = [0, -12, 12, -22, 22, -32, 32, -42, 42]
 
 function annotate(map) {
   const viewport = map.deck.getViewports()[0];
-  if (!viewport || !map.dot) return;
+  if (!viewport || !map.drawn) return;
   const { width, height } = viewport;
   Object.assign(map.names, { width: width * devicePixelRatio, height: height * devicePixelRatio });
   const pen = map.names.getContext("2d");
@@ -46,8 +46,8 @@ function annotate(map) {
   for (const { name, lon, lat, badge } of map.labels.filter((set) => set.badge)) {
     name.forEach((text, at) => {
       const [x, y] = viewport.project([lon[at], lat[at]]);
-      circle(x, y, 5, badge, 10);
-      write(text, x, y, "600 12px", "#fff", 1, badge);
+      circle(x, y - 9, 5, badge, 10);
+      write(text, x, y - 9, "600 12px", "#fff", 1, badge);
     });
   }
   const frame = map.root.getBoundingClientRect();

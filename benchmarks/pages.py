@@ -25,8 +25,9 @@ from tests.browser.driver import Dashboard, Server, launch_chromium
 
 CONTROLS = {
     "Skill": [
-        *("lead", "weather", "metric", "model", "Filter/only_zone"),
+        *("lead", "weather", "metric", "model"),
         *("Density/areas", "Density/density", "Density/bandwidth", "Density/densest"),
+        "Filter/only_zone",
     ],
     "Network": ["ahead", "model", "show", "Filter/only_zone"],
     "Well": [],
@@ -120,6 +121,7 @@ def use(watch: Stopwatch, title: str, plain: dict[str, float]) -> None:
         else:
             print(f"  {name:<32}not offered for this run")
         page.locator(".gwl-study").click()
+        page.get_by_test_id("stPopoverBody").wait_for(state="hidden")
     if title in CLICKED:
         print(
             f"  {'click to hydrograph':<32}{repeated(watch, clicks(dashboard), until=HYDROGRAPH, on='.stMain')}"

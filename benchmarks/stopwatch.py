@@ -32,7 +32,8 @@ HYDROGRAPH = """(main, stop) => {
 }"""
 PAGE = """(app, stop) => {
     const before = location.pathname, all = (selector) => [...app.querySelectorAll(selector)];
-    const drawn = (holder) => [...holder.querySelectorAll("div")].some((div) => div.shadowRoot?.querySelector("[data-drawn]"));
+    const drawn = (holder) =>
+        [...holder.querySelectorAll("div")].some((div) => div.shadowRoot?.querySelector("[data-drawn]"));
     let since;
     const look = () => {
         const ready = location.pathname !== before && app.dataset.testScriptState === "notRunning"

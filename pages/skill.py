@@ -34,13 +34,14 @@ def skill(run: Run) -> None:
         words.headline(
             figures.skill_finding(scores, ahead),
             f"Tested from {figures.tested_period(study)}, {WEATHER[weather]}. "
-            f"Useful means an NSE of {figures.USEFUL_NSE} or more.",
+            f"Useful means an NSE of {figures.USEFUL_NSE} or more. {figures.lead_over_baselines(scores)}",
         )
 
     left, right = panels.map_and_side()
     with left:
         shown = density.on_map(run, figures.skill_map(study, scores, metric, wells), dense)
-        panels.well_map(shown, f"{METRICS[metric].title} at each well. {METRICS[metric].meaning}", "skill")
+        title = f"{METRICS[metric].title} at each well. {METRICS[metric].meaning}"
+        panels.well_map(shown, title, "skill", about={"model": model, "weather": weather, "lead": lead})
         if undefined := len(wells) - scores[model][metric].count():
             words.note(
                 f"Not defined at {counted(undefined, 'well')}: too few test readings, or a constant level."

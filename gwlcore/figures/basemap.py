@@ -31,7 +31,7 @@ def base_map(bounds: Bounds) -> BaseMap:
     west, south, east, north = bounds
     span = max(east - west, north - south)
     margin = max(1.25 * span, 0.5)
-    box = (west - margin, south - margin, east + margin, north + margin)
+    box = (west - 3 * margin, south - margin, east + 3 * margin, north + margin)
     near = [
         ("west", ">", box[0] - TILE_DEGREES),
         ("west", "<", box[2]),

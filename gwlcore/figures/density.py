@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 import pandas as pd
-import shapely
 
 from gwlcore.evaluation.density import Density
 from gwlcore.figures import theme
@@ -32,9 +31,11 @@ def density_surface(density: Density) -> Surface:
 
 
 def area_outlines(areas: pd.DataFrame) -> list[Shapes]:
-    # As lines, so that each number sits on its outline and hides none of the wells inside.
-    lines = pd.DataFrame({"area": areas["area"], "geometry": shapely.boundary(areas["geometry"].to_numpy())})
-    return [Shapes(lines, "area", AREA_COLOUR, 2, badge=True)] if len(areas) else []
+    return (
+        [Shapes(pd.DataFrame(areas[["area", "geometry"]]), "area", AREA_COLOUR, 2, badge=True)]
+        if len(areas)
+        else []
+    )
 
 
 def density_finding(tested: pd.DataFrame) -> tuple[str, str]:

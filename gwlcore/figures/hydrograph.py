@@ -20,6 +20,7 @@ Period = Literal["recent", "tested", "since test", "all"]
 Window = tuple[pd.Timestamp, pd.Timestamp]
 
 RECENT_YEARS = 3
+ALL_PUMPING = "all_pumping"
 MARGIN = {"l": 66, "r": 8, "t": 28, "b": 24}
 """Shared with the drivers' chart, so that their time axes line up."""
 
@@ -147,13 +148,15 @@ class Hydrograph:
         )
 
     def _limits(self, shown: pd.DataFrame, with_thresholds: bool) -> tuple[float, float]:
-        values = shown.to_numpy(float)
+        normal = shown.filter(like="normal_")
+        values = shown.drop(columns=normal.columns).to_numpy(float)
         values = values[np.isfinite(values)]
         low, high = (values.min(), values.max()) if len(values) else (0.0, 1.0)
-        # A threshold far from every level would flatten the curve; the legend still gives its value.
-        for threshold in self.status[["warning_level_m", "critical_level_m"]] if with_thresholds else ():
-            if abs(threshold - np.clip(threshold, low, high)) < high - low:
-                low, high = min(low, threshold), max(high, threshold)
+        # A normal range or a threshold far from every level would flatten the curve.
+        thresholds = self.status[["warning_level_m", "critical_level_m"]] if with_thresholds else []
+        others = np.array([normal.min().min(), normal.max().max(), *thresholds], float)
+        near = others[np.abs(others - others.clip(low, high)) < high - low]
+        low, high = near.min(initial=low), near.max(initial=high)
         margin = 0.06 * (high - low) or 0.5
         return low - margin, high + margin
 
@@ -230,7 +233,7 @@ def pumping_series(study: Study) -> dict[str, pd.DataFrame]:
         return {}
     pumped, reporting = study.pumping.totals
     total = {"value": pumped, "estimated": reporting < len(study.pumping.pumps) / 2}
-    return {f"all_pumping_{study.pumping.unit.rpartition('_')[2]}": pd.DataFrame(total, study.dates)}
+    return {f"{ALL_PUMPING}_{study.pumping.unit.rpartition('_')[2]}": pd.DataFrame(total, study.dates)}
 
 
 def drivers_chart(series: dict[str, pd.DataFrame], window: Window) -> go.Figure:
@@ -247,9 +250,11 @@ def drivers_chart(series: dict[str, pd.DataFrame], window: Window) -> go.Figure:
                 "hovertemplate": "%{y:,.4~r}",
             }
             figure.add_trace(dated_trace(table.index, table["value"].where(keep), note, **style))
-        margin = 0.05 * (shown.max() - shown.min()) or 1
+        # From zero, or steady pumping would show as wild swings between long and short months.
+        least = 0 if name.startswith(ALL_PUMPING) else shown.min()
+        margin = 0.05 * (shown.max() - least) or 1
         axis = {"domain": [max(top - 0.72 / len(series), 0), top], "nticks": 4, "anchor": "x"}
-        limits = {"range": [shown.min() - margin, shown.max() + margin]} if shown.notna().any() else {}
+        limits = {"range": [least - margin, shown.max() + margin]} if shown.notna().any() else {}
         figure.update_layout({f"yaxis{strip}": axis | limits})
         place = {"x": 0, "y": top, "xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "bottom"}
         figure.add_annotation(text=label, showarrow=False, **place)

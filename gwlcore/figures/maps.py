@@ -38,7 +38,7 @@ class Shapes:
     """The column that `scale` turns into a fill."""
     scale: Scale | None = None
     badge: bool = False
-    """Write the label in a disc of `colour`, as for numbered areas."""
+    """Write the label in a disc of `colour`, on top of its shape, where it hides no well."""
     fleeting: bool = False
     """They change with every move of a slider, so the live map sends them with the move."""
 
@@ -46,7 +46,12 @@ class Shapes:
         """`name`, `lon`, `lat`."""
         if self.label is None:
             return pd.DataFrame(columns=["name", "lon", "lat"])
-        points = shapely.point_on_surface(self.table["geometry"].to_numpy())
+        shapes = self.table["geometry"].to_numpy()
+        points = (
+            [_top(shape) for shape in shapes]
+            if self.badge and len(shapes)
+            else shapely.point_on_surface(shapes)
+        )
         names = self.table[self.label].astype(str).to_numpy()
         return pd.DataFrame({"name": names, "lon": shapely.get_x(points), "lat": shapely.get_y(points)})
 
@@ -151,6 +156,11 @@ class WellMap:
             if layer and layer.scale and layer.scale != self.scale:
                 legends.append(layer.scale.legend())
         return "".join(dict.fromkeys(legends))
+
+
+def _top(shape: shapely.Geometry) -> shapely.Point:
+    corners = shapely.get_coordinates(shape)
+    return shapely.Point(corners[corners[:, 1].argmax()])
 
 
 def bounds_of(wells: pd.DataFrame, zones: gpd.GeoDataFrame | None = None) -> Bounds:

@@ -27,7 +27,6 @@ TRUST_COLUMNS = ("n", "nse", "rmse_m", "coverage80", "coverage95")
 """What `trust_sentence` needs of a skill table."""
 USEFUL_NSE = 0.5
 UP_TO_ONE = ("nse", "r", "r2")
-BASELINE_TITLES = {"seasonal": "Seasonal baseline", "persistence": "No-change baseline"}
 
 
 def usual_lead(run: Run) -> int:
@@ -41,7 +40,7 @@ def with_baselines(model: str) -> list[str]:
 
 
 def score_title(model: str) -> str:
-    return BASELINE_TITLES.get(model) or model_title(model)
+    return model_title(model)
 
 
 def metric_label(metric: str) -> str:
@@ -89,6 +88,14 @@ def skill_finding(scores: Scores, ahead: str) -> str:
     if nse.empty:
         return f"No well has enough test readings for an NSE {ahead} ahead"
     return f"{ahead} ahead, forecasts are useful at {share_of_wells((nse >= USEFUL_NSE).sum(), len(nse))}"
+
+
+def lead_over_baselines(scores: Scores) -> str:
+    """Where the model is better than both baselines. Empty for a baseline, or if no well has an NSE."""
+    nse, own = on_same_wells(scores, "nse"), next(iter(scores))
+    if own in BASELINES or nse.empty:
+        return ""
+    return f"The model beats both baselines at {share_of_wells((nse.pop(own) > nse.max(axis=1)).sum(), len(nse))}."
 
 
 def trust_sentence(scores: Scores, ahead: str, weather: str = "unknown") -> str:

@@ -20,6 +20,8 @@ class Needs:
     wells: int = 1
     """How many wells must have them."""
     drivers: tuple[str, ...] = ()
+    or_source: bool = False
+    """True if another study to learn from will do instead. The model then checks that one itself."""
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,8 @@ class Entry:
 
 # In the order of training: the quick ones first, so that pages fill in early.
 MODELS = {
-    "persistence": Entry("persistence:Persistence", "No change"),
-    "seasonal": Entry("seasonal:Seasonal", "Today's level and the season"),
+    "persistence": Entry("persistence:Persistence", "No-change baseline"),
+    "seasonal": Entry("seasonal:Seasonal", "Seasonal baseline"),
     "response": Entry("response.model:Response", "Aquifer response"),
     "stack": Entry(
         "stack.model:Stack",
@@ -56,7 +58,7 @@ MODELS = {
     "transfer": Entry(
         "transfer.model:Transfer",
         "Selective transfer",
-        Needs(years=2, wells=2),
+        Needs(years=2, wells=2, or_source=True),
         members=("never", "always", "blend", "gate", "per-well"),
     ),
     "cnn": Entry(
@@ -132,11 +134,13 @@ def trainings(names: Iterable[str]) -> list[str]:
     return [name for name in known if name in wanted and name != ENSEMBLE]
 
 
-def missing(name: str, study: Study) -> str | None:
+def missing(name: str, study: Study, has_source: bool = False) -> str | None:
     """One sentence on what the study lacks for this model, or None if it can be trained."""
     if name == ENSEMBLE:
         return None
     needs, timeline = MODELS[name.partition("/")[0]].needs, study.timeline
+    if needs.or_source and has_source:
+        return None
     for driver in needs.drivers:
         if driver not in study.drivers:
             return f"{name} needs a drivers table with {driver}."

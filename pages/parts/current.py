@@ -93,7 +93,9 @@ def status(run: Run) -> pd.DataFrame:
 def outlook(run: Run, model: str, lead: int) -> pd.DataFrame:
     """By `well_id`: what `gwlcore.figures.status.standing` needs of one lead."""
     table = outlooks(run, model)
-    return _by_well(table[table["lead"].to_numpy() == lead])
+    table = table[table["lead"].to_numpy() == lead]
+    wells = table["well_id"].cat
+    return table.drop(columns="well_id").set_axis(wells.categories[wells.codes].rename("well_id"))
 
 
 @keeping(3)
@@ -134,20 +136,16 @@ def scores(
     """`skill` for the model and then the baselines, as `gwlcore.figures.skill` takes it."""
     names = [name for name in with_baselines(model) if name in models(run)]
     if wells is not None and len(wells) == 1:
-        return {name: _by_well(run.skill(name, weather, lead, wells[0])) for name in names}
+        return {name: run.skill(name, weather, lead, wells[0]).set_index("well_id") for name in names}
     tables = {name: skill(run, name, weather, lead, columns) for name in names}
     if wells is None or len(wells) == len(study(run).wells):
         return tables
     return {name: table[pd.Index(wells).get_indexer(table.index) >= 0] for name, table in tables.items()}
 
 
-def _by_well(table: pd.DataFrame) -> pd.DataFrame:
-    return table.astype({"well_id": str}).set_index("well_id")
-
-
 @cached
 def _whole_skill(run: Run, model: str, weather: Weather, lead: int) -> pd.DataFrame:
-    return _by_well(run.skill(model, weather, lead))
+    return run.skill(model, weather, lead).set_index("well_id")
 
 
 @cached

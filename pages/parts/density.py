@@ -90,7 +90,7 @@ def _area_table(areas: pd.DataFrame, members: pd.Series, scores: Scores, choice:
         "areas",
         f"Around the densest {choice.share:.0%} of wells, with a bandwidth of {choice.bandwidth_km:g} km. "
         f"Wells with an NSE: {dense.sum():,} inside, {(~dense).sum():,} outside.",
-        export=lambda: areas.assign(median_nse=medians[own].to_numpy()),
+        export=areas.assign(median_nse=medians[own].to_numpy()),
         placeholder="not defined",
     )
 

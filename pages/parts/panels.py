@@ -1,9 +1,9 @@
 """Charts, maps and tables, each with its title and the download of what it draws."""
 
-import io
+import tempfile
 import time
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Mapping
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -17,7 +17,7 @@ from streamlit.delta_generator import DeltaGenerator
 from gwlcore.figures import deck, skill
 from gwlcore.figures.maps import WellMap
 from gwlcore.paths import ASSETS
-from gwlcore.run.writing import EXCEL_ROWS, write_csv, write_excel
+from gwlcore.run.writing import EXCEL_ROWS, write_table
 from pages.parts import pinning, view, words
 
 Rows: TypeAlias = pd.DataFrame | Callable[[], pd.DataFrame]
@@ -76,15 +76,29 @@ def score_table(scores: skill.Scores, title: str, context: str = "", **extra: An
     table(skill.score_table(scores), title, "scores", context, **extra)
 
 
-def well_map(shown: WellMap, title: str, key: str, context: str = "", height: int | str = MAP_HEIGHT) -> None:
-    """The live map. A click selects a well and reruns the fragment that holds the map."""
+def well_map(
+    shown: WellMap,
+    title: str,
+    key: str,
+    context: str = "",
+    height: int | str = MAP_HEIGHT,
+    about: Mapping[str, Any] | None = None,
+) -> None:
+    """The live map. A click selects a well and reruns the fragment that holds the map.
+
+    `about` gives its download more columns, such as the model and the lead, that are the same for all wells.
+    """
+
+    def rows() -> pd.DataFrame:
+        return shown.table().assign(**about or {}).join(shown.located, rsuffix="_").reset_index()
+
     if shown.located.empty:
         words.notice(
             "No well has a position, so there is no map. Add lon and lat to the wells table to get one."
         )
-        table(shown.table().reset_index(), title, key, context)
+        table(shown.table().reset_index(), title, key, context, rows)
         return
-    _header(title, context, key, lambda: shown.table().join(shown.located, rsuffix="_").reset_index(), shown)
+    _header(title, context, key, rows, shown)
 
     def serve(name: str, content: bytes, media_type: str) -> str:
         return st.runtime.get_instance().media_file_mgr.add(content, media_type, f"{key} {name}").lstrip("/")
@@ -107,18 +121,23 @@ def well_map(shown: WellMap, title: str, key: str, context: str = "", height: in
     component(key=state, data=data, on_picked_change=lambda: _select(st.session_state[state].picked))
 
 
-def downloads(rows: Rows, key: str) -> None:
-    """CSV and Excel buttons. The files are made only when one is pressed."""
+def downloads(rows: Rows, key: str, wells: pd.DataFrame | None = None) -> None:
+    """A button for each format. With the `wells`' positions, or with a geometry, there are GIS layers too."""
 
-    def content(excel: bool) -> bytes:
-        made, file = rows() if callable(rows) else rows, io.BytesIO()
-        _ = write_excel(made, file) if excel else write_csv([made], file)
-        return file.getvalue()
+    def content(name: str) -> bytes:
+        with tempfile.TemporaryDirectory() as folder:
+            write_table(rows() if callable(rows) else rows, Path(folder, name), wells)
+            return Path(folder, name).read_bytes()
 
-    style: dict[str, Any] = {"on_click": "ignore", "type": "tertiary", "icon": ":material/download:"}
-    st.download_button("CSV", lambda: content(False), f"{key}.csv", "text/csv", key=f"csv {key}", **style)
+    endings = {"CSV": "csv"}
     if callable(rows) or len(rows) <= EXCEL_ROWS:
-        st.download_button("Excel", lambda: content(True), f"{key}.xlsx", key=f"excel {key}", **style)
+        endings["Excel"] = "xlsx"
+    if wells is not None or (not callable(rows) and "geometry" in rows):
+        endings |= {"GeoPackage": "gpkg", "GeoJSON": "geojson"}
+    style: dict[str, Any] = {"on_click": "ignore", "type": "tertiary", "icon": ":material/download:"}
+    for label, ending in endings.items():
+        name = f"{key}.{ending}"
+        st.download_button(label, partial(content, name), name, key=f"download {name}", **style)
 
 
 def _header(
@@ -129,7 +148,7 @@ def _header(
         words.heading(title, context)
         with st.popover("More", icon=":material/more_horiz:", type="tertiary", key=f"menu {key}"):
             if rows is not None:
-                downloads(rows, key)
+                downloads(rows, key, shown.wells if isinstance(shown, WellMap) else None)
             pinning.button(title, context, key, shown)
 
 

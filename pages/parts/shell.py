@@ -20,14 +20,15 @@ def show(pages: dict[str, list[StreamlitPage]]) -> None:
     st.html(ASSETS / "theme.css")
     view.carry_over(chosen.url_path)
     with st.container(horizontal=True, vertical_alignment="center", wrap=False, key="strip"), page.guarded():
-        _strip()
+        _strip(chosen.url_path != "data")
     with st.sidebar, page.guarded():
         _sidebar()
     chosen.run()
 
 
-def _strip() -> None:
-    run = current.run()
+def _strip(about_run: bool) -> None:
+    """The Data page shows other studies than the open run's, whose name and badge would mislead there."""
+    run = current.run() if about_run else None
     badges = {
         "Simulated data": run and run.study.simulated,
         "Still training: figures may change": jobs.is_training(current.folder()),

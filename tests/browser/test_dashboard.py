@@ -134,7 +134,7 @@ def test_every_page_opens_on_the_demo_and_says_that_it_is_simulated(dashboard, s
     dashboard.open(serve(train(DEMO, tmp_path, models="response").folder))
     maps = {}
     for title in visit_every_page(dashboard):
-        assert "Simulated data" in dashboard.text, title
+        assert title == "Data" or "Simulated data" in dashboard.text, title
         maps[title] = dashboard.maps.count()
     assert all(maps[title] for title in ("Network", "Skill", "Diversion", "Plan", "Present"))
 
@@ -147,7 +147,7 @@ def test_a_study_with_levels_only_trains_at_launch_and_every_page_opens(dashboar
     dashboard.page.get_by_text("Still training").wait_for(state="detached")
     assert "No well has a position" in dashboard.settle().text
     for title in visit_every_page(dashboard):
-        assert "Simulated data" in dashboard.text, title
+        assert title == "Data" or "Simulated data" in dashboard.text, title
 
 
 def test_a_deep_link_is_the_first_request_to_plain_streamlit(dashboard, awkward_run, tmp_path, monkeypatch):
