@@ -45,6 +45,7 @@ CHANGES = 3
 SLOW_MS = 4000
 """An action is repeated no further once it has taken this long in all, to bound the benchmark's time."""
 CALM_MS = 120
+IDLE_PERCENT = 2
 PLAIN_PAGE = Path(__file__).with_name("plain_page.py")
 
 
@@ -59,11 +60,15 @@ def measure_pages(run: Path, pages: Sequence[str] = tuple(CONTROLS)) -> None:
             watch.dashboard.page.goto(server.url)
             watch.dashboard.page.locator(".map[data-drawn]").wait_for()
             print(f"{'Launch to first map':<34}{1000 * (time.perf_counter() - started):7,.0f} ms")
+            while server.process.cpu_percent(0.3) > IDLE_PERCENT:
+                pass
+            print(f"{'Launch to an idle server':<34}{1000 * (time.perf_counter() - started):7,.0f} ms")
             for title in pages:
-                visit(watch, title, "first visit")
-                use(watch, title, plain)
+                if title != "Network":
+                    visit(watch, title, "first visit")
             for title in pages:
                 visit(watch, title, "later visit")
+                use(watch, title, plain)
             print(f"Dashboard memory after all pages: {gigabytes(server.process):.2f} GB")
             assert not watch.dashboard.faults, watch.dashboard.faults
 
@@ -127,8 +132,7 @@ def use(watch: Stopwatch, title: str, plain: dict[str, float]) -> None:
             f"  {'click to hydrograph':<32}{repeated(watch, clicks(dashboard), until=HYDROGRAPH, on='.stMain')}"
         )
         page.get_by_role("button", name="Clear").last.click()
-    # The next page starts from the usual model, lead and weather.
-    dashboard.open(watch.server.url + "/" + page.url.split("?")[0].rpartition("/")[2])
+        dashboard.settle()
 
 
 def repeated(watch: Stopwatch, actions: Iterator[Callable[[], object]], **until: str) -> Timing:

@@ -1,10 +1,12 @@
 """What surrounds every page: the theme, the study's name, the search for a well, and training progress."""
 
+from contextlib import suppress
 from html import escape
 
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
+from gwlcore.errors import InputError
 from gwlcore.paths import ASSETS
 from gwlcore.run import jobs
 from pages.parts import current, glossary, page, training, view
@@ -24,6 +26,13 @@ def show(pages: dict[str, list[StreamlitPage]]) -> None:
     with st.sidebar, page.guarded():
         _sidebar()
     chosen.run()
+    # The page has already said what is wrong with a run that does not open.
+    with suppress(InputError):
+        if run := current.run():
+            # Imported only now, so that the first page does not wait for it.
+            from pages.parts import whatif
+
+            whatif.warm_up(run)
 
 
 def _strip(about_run: bool) -> None:
