@@ -30,12 +30,23 @@ def spread(
         return _on_ray(work, tasks)
     if not cores:
         return (_call(work, task) for task in tasks)
-    from joblib import Parallel, cpu_count, delayed, parallel_config
+    from joblib import Parallel, delayed, parallel_config
 
-    count = min(cpu_count(), len(tasks)) if isinstance(tasks, Sized) else cpu_count()
+    count = min(core_count(), len(tasks)) if isinstance(tasks, Sized) else core_count()
     with parallel_config("loky", inner_max_num_threads=1):
         pool = Parallel(max(count, 1), return_as="generator", max_nbytes=None)
     return pool(delayed(_call)(work, task) for task in tasks)
+
+
+def core_count() -> int:
+    """How many spread tasks can run at once."""
+    if _on_cluster.get():
+        import ray
+
+        return int(ray.cluster_resources().get("CPU", 1))
+    from joblib import cpu_count
+
+    return cpu_count()
 
 
 def task_device(name: str) -> str:
@@ -102,7 +113,7 @@ def _on_ray(work: Callable[..., Result], tasks: Iterable[tuple[Any, ...]]) -> It
 
     # Ray runs a task again on another node when its own is lost.
     remote = ray.remote(max_retries=RETRIES, scheduling_strategy="SPREAD")(_call)
-    ahead, started = 2 * int(ray.cluster_resources().get("CPU", 1)), deque[Any]()
+    ahead, started = 2 * core_count(), deque[Any]()
     for task in tasks:
         started.append(remote.remote(work, task))
         if len(started) > ahead:

@@ -84,19 +84,23 @@ def _check(args: argparse.Namespace) -> None:
 def _train(args: argparse.Namespace) -> int:
     from tqdm import tqdm
 
-    from gwlcore.run.progress import Progress
+    from gwlcore.run.progress import Progress, in_words
     from gwlcore.run.training import train
     from gwlcore.study.review import cautions, set_aside
 
-    outcome = Progress()
+    outcome, announced = Progress(), False
     layout = "{desc} {percentage:3.0f}% |{bar}| {elapsed}"
     with tqdm(
         total=1, bar_format=layout, mininterval=0.2 if sys.stderr.isatty() else 10, leave=False, delay=0.5
     ) as bar:
 
         def watch(progress: Progress) -> None:
-            nonlocal outcome
+            nonlocal outcome, announced
             outcome = progress
+            if progress.expected and not announced:
+                announced = True
+                for name, seconds in progress.expected.items():
+                    bar.write(f"{name} should take {in_words(seconds)}.", file=sys.stderr)
             left = f", {tqdm.format_interval(progress.seconds_left)} left" if progress.seconds_left else ""
             bar.set_description_str(f"{progress.model or 'Reading the study'}{left}", refresh=False)
             bar.update(max(progress.share - bar.n, 0))

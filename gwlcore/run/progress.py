@@ -14,6 +14,8 @@ import psutil
 from gwlcore.run.disk import write_json
 
 PROGRESS = "progress.json"
+FIRST_PACE, TRUSTED_PACE = 0.03, 0.3
+"""Shares of a model's training between which its measured pace takes over from the estimate."""
 
 
 @dataclass
@@ -26,6 +28,10 @@ class Progress:
     """The model in training; "" while the study is being read."""
     model_share: float = 0.0
     model_started: float = 0.0
+    model_reported: float = 0.0
+    """When `model_share` was reached."""
+    expected: dict[str, float] = field(default_factory=dict)
+    """Seconds that each costly model was expected to take, before any had started."""
     pending: list[str] = field(default_factory=list)
     """Models still to come after this one."""
     done: list[str] = field(default_factory=list)
@@ -52,15 +58,27 @@ class Progress:
 
     @property
     def seconds_left(self) -> float | None:
-        """For the model in training, at its pace so far; None until there is a pace to go by."""
-        if self.model_share < 0.03:
-            return None
-        return (time.time() - self.model_started) * (1 - self.model_share) / self.model_share
+        """For the model in training; None if there is nothing to go by, or if it is overdue."""
+        total = self.expected.get(self.model, 0.0)
+        if self.model_share >= FIRST_PACE:
+            measured = (self.model_reported - self.model_started) / self.model_share
+            trust = min(self.model_share / TRUSTED_PACE, 1) if total else 1
+            total += trust * (measured - total)
+        left = self.model_started + total - time.time()
+        return left if left > 0 else None
 
     def save(self, run: Path) -> None:
         # Windows cannot replace a file that a page is reading, and the next save follows soon.
         with suppress(PermissionError):
             write_json(run / PROGRESS, asdict(self))
+
+
+def in_words(seconds: float) -> str:
+    """Such as "about 40 seconds" or "about 3 hours": no more exact than an estimate is."""
+    for unit, size in (("days", 86_400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= 1.5 * size:
+            return f"about {round(seconds / size):,} {unit}"
+    return f"about {max(round(seconds / 10) * 10, 5)} seconds"
 
 
 def read_progress(run: Path) -> Progress | None:

@@ -19,9 +19,10 @@ from gwlcore.evaluation.status import well_status
 from gwlcore.models.registry import ENSEMBLE, all_names, missing, trained_as, trainings
 from gwlcore.parallel import cluster, small_matrices
 from gwlcore.run.checksums import is_sound, seal
+from gwlcore.run.cost import expected_cost
 from gwlcore.run.disk import PARTIAL, landing, remove, write_json
 from gwlcore.run.ensemble import build_ensemble, ensemble_members
-from gwlcore.run.fitting import library_versions, train_model
+from gwlcore.run.fitting import FITTING_SHARE, library_versions, train_model
 from gwlcore.run.folder import FORMAT, MANIFEST, STATUS, Run, is_run
 from gwlcore.run.jobs import LOG
 from gwlcore.run.progress import PROGRESS, Progress
@@ -180,8 +181,7 @@ def _train_models(
     redo = {trained_as(name) for name in damaged} | ({trained_as(name) for name in named} if again else set())
     for name in trainings([*named, *damaged]):
         if name not in run.models() or name in redo or "all" in redo:
-            # With another study to learn from, transfer needs less, and says so itself.
-            if not (name == "transfer" and "source" in chosen) and (reason := missing(name, study)):
+            if reason := missing(name, study, "source" in chosen):
                 progress.skipped[name] = reason
             else:
                 progress.pending.append(name)
@@ -191,10 +191,14 @@ def _train_models(
     eager = (
         not redo and len(study.modelled) * len(study.split.origins) * run.settings.horizon <= EAGER_FORECASTS
     )
+    costs = {name: cost for name in progress.pending if (cost := expected_cost(run, name, device))}
+    progress.expected = {name: cost.seconds for name, cost in costs.items()}
 
     def report(share: float) -> None:
+        if cost := costs.get(progress.model):
+            share *= cost.fitting / cost.seconds / FITTING_SHARE
         if share - progress.model_share >= 0.01:
-            progress.model_share = min(share, 1.0)
+            progress.model_share, progress.model_reported = min(share, 1.0), time.time()
             tell()
 
     while progress.pending:

@@ -22,6 +22,7 @@ MOST_DEVIATIONS = 6
 PULL_TO_EQUAL = 0.05
 LEAST_EMPHASIS = 0.2
 SHRINKAGE = 0.005
+ROWS_FOR_CORES = 15_000
 
 
 class Blend:
@@ -49,7 +50,7 @@ class Blend:
         folds = [np.flatnonzero((step > start) & (step <= end)) for start, end in pairwise(edges)]
         scaled, settings = self._standardised(rows), (self.options.effort, self.options.seed)
         tasks = [(scaled[step <= end], target[step <= end], *settings) for end in edges]
-        fits, held_out = spread(_fit_members, tasks, cores=self.options.effort != "quick"), []
+        fits, held_out = spread(_fit_members, tasks, cores=len(rows) >= ROWS_FOR_CORES), []
         for fold in folds:
             self.line_, self.members_ = next(fits)
             held_out.append(self.predict_members(rows[fold]) - target[fold, None])

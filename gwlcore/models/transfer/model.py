@@ -10,7 +10,6 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from gwlcore.device import pick_device
 from gwlcore.explain.shapley import plain_name
 from gwlcore.models import per_well
 from gwlcore.models.arrays import Arrays
@@ -130,13 +129,12 @@ class Transfer(Model):
         return self
 
     def _parents(self, study: Study, request: Request) -> Iterator[tuple[int, _Parents]]:
-        device = pick_device(self.options.device)
         for block in chunks(np.arange(len(request.wells)), 8 * len(study.timeline)):
             series = Series.of(study, request.wells[block], self.drivers_)
             for row, number in enumerate(block):
                 if fit := self.fits_.get(request.wells[number]):
                     origins = request.origins[number]
-                    changes = parent_changes(fit, series, row, origins, device)
+                    changes = parent_changes(fit, series, row, origins)
                     years = np.isfinite(series.levels[row]).cumsum()[origins] / study.timeline.per_year
                     shared = np.column_stack(
                         [series.inputs[row, origins], years, 0 * years + fit["similarity"].mean()]

@@ -127,17 +127,18 @@ def fit_parents(block: Block, sizes: Sizes, horizon: int, first_seed: int, devic
     return [{name: values[number] for name, values in fits.items()} for number in range(count)]
 
 
-def parent_changes(
-    fit: Arrays, series: Series, row: int, origins: np.ndarray, device: torch.device
-) -> np.ndarray:
-    """(seeds, parents, origins, leads) changes in the well's unit: without transfer, then with it."""
+def parent_changes(fit: Arrays, series: Series, row: int, origins: np.ndarray) -> np.ndarray:
+    """(seeds, parents, origins, leads) changes in the well's unit: without transfer, then with it.
+
+    On the processor. One well is too little work for a GPU, whose rounding would also tip the gate's trees.
+    """
     names, shape = ("local", "shared", "dense", "output"), fit["output"].shape[:2]
-    weights = {name: torch.tensor(fit[name], device=device).float().flatten(0, 1) for name in names}
-    windows = torch.tensor(series.inputs[row, (origins[:, None] - series.lags).clip(0)], device=device)
+    weights = {name: torch.tensor(fit[name]).float().flatten(0, 1) for name in names}
+    windows = torch.tensor(series.inputs[row, (origins[:, None] - series.lags).clip(0)])
     changes = forward(weights, windows.expand(len(weights["output"]), -1, -1, -1)).unflatten(0, shape)
     if not fit["trained"][0]:
         changes[:, 0] = torch.nan
-    return changes.cpu().numpy().astype(float)
+    return changes.numpy().astype(float)
 
 
 class _Examples:

@@ -10,9 +10,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from gwlcore.device import pick_device
 from gwlcore.metrics import score
 from gwlcore.models.base import Options
+from gwlcore.models.fleet import repays_cores
 from gwlcore.models.transfer.parents import Block, Sizes, Source, fit_parents, parent_changes
 from gwlcore.models.transfer.series import Series
 from gwlcore.parallel import spread, task_device
@@ -29,19 +29,20 @@ def short_records(
     study: Study, known: int, origins: np.ndarray, lead: int, sizes: Sizes, options: Options
 ) -> pd.DataFrame:
     """Each sampled well's RMSE from these origins, after learning from the `YEARS` before the step `known`."""
-    per_year, drivers, device = study.timeline.per_year, list(study.drivers), pick_device(options.device)
+    per_year, drivers, device = study.timeline.per_year, list(study.drivers), task_device(options.device)
     source, rows = Source.of(study, options.source, known, drivers), []
     wells, lengths = _sample(study, known, origins + lead, options.seed)
     tasks, records = [], []
-    settings = (replace(sizes, seeds=1), options.horizon, options.seed, task_device(options.device))
+    settings = (replace(sizes, seeds=1), options.horizon, options.seed, device)
     for years in lengths:
         short = _from_step(study, known - years * per_year)
         trained_to = known - round(STOPPING_SHARE * years * per_year)
         tasks.append((Block.of(short.resized(known), wells, source, trained_to, known), *settings))
         records.append(Series.of(short, wells, drivers))
-    for years, series, fits in zip(lengths, records, spread(fit_parents, tasks), strict=True):
+    fitted = spread(fit_parents, tasks, repays_cores(len(tasks), options.effort, device))
+    for years, series, fits in zip(lengths, records, fitted, strict=True):
         for row, fit in enumerate(fits):
-            never, always = parent_changes(fit, series, row, origins, device)[0, ..., lead - 1]
+            never, always = parent_changes(fit, series, row, origins)[0, ..., lead - 1]
             levels = series.levels[row, origins] + series.unit[row, origins] * [0 * always, never, always]
             errors = score(series.observed[row, origins + lead], levels)["rmse_m"]
             rows.append((study.wells.index[wells[row]], years, lead, *errors))
