@@ -77,9 +77,15 @@ def drivers(run: Run) -> None:
     left, right = panels.map_and_side()
     about = figures.described(name)
     with left:
+        height = MAP_HEIGHT if findings else panels.MAP_HEIGHT
         shown = figures.feature_map(study, features[name], skill, metric)
         panels.well_map(
-            shown, about.title, "feature", about.meaning, MAP_HEIGHT if findings else panels.MAP_HEIGHT
+            shown,
+            about.title,
+            "feature",
+            about.meaning,
+            height,
+            {"model": model, "weather": weather, "lead": lead},
         )
     with right, page.guarded():
         against_skill(run, features[name], skill, metric, table[table["feature"] == name])

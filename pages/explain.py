@@ -55,7 +55,8 @@ def inputs(run: Run, top: DeltaGenerator, controls: DeltaGenerator) -> None:
         leading = figures.leading_inputs(parts).value_counts()
         title = f"In the outlook, “{leading.index[0]}” leads at {share_of_wells(leading.iloc[0], len(parts))}"
         title = f"What “{feature}” adds to each outlook, against its usual" if feature else title
-        panels.well_map(figures.input_map(run.study, parts, feature or None), title, "shap-map")
+        shown = figures.input_map(run.study, parts, feature or None)
+        panels.well_map(shown, title, "shap-map", about={"model": model, "lead": lead})
     with right:
         with page.guarded():
             waterfall(run, table, parts)

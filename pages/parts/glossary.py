@@ -18,9 +18,9 @@ TERMS = {
     "RMSE": "Root mean square error: the typical miss, in metres.",
     "Band": "The range in which the level should fall, 80 or 95 times in 100.",
     "Coverage": "How often the readings did fall in the band, in the backtest.",
-    "Baselines": "What a model has to beat. **Persistence** says that the level stays as it is. "
+    "Baselines": "What a model has to beat. **No change** (persistence) says that the level stays as it is. "
     "**Seasonal** adds the usual change for the time of year.",
-    "Ensemble": "A blend of the trained models, with weights learned before the test period.",
+    "Blend": "The ensemble: a mix of the trained models, with weights learned before the test period.",
 }
 
 

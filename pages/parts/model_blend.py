@@ -5,9 +5,9 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from gwlcore.figures import comparison as figures
-from gwlcore.figures.skill import score_title
 from gwlcore.figures.text import WEATHER, counted
 from gwlcore.models.base import Weather
+from gwlcore.models.registry import model_title
 from gwlcore.run.folder import Run
 from pages.parts import current, panels, view, words
 
@@ -21,7 +21,7 @@ def show(run: Run, weather: Weather, lead: int, top: DeltaGenerator, controls: D
             list(by_lead),
             "member",
             default=by_lead.loc[lead].idxmax(),
-            format_func=score_title,
+            format_func=model_title,
             width=230,
         )
     with top:
@@ -33,9 +33,10 @@ def show(run: Run, weather: Weather, lead: int, top: DeltaGenerator, controls: D
     with left:
         panels.well_map(
             figures.weight_map(study, _weights(run, weather, "well_id", lead=lead), member),
-            f"The weight of “{score_title(member)}” at each well",
+            f"The weight of “{model_title(member)}” at each well",
             "weights",
             "A well departs from the network's weights only as far as its own record supports.",
+            about={"weather": weather, "lead": lead},
         )
     with right:
         if (well := current.well(run)) and len(own := _weights(run, weather, "lead", well=well)):

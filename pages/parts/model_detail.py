@@ -5,12 +5,12 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from gwlcore.figures import fit as figures
-from gwlcore.figures.skill import score_title, tested_period, with_baselines
+from gwlcore.figures.skill import tested_period, with_baselines
 from gwlcore.figures.text import WEATHER, counted, number
 from gwlcore.figures.theme import model_colour
 from gwlcore.figures.transfer import POLICIES
 from gwlcore.models.base import Weather
-from gwlcore.models.registry import PART_TITLES, all_names, trained_as
+from gwlcore.models.registry import PART_TITLES, all_names, model_title, trained_as
 from gwlcore.run import residuals
 from gwlcore.run.folder import Run
 from pages.parts import current, model_panels, page, panels, pickers, stack_panel, training, words
@@ -24,7 +24,7 @@ def show(run: Run, weather: Weather, lead: int, top: DeltaGenerator, controls: D
     with controls:
         untrained = [name for name in all_names() if name not in trained and trained_as(name) == name]
         model = pickers.model(run, [*trained, *untrained])
-    title, ahead = f"“{score_title(model)}”", counted(lead, study.timeline.step)
+    title, ahead = f"“{model_title(model)}”", counted(lead, study.timeline.step)
     if not training.has_model(run, model):
         with top:
             words.headline(f"{title} is not in this run")
@@ -71,7 +71,7 @@ def _errors(run: Run, model: str, weather: Weather, lead: int, well: str | None,
         panels.chart(figure, "Errors at each lead", "errors-by-lead", boxes.reset_index(), BOXES)
     with right:
         boxes = _by_model(run, model, weather, lead, well)
-        labels = boxes.rename(lambda name: MEMBERS.get(name.partition("/")[2]) or score_title(name))
+        labels = boxes.rename(lambda name: MEMBERS.get(name.partition("/")[2]) or model_title(name))
         figure = figures.error_chart(labels, [model_colour(name) for name in boxes.index])
         title = "Beside its members and the baselines" if len(boxes) > 3 else "Beside the baselines"
         panels.chart(figure, title, "errors-by-model", boxes.reset_index(), "On the same forecasts.")

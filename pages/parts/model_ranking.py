@@ -6,11 +6,11 @@ from streamlit.delta_generator import DeltaGenerator
 
 from gwlcore.evaluation import comparison
 from gwlcore.figures import comparison as figures
-from gwlcore.figures.skill import score_title, tested_period
+from gwlcore.figures.skill import tested_period
 from gwlcore.figures.text import WEATHER, counted, number
 from gwlcore.metrics import FEWEST_IN_DROUGHT, METRICS
 from gwlcore.models.base import Weather
-from gwlcore.models.registry import MODELS
+from gwlcore.models.registry import MODELS, model_title
 from gwlcore.run import analyses
 from gwlcore.run.folder import Run
 from pages.parts import current, page, panels, pickers, training, view, well_panel, words
@@ -43,6 +43,7 @@ def ranking(run: Run, weather: Weather, lead: int, top: DeltaGenerator, controls
                 figures.winner_finding(values[singles], metric),
                 "winners",
                 "With hindsight: a narrow win may not repeat.",
+                about={"score": metric, "weather": weather, "lead": lead},
             )
     with right, page.guarded():
         model = pickers.model(run, board["model"].tolist())
@@ -138,7 +139,7 @@ def _leaderboard(board: pd.DataFrame, metric: str, fullest: int) -> None:
 
 
 def _left_out(names: list[str], scores: analyses.Scores) -> None:
-    if left := [f"“{score_title(name)}”" for name in names if name not in scores]:
+    if left := [f"“{model_title(name)}”" for name in names if name not in scores]:
         words.note(
             f"Not ranked, since that would leave under half of the forecasts to compare: {', '.join(left)}."
         )

@@ -8,7 +8,7 @@ import streamlit as st
 from gwlcore.check import check_study
 from gwlcore.figures import records
 from gwlcore.figures.text import counted
-from gwlcore.models.registry import ENSEMBLE
+from gwlcore.models.registry import ENSEMBLE, MODELS, missing
 from gwlcore.run import jobs
 from gwlcore.run.folder import Run, is_run
 from gwlcore.run.progress import read_progress
@@ -128,30 +128,42 @@ def _training(source: Path, run: Path) -> None:
             words.note((progress and progress.error) or "Add data first.")
             return
         stopped = progress and not progress.finished and "Training was stopped. Train again to resume."
-        done = ready and not stopped
-        scope = (
-            "all"
-            if done
-            else st.segmented_control(
-                "Models",
-                list(SCOPES),
-                default="all" if ready else "response",
-                required=True,
-                format_func=SCOPES.__getitem__,
-                label_visibility="collapsed",
-            )
-        )
-        if st.button("Train every model" if done else "Train", type="secondary" if ready else "primary"):
-            jobs.start_training(source, run, models=scope)
-            current.switch_run(run)
-            st.rerun()
         fault = progress and (progress.error or " ".join(progress.failed.values()))
         hint = (
-            "That adds the models which the run lacks. The networks take longest."
-            if done
-            else "Quick fits the baselines and the aquifer response. Every model adds the networks, which take longer."
+            _offer_the_rest(source, Run(run)) if ready and not stopped else _offer_a_start(source, run, ready)
         )
         words.note(fault or stopped or hint)
+
+
+def _offer_a_start(source: Path, run: Path, ready: bool) -> str:
+    scope = st.segmented_control(
+        "Models",
+        list(SCOPES),
+        default="all" if ready else "response",
+        required=True,
+        format_func=SCOPES.__getitem__,
+        label_visibility="collapsed",
+    )
+    if st.button("Train", type="secondary" if ready else "primary"):
+        _start(source, run, scope)
+    return (
+        "Quick fits the baselines and the aquifer response. Every model adds the networks, which take longer."
+    )
+
+
+def _offer_the_rest(source: Path, run: Run) -> str:
+    lacking = [name for name in MODELS if name not in run.models() and not missing(name, run.study)]
+    if not lacking:
+        return "Every model that this study supports is trained."
+    if st.button("Train every model"):
+        _start(source, run.folder, "all")
+    return f"That adds {counted(len(lacking), 'model')}. {training.estimate(run, lacking)}"
+
+
+def _start(source: Path, run: Path, scope: str) -> None:
+    jobs.start_training(source, run, models=scope)
+    current.switch_run(run)
+    st.rerun()
 
 
 def _ready(run: Path) -> bool:

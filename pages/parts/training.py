@@ -1,12 +1,13 @@
 """Training as the pages show it: progress, waiting, and the offer to train a missing model."""
 
+from collections.abc import Iterable
+
 import streamlit as st
 
-from gwlcore.figures.text import counted
 from gwlcore.models.registry import ENSEMBLE, missing, model_title, trained_as
 from gwlcore.run import jobs
 from gwlcore.run.folder import Run
-from gwlcore.run.progress import Progress, read_progress
+from gwlcore.run.progress import Progress, in_words, read_progress
 from pages.parts import current, words
 from pages.parts.access import view_only
 
@@ -35,9 +36,15 @@ def describe(progress: Progress) -> str:
         return "Reading the study"
     count = len({*progress.done, progress.model, *progress.pending})
     text = f"Training {count - len(progress.pending)} of {count}: {model_title(progress.model)}"
-    if not (left := progress.seconds_left):
-        return text
-    return f"{text}, about {counted(round(left / 60), 'minute') if left > 90 else f'{5 * (left // 5 + 1):.0f} s'} left"
+    return f"{text}, {in_words(left)} left" if (left := progress.seconds_left) else text
+
+
+def estimate(run: Run, names: Iterable[str]) -> str:
+    """A sentence on how long these models would take, or none if they are all cheap."""
+    from gwlcore.run.cost import expected_cost  # It loads scipy.signal, which most pages never need.
+
+    seconds = sum(cost.seconds for name in names if (cost := expected_cost(run, name)))
+    return f"It should take {in_words(seconds)} on this computer." if seconds else ""
 
 
 def waiting_for_study() -> None:
@@ -67,7 +74,8 @@ def has_model(run: Run, model: str = ENSEMBLE, key: str = "") -> bool:
         words.notice(f"{title} is on its way. This fills in when its training ends.")
     else:
         why = progress and (progress.failed.get(name) or progress.error)
-        words.notice(f"{title} has not been trained for this run. {why or ''}")
+        takes = "" if view_only() else estimate(run, [name])
+        words.notice(" ".join(filter(None, [f"{title} has not been trained for this run.", why, takes])))
         if not view_only():
             _offer(run, name, busy, key)
     return False

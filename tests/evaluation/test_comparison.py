@@ -7,9 +7,10 @@ import pytest
 from scipy import stats
 
 from gwlcore.evaluation import comparison
+from gwlcore.figures.comparison import ranking_finding
 from gwlcore.run import analyses, residuals
-from gwlcore.run.export import ANALYSES, export
 from gwlcore.run.checksums import CHECKSUMS, seal
+from gwlcore.run.export import ANALYSES, export
 from gwlcore.run.folder import Run
 from gwlcore.run.results import Results
 from gwlcore.run.scoring import score_results
@@ -109,3 +110,9 @@ def test_an_exported_area_has_the_median_nse_of_the_wells_inside_it(small_run, t
 def test_every_analysis_exports(small_run, tmp_path, table):
     rows = export(small_run, table, tmp_path / "table.parquet")
     assert 0 < rows == len(pd.read_parquet(tmp_path / "table.parquet"))
+
+
+def test_a_winning_baseline_is_said_plainly():
+    board = pd.DataFrame({"model": ["seasonal", "ensemble"], "nse": [0.56, 0.54]})
+    said = ranking_finding(board, "nse", "12 weeks")
+    assert said == "12 weeks ahead, no model beats the seasonal baseline: NSE 0.56 against 0.54"

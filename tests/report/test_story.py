@@ -72,7 +72,9 @@ def test_the_what_if_step_states_what_gwl_scenario_exports(told, tmp_path):
     )
 
 
-def test_the_plan_step_states_what_gwl_plan_exports(told, tmp_path):
+def test_the_plan_step_states_what_gwl_plan_exports(tmp_path_factory, tmp_path):
+    told = Story(awkward_run(tmp_path_factory, warned=True))
+    assert "below the warning level" in steps(told)["heading"].title
     quotas = exported(told, tmp_path, "plan").set_index("zone")["pumping_pct"]
     shown = steps(told)["plan"].panels[1].view.set_index("Zone")["Cut"]
     assert (quotas < 100).any()
