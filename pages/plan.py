@@ -1,7 +1,5 @@
 """Plan: which wells risk their thresholds, and the least cut in pumping that keeps them above."""
 
-from typing import cast
-
 import streamlit as st
 
 from gwlcore.evaluation.status import THRESHOLD_PERCENTILES
@@ -10,7 +8,6 @@ from gwlcore.figures import status
 from gwlcore.figures.plan import Planning, with_thresholds, zone_chart
 from gwlcore.figures.text import counted
 from gwlcore.run.folder import Run
-from gwlcore.scenario.engine import ResponseWhatIf
 from gwlcore.scenario.plan import MEAN, MET, OUT_OF_REACH, USUAL_YEARS, Level
 from gwlcore.scenario.scenario import Scenario
 from gwlcore.scenario.warning import USUAL_CONFIDENCE
@@ -18,6 +15,7 @@ from pages.parts import current, page, panels, pickers, thresholds, training, vi
 
 YEARS = (1, 2, 3, 5, 10, 15, 20, 30, 50)
 SIDES = {"today": "Without a cut", "plan": "With the plan"}
+PAST_YEARS, QUOTA_ROWS = 15, 6
 CONFIDENCES = (0.5, 0.8, 0.9, 0.95, 0.99)
 
 
@@ -50,9 +48,11 @@ def plan(run: Run) -> None:
         words.note(f"{made.colour_rule()} Click a well to see its course.")
     with right, page.guarded():
         words.numbers(made.numbers(planned))
+        quotas(made)
         if well := current.well(run):
             hydrograph(run, made, well)
-        quotas(made)
+        for caveat in made.caveats():
+            (words.notice if caveat.startswith("No ") else words.note)(caveat)
 
     with page.guarded():
         by_zone(made)
@@ -102,20 +102,22 @@ def goal(run: Run) -> tuple[int, float, Level]:
 
 @current.cached
 def planning(run: Run, years: int, confidence: float, level: Level, edits: thresholds.Edits) -> Planning:
-    engine = cast(ResponseWhatIf, whatif.basin(run).whatif)
-    return Planning(engine, thresholds.edited(run, edits), years, confidence, level)
+    return Planning(whatif.basin(run).whatif, thresholds.edited(run, edits), years, confidence, level)
 
 
 def quotas(made: Planning) -> None:
     if made.plan:
-        panels.table(made.quota_table(), made.quota_title(), "quotas", made.quota_context(), made.plan.zones)
-    for caveat in made.caveats():
-        (words.notice if caveat.startswith("No ") else words.note)(caveat)
+        table = made.quota_table()
+        height = 250 if len(table) > QUOTA_ROWS else "auto"
+        panels.table(
+            table, made.quota_title(), "quotas", made.quota_context(), made.plan.zones, height=height
+        )
 
 
 def hydrograph(run: Run, made: Planning, well: str) -> None:
     shown = whatif.basin(run).compare(made.plan.scenario if made.plan else Scenario(years=made.years))
     rows, own = charts.course(shown, well), made.wells(True).set_index("well_id").loc[well]
+    rows = rows.tail((made.years + PAST_YEARS) * run.study.timeline.per_year)
     held = f"the yearly mean of {well}" if own.get("judged") == MEAN else well
     title = {
         MET: f"With the plan, {held} stays above its threshold",

@@ -44,16 +44,15 @@ def blend_weights(products: np.ndarray, counts: np.ndarray, per_year: int) -> np
             own = np.tensordot(nearness, sums, (0, 1)) / np.tensordot(nearness, measured, (0, 1))
         known = np.isfinite(own)
         pooled = _pooled(own, known)
-        weights[:, lead] = _least_error(pooled) if known.any() else 1 / models
+        weights[:, lead] = _least_error(pooled[None]) if known.any() else 1 / models
         years = counts[:, lead] / per_year
-        for well in np.flatnonzero(years >= 2):
-            present = np.flatnonzero(np.diagonal(known[well]))
-            share, cells = years[well] / (years[well] + WELL_PRIOR_YEARS), np.ix_(present, present)
-            weights[well, lead] = 0
-            weights[well, lead, present] = _least_error(
-                share * own[well][cells] + (1 - share) * pooled[cells]
-            )
-    return weights
+        seasoned, present = years >= 2, np.diagonal(known, axis1=1, axis2=2)
+        share = (years / (years + WELL_PRIOR_YEARS))[seasoned, None, None]
+        mixed = np.where(
+            known[seasoned], share * own[seasoned] + (1 - share) * pooled, _untried(present[seasoned])
+        )
+        weights[seasoned, lead] = _least_error(mixed) * present[seasoned]
+    return weights / weights.sum(axis=-1, keepdims=True)
 
 
 def blend(levels: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -76,16 +75,21 @@ def _pooled(products: np.ndarray, known: np.ndarray) -> np.ndarray:
     sizes = np.sqrt(np.maximum(np.diagonal(products, axis1=1, axis2=2), 1e-6))
     correlation = np.nansum(products / sizes[:, None] / sizes[..., None], axis=0) / counts
     size = np.exp(np.nansum(np.log(sizes), axis=0) / np.diagonal(counts))
-    untried = ~np.diagonal(known.any(axis=0))
-    return correlation * size * size[:, None] + np.diag(np.where(untried, 1e9, 0))
+    return correlation * size * size[:, None] + _untried(np.diagonal(known.any(axis=0)))
+
+
+def _untried(present: np.ndarray) -> np.ndarray:
+    """(..., models, models) products so large for the models that are not present that they get no weight."""
+    return np.eye(present.shape[-1]) * np.where(present, 0, 1e9)[..., None]
 
 
 def _least_error(products: np.ndarray) -> np.ndarray:
-    """The convex weights with the least mean squared error."""
-    size = np.sqrt(np.maximum(np.diagonal(products), 1e-12))
-    values, vectors = np.linalg.eigh(products / size / size[:, None])
+    """The convex weights with the least mean squared error, for each of (cases, models, models) products."""
+    size = np.sqrt(np.maximum(np.diagonal(products, axis1=1, axis2=2), 1e-12))[:, None]
+    values, vectors = np.linalg.eigh(products / size / size.mT)
     # A little ridge keeps near-identical models from trading weight on noise.
-    root = np.sqrt(np.maximum(values, 0) + 1e-3)[:, None] * vectors.T * size
+    roots = np.sqrt(np.maximum(values, 0) + 1e-3)[..., None] * vectors.mT * size
     # Minimising |root w|² + (sum(w) - 1)² over w >= 0 gives the constrained minimum, up to scale.
-    weights = nnls(np.vstack([root, np.ones(len(size))]), np.r_[np.zeros(len(size)), 1])[0]
-    return weights / weights.sum()
+    systems, target = np.hstack([roots, np.ones(size.shape)]), np.r_[np.zeros(size.shape[-1]), 1]
+    weights = np.reshape([nnls(system, target)[0] for system in systems], values.shape)
+    return weights / weights.sum(axis=1, keepdims=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from gwlcore.figures.scales import Classes
 from gwlcore.figures.scenario_charts import MILLION
 from gwlcore.figures.status import THRESHOLDS, UNCOUNTED
 from gwlcore.figures.text import counted, date_label, number, plotly_text
-from gwlcore.scenario.engine import ResponseWhatIf
+from gwlcore.scenario.cuts import yearly_pumping
 from gwlcore.scenario.plan import (
     MEAN,
     MET,
@@ -24,12 +25,16 @@ from gwlcore.scenario.plan import (
     USUAL_YEARS,
     Level,
     Plan,
+    action,
     assurance,
     kept,
     make_plan,
 )
 from gwlcore.scenario.scenario import Scenario
 from gwlcore.scenario.warning import MEANS, USUAL_CONFIDENCE, well_warnings, zone_warnings
+
+if TYPE_CHECKING:
+    from gwlcore.scenario.engine import ResponseWhatIf
 
 # A plan's colours are risks at its confidence. The Network page's "Below critical" would read as a forecast.
 RISKS = ("Stays above warning", "May fall below warning", "May fall below critical")
@@ -91,12 +96,9 @@ class Planning:
         if met.empty:
             wells = counted(len(lost), "well")
             return f"No cut is enough: {wells} may stay below the threshold even if all pumping stops"
-        action = f"Cutting pumping by {self.cut:.1%}" if self.cut else "Unchanged pumping"
         if len(lost):
-            return (
-                f"{action} keeps {counted(len(met), 'well')} {kept(met)}; for {len(lost):,}, no cut is enough"
-            )
-        return f"{action} keeps all {counted(len(met), 'assessed well')} {kept(met)}"
+            return f"{action(self.cut)} keeps {counted(len(met), 'well')} {kept(met)}; for {len(lost):,}, no cut is enough"
+        return f"{action(self.cut)} keeps all {counted(len(met), 'assessed well')} {kept(met)}"
 
     def context(self) -> str:
         if not self.plan:
@@ -175,34 +177,34 @@ class Planning:
         return f"No cut is enough in {lost:,} of {zones}" if lost else "No zone needs to cut"
 
     def quota_context(self) -> str:
-        assert self.plan
         name = self.volume_unit()[1]
-        if self.plan.zones["pumping_pct"].isna().all():
-            return ""
-        return (
-            f"Volumes are {name} a year; extra diversion can replace a cut."
-            if name
-            else "The study gives no volumes."
-        )
+        replaced = "; extra diversion can replace a cut" if self.whatif.study.supply is not None else ""
+        return f"Volumes are {name} a year{replaced}." if name else "The study gives no volumes."
 
     def quota_table(self) -> pd.DataFrame:
         """Zones that no quota can help first, and then the deepest cut."""
         assert self.plan
-        zones = self.plan.zones.sort_values("pumping_pct", kind="stable", na_position="first")
-        assessed = zones["zone"].isin(self.plan.wells["zone"][self.plan.wells["outcome"] != NOT_ASSESSED])
+        zones = self.plan.zones.assign(today=self._volumes())
+        zones = zones.sort_values("pumping_pct", kind="stable", na_position="first")
+        assessed = zones["zone"].isin(
+            self.plan.wells["zone"][self.plan.wells["outcome"] != NOT_ASSESSED].unique()
+        )
         unit = self.volume_unit()[0]
         columns = {
             "Zone": zones["zone"],
-            "Cut": [f"{100 - share:.1f}%" if share >= 0 else "No quota" for share in zones["pumping_pct"]],
+            "Keeps": [f"{share:g}%" if share >= 0 else "No quota" for share in zones["pumping_pct"]],
+            "Today": zones["today"] / unit,
             "Quota": zones["pumping_m3"] / unit,
-            "Or divert": zones["extra_diversion_m3"] / unit,
+            "Cut": zones["extra_diversion_m3"] / unit,
             "Enough?": np.select([~assessed, zones["feasible"]], ["Not assessed", "Yes"], "No"),
         }
         return pd.DataFrame(columns).dropna(axis=1, how="all")
 
+    def _volumes(self) -> np.ndarray:
+        return yearly_pumping(self.whatif, self.years) * self.whatif.m3_per_unit
+
     def volume_unit(self) -> tuple[float, str]:
-        assert self.plan
-        largest = (self.plan.zones["pumping_m3"] + self.plan.zones["extra_diversion_m3"]).max()
+        largest = self._volumes().max()
         return (
             (MILLION, "million m³") if largest >= MILLION else (1000, "thousand m³" if largest >= 0 else "")
         )

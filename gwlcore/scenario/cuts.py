@@ -5,20 +5,25 @@ from __future__ import annotations
 from bisect import bisect_left
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.optimize import linprog
 
-from gwlcore.scenario.engine import ResponseWhatIf
 from gwlcore.scenario.scenario import Scenario
 from gwlcore.scenario.warning import assured_levels, judged_steps
+
+if TYPE_CHECKING:
+    from gwlcore.scenario.engine import ResponseWhatIf
 
 ROUNDS = 40
 WELLS_PER_ZONE = 3
 """That join the programme in one round. Serving a zone's neediest wells serves most of the others."""
 STEPS_FOR_MEAN = 6
+NEGLIGIBLE = 2e-4
+"""Of what a full stop does for a well. Quotas are rounded to five times as much."""
 
 
 @dataclass(frozen=True)
@@ -34,8 +39,7 @@ class Goal:
 
     @cached_property
     def pumped(self) -> np.ndarray:
-        """(zones,) in a year."""
-        return self.whatif.pumped(self.years)[:, -self.whatif.study.timeline.per_year :].sum(axis=1)
+        return yearly_pumping(self.whatif, self.years)
 
     def scenario(self, cuts: np.ndarray) -> Scenario:
         shares = np.round(100 * (1 - cuts), 1).tolist()
@@ -58,6 +62,11 @@ class Goal:
         return mean @ self.whatif.zone_rises(self.years, pairs // len(steps), steps[pairs % len(steps)])
 
 
+def yearly_pumping(whatif: ResponseWhatIf, years: int) -> np.ndarray:
+    """(zones,) what is pumped in the judged year without a cut, in the study's unit."""
+    return whatif.pumped(years)[:, -whatif.study.timeline.per_year :].sum(axis=1)
+
+
 def least_cuts(goal: Goal, low: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The cuts that lift the wells that are too `low` without one; those of them that no cut lifts far enough;
     and those that set the cuts. Other wells need no check, since a cut lowers no level."""
@@ -77,24 +86,19 @@ def _solved(
     its last answer broke, until the engine itself confirms it. `spare` is each well's room at a full stop."""
     cuts, held, binding, rows, needs = 0 * most, low[:0], low[:0], [], []
     for _ in range(ROUNDS):
-        # The few wells in the programme are settled first, and only then are all checked again.
-        for wells in (np.unique(held), low):
-            short, worst = goal.shortfall(cuts, wells) if len(wells) else np.zeros((2, 0))
-            if (short > 0).any():
-                break
-        else:
+        wells, short, worst = _neediest(goal, cuts, [np.unique(held), low], spare)
+        if not len(wells):
             return cuts, binding
-        need = pd.Series(short[short > 0] / (short + spare[wells])[short > 0], np.flatnonzero(short > 0))
-        neediest = need.groupby(goal.whatif.well_zones[wells[need.index]]).rank("first", ascending=False)
-        picked = need.index[neediest <= WELLS_PER_ZONE].to_numpy()
-        rise = goal.rises(wells[picked], worst[picked])
+        rise = goal.rises(wells, worst)
         # Scaled to a full stop, so that a well that barely responds is as exact as any other.
         full = rise @ most + 1e-12
-        rows.append(sparse.diags_array(1 / full) @ rise)
-        needs.append(np.minimum((rise @ cuts + short[picked]) / full + 1e-6, rows[-1] @ most))
-        held = np.r_[held, wells[picked]]
-        costs = goal.pumped / goal.pumped.sum()
-        solved = linprog(costs, -sparse.vstack(rows), -np.concatenate(needs), bounds=np.c_[0 * most, most])
+        row = sparse.diags_array(1 / full) @ rise
+        row = row.multiply(row > NEGLIGIBLE)
+        rows.append(row)
+        needs.append(np.minimum(row @ cuts + short / full + NEGLIGIBLE, row @ most))
+        held, costs = np.r_[held, wells], goal.pumped / goal.pumped.sum()
+        matrix, limits = -sparse.vstack(rows), -np.concatenate(needs)
+        solved = linprog(costs, matrix, limits, bounds=np.c_[0 * most, most], options={"presolve": False})
         if not solved.success:
             break
         cuts, binding = _rounded_up(solved.x), np.unique(held[solved.ineqlin.marginals < -1e-9])
@@ -102,6 +106,21 @@ def _solved(
     way = _rounded_up(np.linspace(cuts, most, 1001))
     enough = bisect_left(way, True, hi=len(way) - 1, key=lambda cut: goal.shortfall(cut, low)[0].max() <= 0)
     return way[enough], binding
+
+
+def _neediest(
+    goal: Goal, cuts: np.ndarray, groups: list[np.ndarray], spare: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """From the first group of wells that has any left too low: each zone's neediest, with their `shortfall`.
+    So the few wells in the programme are settled before all are checked again."""
+    for wells in filter(len, groups):
+        short, worst = goal.shortfall(cuts, wells)
+        if len(failing := np.flatnonzero(short > 0)):
+            need = pd.Series(short[failing] / (short + spare[wells])[failing])
+            rank = need.groupby(goal.whatif.well_zones[wells[failing]]).rank("first", ascending=False)
+            picked = failing[rank <= WELLS_PER_ZONE]
+            return wells[picked], short[picked], worst[picked]
+    return (np.zeros(0, int),) * 3
 
 
 def _rounded_up(cuts: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,6 @@ import pandas as pd
 from gwlcore.errors import InputError, UnsupportedError
 from gwlcore.files.table import read_table
 from gwlcore.scenario.cuts import Goal, least_cuts
-from gwlcore.scenario.engine import ResponseWhatIf
 from gwlcore.scenario.scenario import MOST_YEARS, Scenario
 from gwlcore.scenario.warning import (
     LEVELS,
@@ -23,6 +22,9 @@ from gwlcore.scenario.warning import (
     judged_thresholds,
 )
 from gwlcore.study.review import counted, named
+
+if TYPE_CHECKING:
+    from gwlcore.scenario.engine import ResponseWhatIf
 
 USUAL_YEARS = 5
 MET, OUT_OF_REACH, NOT_ASSESSED = "met", "out of reach", "not assessed"
@@ -118,7 +120,9 @@ def _targets(limits: pd.DataFrame, level: Level) -> tuple[np.ndarray, np.ndarray
 
 def _quotas(goal: Goal, cuts: np.ndarray, wells: pd.DataFrame) -> pd.DataFrame:
     zones = goal.whatif.zones
-    lost, held = (zones.isin(wells["zone"][wells["outcome"] == name]) for name in (OUT_OF_REACH, MET))
+    lost, held = (
+        zones.isin(wells["zone"][wells["outcome"] == name].unique()) for name in (OUT_OF_REACH, MET)
+    )
     # Neither 0 nor 100 is an answer where no cut serves a well: both would be read as advice.
     cuts = np.where(lost & ~held & (cuts == 0), np.nan, cuts)
     volume = goal.pumped * goal.whatif.m3_per_unit
@@ -137,9 +141,8 @@ def _findings(goal: Goal, wells: pd.DataFrame, cut: float, volume: float, bindin
     met, lost = (wells[wells["outcome"] == name] for name in (MET, OUT_OF_REACH))
     notes, when = [], f"in the year to {goal.whatif.dates(goal.years)[-1]:%B %Y}"
     if len(met):
-        action = f"Cutting pumping by {cut:.1%}" if cut else "Today's pumping"
         notes.append(
-            f"{action} keeps {counted(len(met), 'well')} {kept(met)} {when}, {assurance(met, goal.confidence)}."
+            f"{action(cut)} keeps {counted(len(met), 'well')} {kept(met)} {when}, {assurance(met, goal.confidence)}."
         )
     if volume > 0:
         millions = f"{volume / 1e6:,.0f}" if volume >= 1e8 else f"{volume / 1e6:.3g}"
@@ -153,6 +156,13 @@ def _findings(goal: Goal, wells: pd.DataFrame, cut: float, volume: float, bindin
             f"No cut is enough for {counted(len(names), 'well')}, not even stopping every pump: {named(names)}."
         )
     return notes
+
+
+def action(cut: float) -> str:
+    """What a plan does, in words."""
+    if not cut:
+        return "Today's pumping"
+    return f"Cutting pumping by {cut:.0%}" if cut >= 0.01 else "Cutting pumping by under 1%"
 
 
 def kept(wells: pd.DataFrame) -> str:
@@ -175,7 +185,7 @@ def _caveats(zones: pd.DataFrame, wells: pd.DataFrame, exposed: int) -> list[str
             "is not safe there, and any other quota assumes that it does not grow. Check the thresholds, or "
             "allow more years."
         )
-    if len(unwatched := zones["zone"][~zones["zone"].isin(wells["zone"][assessed])]):
+    if len(unwatched := zones["zone"][~zones["zone"].isin(wells["zone"][assessed].unique())]):
         notes.append(
             f"These zones have no assessed well, so their quotas protect only other zones: {named(unwatched)}."
         )

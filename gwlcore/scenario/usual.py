@@ -7,11 +7,15 @@ means, less an allowance, since a quarter of all ordinary years fall below that 
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from gwlcore.evaluation.status import row_percentiles
-from gwlcore.scenario.engine import ResponseWhatIf
 from gwlcore.study.chunks import chunks, mean_and_deviation
+
+if TYPE_CHECKING:
+    from gwlcore.scenario.engine import ResponseWhatIf
 
 ALLOWANCE = 1.5
 """Standard deviations, of the change between years and of the projection together. On simulated basins, 1 cut

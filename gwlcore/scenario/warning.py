@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 from statistics import NormalDist
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,11 +12,13 @@ import pandas as pd
 from gwlcore.errors import InputError
 from gwlcore.evaluation.status import THRESHOLD_PERCENTILES, row_percentiles
 from gwlcore.files.table import read_table
-from gwlcore.scenario.engine import ResponseWhatIf
 from gwlcore.scenario.scenario import Scenario
 from gwlcore.scenario.usual import usual_floors
 from gwlcore.study.chunks import chunks
 from gwlcore.study.study import Study
+
+if TYPE_CHECKING:
+    from gwlcore.scenario.engine import ResponseWhatIf
 
 COLOURS = ("red", "yellow", "green", "grey")
 """Worst first; grey is not assessed."""
