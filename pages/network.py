@@ -92,13 +92,11 @@ def course(run: Run, model: str, wells: pd.Index, colouring: str, lead: int) -> 
     counts = counts_by_lead(run, model, colouring, wells)
     low, step = figures.low_wells(counts), run.study.timeline.step
     ahead = counted(lead, step)
-    title = f"{counted(low[0], 'well')} {LOW[colouring]} now, {low.get(lead, 0):,} expected in {ahead}"
+    title = f"{counted(low[0], 'well')} {LOW[colouring]} now, about {low.get(lead, 0):,} expected in {ahead}"
     hint = "Click a well on the map to see its hydrograph."
     panels.chart(figures.counts_chart(counts, step, 270), title, "course", counts.reset_index(), hint)
     verdict = trust_sentence(current.scores(run, model, "unknown", lead, wells, TRUST_COLUMNS), ahead)
-    words.note(
-        f"Counts follow each well's central forecast, under normal weather and last year's pumping. {verdict}"
-    )
+    words.note(f"Counts ahead add up each well's chances, with the weather unknown. {verdict}")
 
 
 def by_group(wells: pd.DataFrame, table: pd.DataFrame, colouring: str) -> None:

@@ -15,24 +15,15 @@ from gwlcore.figures.scales import Ramp
 from gwlcore.figures.text import WEATHER, date_label, number, share_of_wells
 from gwlcore.metrics import METRICS, score
 from gwlcore.models.registry import BASELINES, model_title
-from gwlcore.run.folder import Run
-from gwlcore.run.summary import default_lead
 from gwlcore.study.study import Study
 
 Scores = Mapping[str, pd.DataFrame]
 """A table by `well_id` for each name of `with_baselines`."""
 
-SEASON_DAYS = 84
 TRUST_COLUMNS = ("n", "nse", "rmse_m", "coverage80", "coverage95")
 """What `trust_sentence` needs of a skill table."""
 USEFUL_NSE = 0.5
 UP_TO_ONE = ("nse", "r", "r2")
-
-
-def usual_lead(run: Run) -> int:
-    """The lead that pages open on: a season ahead, or less where the test period is too short to score that."""
-    season = min(run.study.timeline.steps(SEASON_DAYS), run.settings.horizon)
-    return min(season, default_lead(run)) if "persistence" in run.models() else season
 
 
 def with_baselines(model: str) -> list[str]:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
+from gwlcore.evaluation.outlook import CHANCES
 from gwlcore.evaluation.status import CLASSES, NO_CLASS
 from gwlcore.figures import theme
 from gwlcore.figures.maps import WellMap, bounds_of
@@ -35,12 +36,15 @@ HEADINGS = {
     "threshold": "Threshold",
     "date": "Date",
     "level_m": "Level (m)",
+    "p_at_most_low": "Chance of low",
     "p_below_warning": "Chance below warning",
     "trend_m_per_year": "Trend (m a year)",
     "reference_years": "Years of reference",
     "remark": "Remark",
 }
-OUTLOOK_COLUMNS = ("date", "level_m", "status", "provisional", "p_below_warning")
+CHANCE_COLUMNS = (*CHANCES, "p_below_critical", "p_below_warning")
+OUTLOOK_COLUMNS = ("date", "level_m", "status", "provisional", *CHANCE_COLUMNS)
+COUNTED_AHEAD = "Counts ahead add up each well's chances; the map shows its central forecast."
 
 
 def standing(status: pd.DataFrame, outlook: pd.DataFrame | None = None) -> pd.DataFrame:
@@ -57,17 +61,16 @@ def standing(status: pd.DataFrame, outlook: pd.DataFrame | None = None) -> pd.Da
         "Under five years of this season": then["status"] == NO_CLASS,
         "Provisional: under ten years": provisional,
     }
+    chances = {name: np.where(live, then[name], np.nan) for name in CHANCE_COLUMNS if name in then}
+    if chances:
+        chances["p_at_most_low"] = chances["p_very_low"] + chances["p_low"]
     return pd.DataFrame(
         {
             "status": _classes(status, then, "status"),
             "threshold": _classes(status, then, "threshold"),
             "date": then["date"].fillna(status["date"]),
             "level_m": then["level_m"],
-            **(
-                {}
-                if outlook is None
-                else {"p_below_warning": np.where(live, then["p_below_warning"], np.nan)}
-            ),
+            **chances,
             "trend_m_per_year": np.where(stale, np.nan, status["trend_m_per_year"]),
             "reference_years": status["reference_years"],
             "remark": _first_of(remarks),
@@ -94,6 +97,25 @@ def _classes(status: pd.DataFrame, then: pd.DataFrame, colouring: str) -> pd.Cat
     return _first_of(conditions, _live(status, then))
 
 
+def _shares(table: pd.DataFrame, colouring: str) -> pd.DataFrame:
+    """How much each row counts in each class, from the least water to the most: wholly, or ahead by its chance.
+
+    Central forecasts drift towards normal, so counting their classes would promise that every drought ends.
+    """
+    if "p_below_warning" not in table:
+        return pd.get_dummies(table[colouring], dtype=int).rename(columns=str)
+    if colouring == "status":
+        return table[CHANCES].set_axis([name.capitalize() for name in CLASSES], axis=1)
+    critical, warning = table["p_below_critical"], table["p_below_warning"]
+    return pd.DataFrame({CRITICAL: critical, WARNING: warning - critical, ABOVE: 1 - warning})
+
+
+def _whole(counts: pd.DataFrame) -> pd.DataFrame:
+    """Rounded so that each row keeps its total, and its number of low wells."""
+    below = counts.to_numpy(float).cumsum(axis=1).round().astype(int)
+    return pd.DataFrame(np.diff(below, axis=1, prepend=0), counts.index, counts.columns)
+
+
 def status_map(study: Study, table: pd.DataFrame, colouring: str = "status") -> WellMap:
     """`table` is `standing`, or some rows of it. `colouring` is one of `COLOURINGS`."""
     scales: dict[str, Scale] = {"status": STATUS, "threshold": THRESHOLDS}
@@ -113,8 +135,8 @@ def class_counts(table: pd.DataFrame, colouring: str = "status") -> list[tuple[i
             (int((trend < 0).sum()), "Falling", colours[0]),
             (int((trend >= 0).sum()), "Level or rising", colours[-1]),
         ]
-    counts, scale = table[colouring].value_counts(), STATUS if colouring == "status" else THRESHOLDS
-    return [(int(counts[label]), label, colour) for label, colour in reversed(list(scale.classes.items()))]
+    counts = _whole(_shares(table, colouring).sum().to_frame().T)
+    return [(int(counts[label].item()), label, colour) for label, colour in _classes_in(counts)]
 
 
 def status_finding(table: pd.DataFrame, colouring: str = "status", ahead: str = "") -> str:
@@ -127,14 +149,18 @@ def status_finding(table: pd.DataFrame, colouring: str = "status", ahead: str = 
     low = sum(counts[:2])
     state = "low for the time of year" if colouring == "status" else "below the warning level"
     subject = f"{share_of_wells(low, sum(counts))} {'are' if low > 1 else 'is'}"
-    return f"In {ahead}, {subject} expected to be {state}" if ahead else f"{subject.capitalize()} {state}"
+    about = "about " * (low > 0)
+    return (
+        f"In {ahead}, {about}{subject} expected to be {state}" if ahead else f"{subject.capitalize()} {state}"
+    )
 
 
 def status_caveats(table: pd.DataFrame, colouring: str, step: str) -> str:
     """Who is left out of the counts, and which classes to take with care."""
     live, classed = ~table["stale"], table[colouring].notna()
     dates = table["date"][classed]
-    earlier = 0 if colouring == "trend_m_per_year" else (dates < dates.max()).sum()
+    earlier = dates[(dates < dates.max()) & (colouring != "trend_m_per_year")]
+    typical = date_label(earlier.quantile(0.5, "lower"), step) if len(earlier) else ""
     remarks = {
         "unread for over a year, not counted": (~live).sum(),
         "with too short a record, not counted": (live & ~classed).sum(),
@@ -142,26 +168,19 @@ def status_caveats(table: pd.DataFrame, colouring: str, step: str) -> str:
         "judged by statistical thresholds (their own 25th and 10th percentiles), not regulatory ones": (
             (table["statistical"] & classed).sum() if colouring == "threshold" else 0
         ),
-        f"last read earlier, so shown before {date_label(dates.max(), step) if earlier else ''}": earlier,
+        f"last read earlier, and {'typically ' * (len(earlier) > 1)}shown for {typical}": len(earlier),
     }
-    return " ".join(f"{counted(int(count), 'well')} {remark}." for remark, count in remarks.items() if count)
+    said = [f"{counted(int(count), 'well')} {remark}." for remark, count in remarks.items() if count]
+    return " ".join([COUNTED_AHEAD, *said] if "p_below_warning" in table else said)
 
 
 def counts_by_lead(status: pd.DataFrame, outlook: pd.DataFrame, colouring: str = "status") -> pd.DataFrame:
-    """Wells in each class at lead 0 (now) and at every lead of `outlook`."""
+    """Wells in each class at lead 0 (now), and their expected number at every lead of `outlook`."""
     places, wells = pd.factorize(outlook["well_id"])
-    rows = status.index.get_indexer(wells)[places]
-    ahead, limits = outlook[rows >= 0], status[["stale", "warning_level_m", "critical_level_m"]]
-    classes = {0: _classes(status, status, colouring)}
-    classes |= dict(
-        iter(
-            pd.Series(_classes(limits.iloc[rows[rows >= 0]], ahead, colouring)).groupby(
-                ahead["lead"].to_numpy()
-            )
-        )
-    )
-    counts = pd.DataFrame({lead: values.value_counts().sort_index() for lead, values in classes.items()})
-    return counts.T.rename(columns=str).rename_axis(index="lead", columns=None)
+    counting = (status.index[~status["stale"]].get_indexer(wells) >= 0)[places]
+    ahead = _shares(outlook, colouring).mul(counting, axis=0).groupby(outlook["lead"]).sum()
+    now = _shares(pd.DataFrame({colouring: _classes(status, status, colouring)}), colouring).sum()
+    return _whole(pd.concat([now.to_frame().T, ahead])).rename_axis(index="lead")
 
 
 def counts_chart(counts: pd.DataFrame, step: str, height: int = 300) -> go.Figure:
@@ -177,7 +196,7 @@ def counts_chart(counts: pd.DataFrame, step: str, height: int = 300) -> go.Figur
 
 def counts_by_group(table: pd.DataFrame, groups: pd.Series, colouring: str = "status") -> pd.DataFrame:
     """Wells in each class by zone or aquifer, the group with the largest share of low wells first."""
-    counts = pd.get_dummies(table[colouring], dtype=int).rename(columns=str).groupby(groups).sum()
+    counts = _whole(_shares(table, colouring).groupby(groups).sum())
     counts = counts[(counts.sum(axis=1) > 0) & (counts.index != "")]
     return counts.loc[
         (low_wells(counts) / counts.sum(axis=1)).sort_values(ascending=False, kind="stable").index

@@ -14,7 +14,7 @@ from gwlcore.models.registry import ENSEMBLE, model_title
 from gwlcore.report.step import Panel, Step
 from gwlcore.run.folder import Run
 from gwlcore.run.summary import default_lead, longest_lead
-from gwlcore.scenario.surface import aquifer_of
+from gwlcore.study.aquifers import aquifer_of
 from gwlcore.study.study import Study
 
 MINOR_SHARE = 0.1
@@ -51,7 +51,7 @@ def heading(run: Run) -> Step:
             Panel(f"Wells in each class, {step} by {step}", chart, counts.reset_index()),
         ],
         class_numbers(table, colouring),
-        f"Counts follow each well's central forecast. {status.status_caveats(table, colouring, step)}",
+        status.status_caveats(table, colouring, step),
     )
 
 

@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 
 from gwlcore.errors import InputError, UnsupportedError
-from gwlcore.evaluation.outlook import long_table
+from gwlcore.evaluation.outlook import CHANCES, long_table, with_chances
 from gwlcore.models.base import WEATHER_MODES, Model, Options, Weather
 from gwlcore.models.registry import ENSEMBLE, all_names, model_class, trained_as
 from gwlcore.run.checksums import CHECKSUMS, Sealed
@@ -77,10 +78,7 @@ class Run:
         self, name: str, model: str = ENSEMBLE, columns: list[str] | None = None, **equal: object
     ) -> pd.DataFrame:
         """A model's stored table, such as `shap`, limited to rows like `well_id="W1"`."""
-        results = self.results(model)
-        if name not in results.table_names():
-            raise UnsupportedError(f"{model} has no {name} table. It has {', '.join(results.table_names())}.")
-        return read_rows(results.path(f"{name}.parquet"), columns, **equal)
+        return read_rows(self._table_path(name, model), columns, **equal)
 
     def models_with(self, table: str) -> list[str]:
         return [name for name in self.models() if (self.model_folder(name) / f"{table}.parquet").exists()]
@@ -161,13 +159,17 @@ class Run:
         columns: list[str] | None = None,
     ) -> pd.DataFrame:
         """The newest outlook, from each well's latest reading."""
+        results = self.results(model)
         if not self.updates():
-            return self.table("outlook", model, columns, lead=lead, well_id=well)
-        self.results(model)
-        path = self._update().path(f"{folder_name(model)}.parquet")
-        if not path.exists():
+            path = self._table_path("outlook", model)
+        elif not (path := self._update().path(f"{folder_name(model)}.parquet")).exists():
             raise UnsupportedError(f"{model} was trained after the last update. Run gwl update again.")
-        return read_rows(path, columns, lead=lead, well_id=well)
+        if CHANCES[0] in pq.read_schema(path).names:
+            return read_rows(path, columns, lead=lead, well_id=well)
+        # Version 0.1 did not store the chance of each status class.
+        rows = read_rows(path, lead=lead, well_id=well)
+        rows = with_chances(self.current_study(), rows, results.calibration("unknown"))
+        return rows[columns] if columns else rows
 
     def options(self, model: str, device: str = "auto") -> Options:
         settings = self.settings
@@ -186,6 +188,12 @@ class Run:
                 f"{model} in {self.folder} does not load with the installed libraries ({error}). To train it "
                 f"again, run: gwl train {self.folder} --out {self.folder} --models {model} --again"
             ) from error
+
+    def _table_path(self, name: str, model: str) -> Path:
+        results = self.results(model)
+        if name not in results.table_names():
+            raise UnsupportedError(f"{model} has no {name} table. It has {', '.join(results.table_names())}.")
+        return results.path(f"{name}.parquet")
 
     def _update(self) -> Sealed:
         return Sealed(self.updates()[-1], "Delete that update's folder, and run gwl update again.")

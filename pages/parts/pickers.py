@@ -13,6 +13,7 @@ from gwlcore.metrics import METRICS
 from gwlcore.models.base import WEATHER_MODES, Weather
 from gwlcore.models.registry import model_title
 from gwlcore.run.folder import Run
+from gwlcore.run.summary import default_lead
 from pages.parts import current, view, words
 from pages.parts.glossary import TERMS
 
@@ -114,4 +115,4 @@ def _attributes(run: Run) -> dict[str, list[str] | None]:
     return attributes
 
 
-usual_lead = current.cached(skill.usual_lead)
+usual_lead = current.cached(default_lead)

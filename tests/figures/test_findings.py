@@ -44,11 +44,15 @@ def test_thresholds_from_percentiles_are_called_statistical(study):
     assert "3 wells judged by statistical thresholds" in status.status_caveats(table, "threshold", "month")
 
 
-def test_the_counts_ahead_are_those_of_the_outlook(small_run):
-    outlook = small_run.outlook()
-    counts = status.counts_by_lead(small_run.status(), outlook)
-    for (lead, name), wells in outlook.groupby(["lead", "status"]).size().items():
-        assert counts.loc[lead, name.capitalize()] == wells
+def test_counts_ahead_add_up_chances_where_every_central_forecast_is_normal(small_run):
+    chances = dict(zip(status.CHANCE_COLUMNS, (0.1, 0.28, 0.42, 0.1, 0.1, 0.1, 0.5), strict=True))
+    outlook, now = small_run.outlook().assign(status="normal", **chances), small_run.status()
+    now.loc[now.index[:2], "stale"] = True
+    table = status.standing(now, outlook[outlook["lead"] == 2].set_index("well_id"))
+    assert status.status_finding(table, "status", "2 months").startswith("In 2 months, about 4 of 10 wells")
+    for colouring, counts in {"status": [1, 3, 4, 1, 1], "threshold": [1, 4, 5]}.items():
+        assert [count for count, _, _ in status.class_counts(table, colouring)] == counts
+        assert status.counts_by_lead(now, outlook, colouring).loc[2].tolist() == counts
 
 
 def test_groups_are_ranked_by_their_share_of_low_wells(study):
