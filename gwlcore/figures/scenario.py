@@ -16,8 +16,9 @@ from gwlcore.figures.scales import Ramp
 from gwlcore.figures.text import counted, date_label, number
 from gwlcore.run.folder import Run
 from gwlcore.scenario.scenario import Implied, Scenario
-from gwlcore.scenario.surface import Grids, Surface, aquifer_of
+from gwlcore.scenario.surface import Grids, Surface
 from gwlcore.scenario.whatif import Effect
+from gwlcore.study.aquifers import aquifer_of
 from gwlcore.study.study import SURFACE_POSITIONS, Study
 
 if TYPE_CHECKING:

@@ -136,7 +136,7 @@ class Responses:
         return self.tensor(self._prepared.rates)
 
     def _index(self, positions: np.ndarray) -> torch.Tensor:
-        return torch.tensor(positions, device=self.device)
+        return torch.as_tensor(positions.astype(np.int64), device=self.device)
 
     def _sparse(self, matrix: sparse.csr_array) -> torch.Tensor:
         return torch.sparse_csr_tensor(

@@ -14,13 +14,13 @@ from scipy.spatial import KDTree
 from gwlcore.errors import UnsupportedError
 from gwlcore.scenario.scenario import Scenario
 from gwlcore.scenario.whatif import WhatIf
+from gwlcore.study.aquifers import UNNAMED, located_wells, positions
 from gwlcore.study.kriging import kriging_weights
 from gwlcore.study.positions import Plane
 from gwlcore.study.study import SURFACE_POSITIONS, Study
 
 CELLS_ACROSS = 80
 DEGREE_M = 111_195.0
-UNNAMED = ""
 STEPS_AT_ONCE = 64
 
 
@@ -33,23 +33,18 @@ class Grids:
     effect: np.ndarray
 
 
-def aquifer_of(study: Study) -> np.ndarray:
-    """Each well's aquifer, or "" if it has none."""
-    return study.wells.reindex(columns=["aquifer"])["aquifer"].astype(object).fillna(UNNAMED).to_numpy()
-
-
 class Surface:
     """Kriging weights are computed once, so each grid is one sparse product."""
 
     def __init__(self, whatif: WhatIf, aquifer: str = UNNAMED, cells: int = CELLS_ACROSS) -> None:
         study = whatif.study
         self.whatif, self.aquifer = whatif, aquifer
-        self.wells = _wells_of(study, aquifer)
-        if _positions(study, self.wells) < SURFACE_POSITIONS:
+        self.wells = located_wells(study, aquifer)
+        if positions(study, self.wells) < SURFACE_POSITIONS:
             named = f"aquifer {aquifer!r}" if aquifer else "this study"
             raise UnsupportedError(
                 f"A surface needs wells at {SURFACE_POSITIONS} positions in one aquifer; "
-                f"{named} has {_positions(study, self.wells)}."
+                f"{named} has {positions(study, self.wells)}."
             )
         places = study.wells.iloc[self.wells]
         plane = Plane(places)
@@ -74,7 +69,7 @@ class Surface:
         self._numbered = self.wells[whatif.numbered[self.wells]]
         self._effect_weights = sparse.csr_array((len(centres), len(self._numbered)))
         self._has_effect = np.zeros(len(centres), bool)
-        if _positions(study, self._numbered) >= SURFACE_POSITIONS:
+        if positions(study, self._numbered) >= SURFACE_POSITIONS:
             known = xy[whatif.numbered[self.wells]]
             pattern = whatif.values(Scenario(pumping=0), self._numbered, [-1])
             self._effect_weights = kriging_weights(known, pattern, centres)
@@ -151,21 +146,12 @@ class Surface:
         return level, effect
 
 
-def _wells_of(study: Study, aquifer: str) -> np.ndarray:
-    wells = study.modelled
-    return wells[(aquifer_of(study)[wells] == aquifer) & study.wells["lon"].notna().to_numpy()[wells]]
-
-
 def _in_zones(study: Study, places: pd.DataFrame, lon: np.ndarray, lat: np.ndarray) -> np.ndarray:
     """Zones bound the surface where they hold nearly all of its wells."""
     inside = np.zeros(len(lon), bool)
     if study.zones is not None and (places["zone"] != "").mean() >= 0.9:
         inside[study.zones.sindex.query(shapely.points(lon, lat), predicate="intersects")[0]] = True
     return inside if inside.any() else ~inside
-
-
-def _positions(study: Study, wells: np.ndarray) -> int:
-    return len(study.wells.iloc[wells].drop_duplicates(["lon", "lat"]))
 
 
 def _axes(places: pd.DataFrame, margin_m: float, cells: int) -> tuple[np.ndarray, np.ndarray]:

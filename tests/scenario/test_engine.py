@@ -1,4 +1,6 @@
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from hypothesis import strategies as st
 
 from gwlcore.errors import InputError, UnsupportedError
 from gwlcore.scenario.engine import ResponseWhatIf
+from gwlcore.scenario.responses import BLOCK_VALUES
 from gwlcore.scenario.saved import delete_scenario, save_scenario, saved_scenarios
 from gwlcore.scenario.scenario import Scenario, diversion_multipliers
 from gwlcore.scenario.stacked import StackWhatIf
@@ -140,9 +143,64 @@ def test_any_name_can_be_saved(tmp_path):
     assert list(saved_scenarios(tmp_path)) == ["沧州"]
 
 
+def test_a_change_of_plan_midway_is_the_sum_of_its_parts(whatif):
+    def values(**settings):
+        return whatif.values(Scenario(years=3, **settings))
+
+    # In the west, 120% throughout and then half of that; in the east, 130% from the end of the record.
+    mixed = values(pumping=120, zones=(WEST,), plan=((WEST, 50), (EAST, 130)))
+    parts = values(pumping=120, zones=(WEST,)) + values(plan=((WEST, 40),)) + values(plan=((EAST, 130),))
+    np.testing.assert_allclose(mixed, parts, atol=1e-5)
+
+
+def test_zone_rises_are_those_of_stopping_each_zone_alone(whatif):
+    wells = np.flatnonzero(whatif.numbered)[::-1]
+    steps = 96 + 2 * wells
+    rises = whatif.zone_rises(3, wells, steps).toarray()
+    for zone, rise in zip(whatif.zones, rises.T, strict=True):
+        alone = whatif.values(Scenario(plan=((zone, 0),), years=3))
+        np.testing.assert_allclose(rise, alone[wells, steps], rtol=1e-4)
+
+
+def test_the_band_of_a_mean_counts_each_member_across_the_wells(whatif):
+    groups = np.array([np.arange(16) < 9, np.arange(16) % 2 == 0, np.arange(16) == 3])
+    mean, each = whatif.mean_effect(Scenario(pumping=40), groups), whatif.effect(Scenario(pumping=40))
+    for group in range(2):
+        wells = groups[group] & whatif.numbered
+        np.testing.assert_allclose(mean.value[group], each.value[wells].mean(axis=0), rtol=1e-5)
+        assert (mean.high[group] < each.high[wells].mean(axis=0)).all(), "errors partly cancel"
+        assert (mean.high[group] > 1.17 * mean.value[group]).all(), "the error of form does not"
+    assert np.isnan(mean.value[2]).all()
+
+
+def answers(whatif, scenario):
+    """One of each kind of question."""
+    everywhere, last = np.ones((1, 16), bool), [whatif.length(scenario.years) - 1]
+    effects = [whatif.effect(scenario, None, steps) for steps in (None, last)]
+    effects += [whatif.mean_effect(scenario, everywhere, steps) for steps in (None, last)]
+    rises = whatif.zone_rises(2, np.arange(16), 100 + np.arange(16)).toarray()
+    parts = [*(effect.low for effect in effects), whatif.values(scenario), rises]
+    return np.concatenate([part.ravel() for part in parts])
+
+
+VARIED = [
+    *(Scenario(diversion=share) for share in (0, 30, 170)),
+    *(Scenario(pumping=share, zones=(zone,), years=2) for share in (20, 140) for zone in (WEST, EAST)),
+    *(Scenario(diversion=60, plan=((WEST, share), (EAST, 110)), years=4) for share in (0, 35, 80)),
+]
+
+
+def test_threads_share_one_engine_and_small_blocks_change_nothing(whatif, monkeypatch):
+    alone = [answers(ResponseWhatIf(whatif.study, whatif.drawdown, "cpu"), one) for one in VARIED]
+    monkeypatch.setitem(BLOCK_VALUES, "cpu", 4000)
+    shared = ResponseWhatIf(whatif.study, whatif.drawdown, "cpu")
+    with ThreadPoolExecutor(10) as threads:
+        together = list(threads.map(partial(answers, shared), 2 * VARIED))
+    np.testing.assert_allclose(np.concatenate(together), np.concatenate(2 * alone), rtol=1e-4, atol=1e-6)
+
+
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("steps", [None, [90]])
-def test_the_gpu_agrees(whatif, steps):
+def test_the_gpu_agrees(whatif):
     on_gpu = ResponseWhatIf(whatif.study, whatif.drawdown, "cuda")
-    answers = [one.effect(Scenario(0), None, steps).low for one in (whatif, on_gpu)]
-    np.testing.assert_allclose(*answers, rtol=1e-3, atol=1e-5)
+    for scenario in VARIED:
+        np.testing.assert_allclose(answers(on_gpu, scenario), answers(whatif, scenario), rtol=1e-3, atol=1e-5)
