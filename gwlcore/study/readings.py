@@ -12,7 +12,7 @@ import pandas as pd
 
 from gwlcore.settings import Step
 from gwlcore.study.chunks import BLOCK_VALUES
-from gwlcore.study.timeline import STEP_DAYS, Timeline
+from gwlcore.study.timeline import DAY, MONTH, STEP_DAYS, Timeline
 
 VOTING_DAYS = 3 * 365
 FEWEST_READINGS = 10
@@ -112,27 +112,27 @@ def fit_timeline(readings: Readings, step: Step, warm_up_days: int) -> Timeline:
         ],
         axis=0,
     )
-    days = pd.DatetimeIndex(first + np.flatnonzero(counts))
+    days = pd.DatetimeIndex(first + np.flatnonzero(counts) * DAY)
     early = int(np.ceil(warm_up_days / STEP_DAYS[step]))
     if step == "day":
-        start, offset = first - early, 0
+        start, offset = first - early * DAY, 0
     elif step == "week":
         votes = np.bincount(days.weekday, counts[counts > 0], 7)
         weekday = int(votes.argmax()) if votes.max() > votes.sum() / 2 else 0
         # A week that is read on one day ends with it: rain after the reading belongs to the next.
         offset = 6 if votes.max() == votes.sum() else 0
-        start = first - (days[0].weekday() - weekday) % 7 - offset - 7 * early
+        start = first - ((days[0].weekday() - weekday) % 7 + offset + 7 * early) * DAY
     else:
         months = 1 if step == "month" else 3
         month = first.astype("datetime64[M]")
         in_step = len(set(days.month % months)) == 1
         if in_step and days.is_month_end.all():
-            month, offset = month - (months - 1), 31 * months
+            month, offset = month - (months - 1) * MONTH, 31 * months
         elif in_step and len(set(days.day)) == 1:
             offset = days[0].day - 1
         else:
-            month, offset = month - (days[0].month - 1) % months, 0
-        start = (month - early * months).astype("datetime64[D]")
+            month, offset = month - (days[0].month - 1) % months * MONTH, 0
+        start = (month - early * months * MONTH).astype("datetime64[D]")
     return reaching(Timeline(step, str(start), 0, int(offset)), last)
 
 

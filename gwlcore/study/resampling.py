@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gwlcore.study.readings import cell_means, series_blocks, time_order
-from gwlcore.study.timeline import Timeline
+from gwlcore.study.timeline import DAY, Timeline
 
 # A series' period in days, by the largest usual spacing that is read as that period.
 PERIODS = {3.5: 1, 8.5: 7, 24: 0, 45: 30, 135: 91, 270: 182, np.inf: 365}
@@ -79,7 +79,7 @@ def _shared_out(
 ) -> np.ndarray:
     steps, shape = len(timeline), (series, len(timeline))
     first = np.maximum(timeline.locate(start), 0)
-    pieces = np.maximum(np.minimum(timeline.locate(end - 1), steps - 1) - first + 1, 0)
+    pieces = np.maximum(np.minimum(timeline.locate(end - DAY), steps - 1) - first + 1, 0)
     source = np.repeat(np.arange(len(rows)), pieces)
     step = first[source] + np.arange(len(source)) - np.repeat(np.cumsum(pieces) - pieces, pieces)
     shared = np.minimum(end[source], timeline.edges[step + 1]) - np.maximum(
@@ -125,7 +125,7 @@ def _covered_days(
 ) -> tuple[np.ndarray, np.ndarray]:
     """First day of each value's period, and the first day after it."""
     start = days.copy()
-    end = days + np.where(period == IRREGULAR, np.where((gaps > 0) & (gaps < 24), gaps, 14), period)
+    end = days + np.where(period == IRREGULAR, np.where((gaps > 0) & (gaps < 24), gaps, 14), period) * DAY
     calendar = period >= 30
     months = np.round(period[calendar] / 30.4).astype(np.int64)
     month = days[calendar].astype("datetime64[M]").astype(np.int64)

@@ -111,7 +111,7 @@ def _level_cautions(study: Study) -> list[str]:
 
 
 def _driver_cautions(study: Study) -> list[str]:
-    lines, dates, step = [], study.dates, study.timeline.step
+    lines, step = [], study.timeline.step
     for name, driver in study.drivers.items():
         lacking = np.isnan(driver.values[:, -1])
         if lacking.all():
@@ -124,9 +124,10 @@ def _driver_cautions(study: Study) -> list[str]:
             )
         filled = driver.filled[~lacking]
         recorded = np.flatnonzero(~filled.all(axis=0))
-        if recorded[-1] < len(dates) - 1:
+        if recorded[-1] < len(study.timeline) - 1:
             lines.append(
-                f"{name} ends on {dates[recorded[-1]]:%Y-%m-%d}, before the levels; seasonal normals bridge the rest."
+                f"{name} ends before the levels. Seasonal normals bridge the time after "
+                f"{study.timeline.last_day(recorded[-1])}."
             )
         if gaps := int(filled[:, recorded[0] : recorded[-1]].sum()):
             lines.append(
@@ -145,7 +146,7 @@ def pumping_cautions(study: Study) -> list[str]:
     record = slice(pumping.first, last + 1)
     if last < len(dates) - 1:
         lines.append(
-            f"Pumping ends on {dates[last]:%Y-%m-%d}, before the levels; its last full year bridges the rest."
+            f"Pumping ends before the levels. Its last full year bridges the time after {timeline.last_day(last)}."
         )
     if share := 1 - reporting[record].mean() / len(pumping.pumps):
         lines.append(

@@ -10,6 +10,7 @@ import pandas as pd
 
 from gwlcore.settings import Step
 
+DAY, MONTH = np.timedelta64(1, "D"), np.timedelta64(1, "M")
 STEP_DAYS: dict[Step, float] = {"day": 1.0, "week": 7.0, "month": 365.25 / 12, "quarter": 365.25 / 4}
 STEPS_PER_YEAR: dict[Step, int] = {"day": 365, "week": 52, "month": 12, "quarter": 4}
 
@@ -39,8 +40,10 @@ class Timeline:
         """Step `t` covers the days from `edges[t]` up to, but not including, `edges[t + 1]`."""
         counts = np.arange(self.length + 1)
         if self.step in ("day", "week"):
-            return np.datetime64(self.start, "D") + counts * int(self.step_days)
-        months = np.datetime64(self.start, "D").astype("datetime64[M]") + counts * (12 // self.per_year)
+            return np.datetime64(self.start, "D") + counts * int(self.step_days) * DAY
+        months = (
+            np.datetime64(self.start, "D").astype("datetime64[M]") + counts * (12 // self.per_year) * MONTH
+        )
         return months.astype("datetime64[D]")
 
     @cached_property
@@ -50,7 +53,7 @@ class Timeline:
 
     @cached_property
     def dates(self) -> pd.DatetimeIndex:
-        labels = self.edges[:-1] + np.minimum(self.label_offset, self.days - 1)
+        labels = self.edges[:-1] + np.minimum(self.label_offset, self.days - 1) * DAY
         return pd.DatetimeIndex(labels.astype("datetime64[s]"), name="date")
 
     @cached_property
@@ -73,6 +76,9 @@ class Timeline:
         offsets = (np.asarray(dates).astype("datetime64[D]") - self.edges[0]).astype(np.int64)
         step_of_day = np.r_[-1, np.repeat(np.arange(self.length), self.days), self.length]
         return step_of_day[np.clip(offsets + 1, 0, len(step_of_day) - 1)]
+
+    def last_day(self, step: int) -> np.datetime64:
+        return self.edges[step + 1] - DAY
 
     def resized(self, length: int) -> Timeline:
         return replace(self, length=length)

@@ -75,7 +75,7 @@ def test_weather_and_pumping_that_end_early_are_bridged_and_flagged(tmp_path):
     np.testing.assert_array_equal(pumping.values[:, -24:], np.tile(pumping.values[:, -36:-24], 2))
     assert rain.filled.sum(axis=1).tolist() == [24] * 3
     assert pumping.filled.sum(axis=1).tolist() == [24] * 4
-    assert "Pumping ends on 2011-12-01" in " ".join(check_study(study)["Worth a look"])
+    assert "last full year bridges the time after 2011-12-31" in " ".join(check_study(study)["Worth a look"])
 
 
 def test_check_points_out_constant_pumping_and_wider_reporting(tmp_path):
