@@ -65,6 +65,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     export.add_argument("--model", help="default: every model that has the table")
     export.add_argument("--well", metavar="ID")
     export.add_argument("--lead", type=int, metavar="N")
+    export.add_argument("--weather", choices=("unknown", "observed"), help="default: both")
     export.add_argument(
         "--out", type=Path, required=True, metavar="FILE", help=".csv .parquet .xlsx .gpkg .geojson"
     )
@@ -137,6 +138,16 @@ def _update(args: argparse.Namespace) -> None:
 def _export(args: argparse.Namespace) -> None:
     from gwlcore.run.export import export
     from gwlcore.run.folder import Run
+    from gwlcore.run.writing import DRIVERS
 
-    rows = export(Run(args.folder), args.table, args.out, args.model, args.well, args.lead)
+    run = Run(args.folder)
+    rows = export(run, args.table, args.out, args.model, args.well, args.lead, args.weather)
     print(f"Wrote {rows:,} rows to {args.out}.")
+    if (
+        args.out.suffix.lower() in DRIVERS
+        and args.table in ("skill", "outlook")
+        and rows > len(run.study.wells)
+    ):
+        print(
+            "Each well has several points, one on top of another. For one, add --model, --lead and --weather."
+        )

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from gwlcore.errors import InputError, UnsupportedError
+from gwlcore.models.base import Weather
 from gwlcore.models.registry import ENSEMBLE
 from gwlcore.run.folder import Run
 from gwlcore.run.writing import write_table
@@ -41,9 +42,10 @@ def export(
     model: str | None = None,
     well: str | None = None,
     lead: int | None = None,
+    weather: Weather | None = None,
 ) -> int:
     """Write a table in the format that the file's ending names, and return its number of rows."""
-    return write_table(table_blocks(run, table, model, well, lead), Path(out), run.study.wells)
+    return write_table(table_blocks(run, table, model, well, lead, weather), Path(out), run.study.wells)
 
 
 def table_names(run: Run) -> list[str]:
@@ -52,7 +54,12 @@ def table_names(run: Run) -> list[str]:
 
 
 def table_blocks(
-    run: Run, table: str, model: str | None = None, well: str | None = None, lead: int | None = None
+    run: Run,
+    table: str,
+    model: str | None = None,
+    well: str | None = None,
+    lead: int | None = None,
+    weather: Weather | None = None,
 ) -> Iterator[pd.DataFrame]:
     """A table in pieces, so that a national backtest never has to fit in memory.
 
@@ -75,7 +82,9 @@ def table_blocks(
     elif table == "backtest":
         parts = chunks(wells, 2 * len(study.split.origins) * horizon)
         blocks = (
-            run.backtest_of(name, part, lead=lead) for name in _models(run, "skill", model) for part in parts
+            run.backtest_of(name, part, weather, lead)
+            for name in _models(run, "skill", model)
+            for part in parts
         )
     elif table == "outlook":
         blocks = (run.outlook(name, lead, well) for name in _models(run, table, model))
@@ -87,8 +96,10 @@ def table_blocks(
         # Two models may use one name for tables of different shapes.
         blocks = [pd.concat([run.table(table, name) for name in _models(run, table, model)])]
     for block in blocks:
+        if weather and "weather" not in block:
+            raise InputError(f"The {table} table has no weather modes. Leave --weather out.")
         keep = np.ones(len(block), bool)
-        for column, value in {"well_id": well, "lead": lead}.items():
+        for column, value in {"well_id": well, "lead": lead, "weather": weather}.items():
             if value is not None and column in block:
                 keep &= (block[column] == value).to_numpy()
         yield block[keep]

@@ -43,6 +43,17 @@ def test_tables_have_their_columns_and_can_be_narrowed(small_run, tmp_path, tabl
     assert set(rows.get("lead", [2])) == {2}
 
 
+def test_a_layer_can_be_narrowed_to_one_point_per_well(small_run, tmp_path, capsys):
+    out = tmp_path / "skill.gpkg"
+    assert export(small_run, "skill", out) == 0
+    assert "several points" in capsys.readouterr().out
+    assert export(small_run, "skill", out, "--model=ensemble", "--lead=2", "--weather=observed") == 0
+    assert "several points" not in capsys.readouterr().out
+    expected = small_run.skill(weather="observed", lead=2)
+    assert gpd.read_file(out)["nse"].tolist() == pytest.approx(expected["nse"].tolist())
+    assert export(small_run, "wells", out, "--weather=observed") == 2
+
+
 @pytest.mark.parametrize(
     ("ending", "read"),
     [
