@@ -4,6 +4,7 @@
 const GOLDEN_ANGLE = 2.39996;
 const METRES_PER_DEGREE = 111320;
 const RELIEF_HEIGHT = 0.22; // of the surface's width
+const CROWD = 10000; // wells
 const ON_TOP = { depthCompare: "always" };
 
 const bytes = (base64) => Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
@@ -170,6 +171,8 @@ class LiveMap {
       parent: this.stage,
       controller: { doubleClickZoom: false, scrollZoom: { speed: 0.005 } },
       pickingRadius: 6,
+      // Dots and lines smooth their own edges, and smoothing the whole canvas doubles a frame's cost.
+      deviceProps: { webgl: { antialias: false } },
       // No double click is waited for, and a slow press (or a slow machine) still makes a click.
       eventRecognizerOptions: { dblclick: { enable: false }, click: { time: 10000 } },
       getCursor: ({ isHovering }) => (isHovering ? "pointer" : "grab"),
@@ -233,7 +236,7 @@ class LiveMap {
   // Dots shrink as they get more, and when a surface needs to show between them.
   radius(count) {
     const room = Math.sqrt((this.stage.clientWidth * this.stage.clientHeight) / count);
-    return Math.min(Math.max(room / 8.5, 2), this.data.small ? 5 : 7);
+    return Math.min(Math.max(room / 8.5, 1.4), this.data.small ? 5 : 7);
   }
 
   pixelOf(id, well = this.places.id.indexOf(id)) {
@@ -248,8 +251,8 @@ class LiveMap {
     const { wells, relief, tiles } = this.data;
     const codes = this.codes;
     const radius = (this.dot = this.radius(codes.filter(Boolean).length));
-    const greyRadius = Math.max(0.65 * this.radius(codes.length), 1.5);
-    const outline = codes.length > 10000 ? 0 : radius > 3 ? 0.8 : 0.4;
+    const greyRadius = Math.max(0.65 * this.radius(codes.length), 1.1);
+    const outline = codes.length > CROWD ? 0 : radius > 3 ? 0.8 : 0.4;
     const dots = new this.classes.Dots({
       id: "wells",
       data: this.order,
@@ -291,9 +294,12 @@ class LiveMap {
       parameters: { ...ON_TOP, depthWriteEnabled: false },
       _subLayerProps: { linestrings: lines, "polygons-stroke": lines },
     };
-    window.updateDeck({ layers: specs }, this.deck, ({ layers }) => ({
-      layers: [online, ...layers.map((layer, at) => layer.clone({ ...flat, ...this.layers[at] })), raised, dots],
-    }));
+    window.updateDeck({ layers: specs }, this.deck, ({ layers }) => {
+      const filled = layers.map((layer, at) => layer.clone({ ...flat, ...this.layers[at] }));
+      // Dots are on top, unless they are so many that they would bury the outlines.
+      const outlines = codes.length > CROWD ? filled.filter(({ props }) => props.stroked && !props.filled) : [];
+      return { layers: [online, ...filled.filter((layer) => !outlines.includes(layer)), raised, dots, ...outlines] };
+    });
   }
 
   pick({ layer, object: well }) {

@@ -26,7 +26,7 @@ from tests.browser.driver import Dashboard, Server, launch_chromium
 CONTROLS = {
     "Skill": [
         *("lead", "weather", "metric", "model"),
-        *("Density/areas", "Density/density", "Density/bandwidth", "Density/densest"),
+        *("Density/bandwidth", "Density/densest", "Density/density", "Density/areas"),
         "Filter/only_zone",
     ],
     "Network": ["ahead", "model", "show", "Filter/only_zone"],

@@ -8,6 +8,7 @@ from gwlcore.figures.text import WEATHER, counted, number
 from gwlcore.figures.theme import model_colour
 from gwlcore.metrics import METRICS
 from gwlcore.models.base import Weather
+from gwlcore.models.registry import model_title
 from gwlcore.run.folder import Run
 from pages.parts import current, density, page, panels, pickers, training, well_panel, words
 
@@ -64,9 +65,7 @@ def skill(run: Run) -> None:
 
 def medians(scores: figures.Scores, metric: str) -> None:
     values, own = figures.on_same_wells(scores, metric).median(), next(iter(scores))
-    labels = {name: figures.score_title(name) for name in scores} | {
-        own: f"Median {figures.metric_label(metric)}"
-    }
+    labels = {name: model_title(name) for name in scores} | {own: f"Median {figures.metric_label(metric)}"}
     held = [
         (number(figures.coverage(scores[own], band), ".0%", "–"), f"Inside the {band}% band")
         for band in (80, 95)

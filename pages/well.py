@@ -8,11 +8,11 @@ import streamlit as st
 from gwlcore.evaluation.outlook import ASSUMPTIONS
 from gwlcore.figures import hydrograph, status
 from gwlcore.figures.hydrograph import Hydrograph
-from gwlcore.figures.skill import Scores, score_title, simulation_sentence, trust_sentence
+from gwlcore.figures.skill import Scores, simulation_sentence, trust_sentence
 from gwlcore.figures.text import WEATHER, column_label, counted, date_label, number
 from gwlcore.figures.theme import FORECAST, YELLOW
 from gwlcore.models.base import Weather
-from gwlcore.models.registry import ENSEMBLE
+from gwlcore.models.registry import ENSEMBLE, model_title
 from gwlcore.run.folder import Run
 from pages.parts import current, model_panels, page, panels, pickers, training, view, words
 
@@ -68,9 +68,9 @@ def well_page(run: Run) -> None:
 def beside_baselines(scores: Scores, ahead: str, weather: Weather) -> None:
     own, *baselines = scores
     if len(scores[own]):
-        short = {score_title(name): score_title(name).removesuffix(" baseline") for name in baselines}
+        short = {model_title(name): model_title(name).removesuffix(" baseline") for name in baselines}
         context = f"{counted(scores[own]['n'].iloc[0], 'reading')} scored, {WEATHER[weather]}; beside the baselines."
-        short[score_title(own)] = "Model"
+        short[model_title(own)] = "Model"
         columns = {
             name: st.column_config.NumberColumn(label, format="%.2f", width=16 + 6 * len(label))
             for name, label in short.items()

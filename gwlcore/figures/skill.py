@@ -30,10 +30,6 @@ def with_baselines(model: str) -> list[str]:
     return list(dict.fromkeys([model, *reversed(BASELINES)]))
 
 
-def score_title(model: str) -> str:
-    return model_title(model)
-
-
 def metric_label(metric: str) -> str:
     about = METRICS[metric]
     return f"{about.title} ({about.unit})" if about.unit else about.title
@@ -53,7 +49,7 @@ def metric_scale(metric: str, values: pd.Series) -> Ramp:
 
 def skill_map(study: Study, scores: Scores, metric: str = "nse", wells: pd.Index | None = None) -> WellMap:
     own, *baselines = scores
-    details = {score_title(name): scores[name][metric] for name in baselines}
+    details = {model_title(name): scores[name][metric] for name in baselines}
     details |= {"Readings scored": scores[own]["n"], metric_label("coverage80"): scores[own]["coverage80"]}
     values = scores[own][metric].rename(metric_label(metric))
     places = study.wells[["lon", "lat"]] if wells is None else study.wells[["lon", "lat"]].reindex(wells)
@@ -98,7 +94,7 @@ def trust_sentence(scores: Scores, ahead: str, weather: str = "unknown") -> str:
     defined = np.isfinite(nse[own])
     values, unit = (nse, "") if defined else (rmse, " m")
     name = ("median " if len(scores[own]) > 1 else "") + ("NSE" if defined else "RMSE")
-    beside = ", ".join(f"{score_title(other).lower()} {number(values[other])}{unit}" for other in baselines)
+    beside = ", ".join(f"{model_title(other).lower()} {number(values[other])}{unit}" for other in baselines)
     held = (number(coverage(scores[own], band), ".0%") for band in (80, 95))
     return (
         f"Backtest {ahead} ahead, {WEATHER[weather]}: {'' if defined else 'NSE not defined; '}"
@@ -110,7 +106,7 @@ def trust_sentence(scores: Scores, ahead: str, weather: str = "unknown") -> str:
 def score_table(scores: Scores) -> pd.DataFrame:
     """A row per metric and a column per model: medians over the same wells."""
     medians = {metric_label(metric): on_same_wells(scores, metric).median() for metric in METRICS}
-    return pd.DataFrame(medians).T.rename(columns=score_title).rename_axis("Score").reset_index()
+    return pd.DataFrame(medians).T.rename(columns=model_title).rename_axis("Score").reset_index()
 
 
 def medians_by_lead(by_lead: Scores) -> pd.DataFrame:
@@ -154,7 +150,7 @@ def distribution_chart(values: pd.DataFrame, metric: str, height: int = 280) -> 
 def _line(model: str) -> dict[str, object]:
     dash = {"seasonal": "dash", "persistence": "dot"}.get(model)
     style = {"color": theme.model_colour(model), "dash": dash, "width": 1.6 if dash else 2.6}
-    return {"name": score_title(model), "line": style}
+    return {"name": model_title(model), "line": style}
 
 
 def simulation_sentence(simulation: pd.DataFrame) -> str:

@@ -9,9 +9,10 @@ from gwlcore.evaluation.association import associations
 from gwlcore.evaluation.density import DENSEST_SHARE, Density, bandwidths, has_density
 from gwlcore.figures import density as figures
 from gwlcore.figures.maps import Shapes, Surface, WellMap
-from gwlcore.figures.skill import Scores, on_same_wells, score_title
+from gwlcore.figures.skill import Scores, on_same_wells
 from gwlcore.figures.text import counted, number
 from gwlcore.models.base import Weather
+from gwlcore.models.registry import model_title
 from gwlcore.run import analyses
 from gwlcore.run.folder import Run
 from pages.parts import current, panels, view, well_scatter, words
@@ -80,7 +81,7 @@ def _area_table(areas: pd.DataFrame, members: pd.Series, scores: Scores, choice:
     medians, own = nse.groupby(members).median().reindex(areas["area"]), next(iter(scores))
     table = pd.DataFrame({"Wells": areas["wells"].to_numpy()}, medians.index.rename("Area"))
     table = table.join(
-        medians.rename(columns=lambda name: "Median NSE" if name == own else score_title(name))
+        medians.rename(columns=lambda name: "Median NSE" if name == own else model_title(name))
     )
     dense = nse.index.isin(members.index)
     inside, outside = (number(nse.loc[rows, own].median()) for rows in (dense, ~dense))

@@ -2,15 +2,20 @@
 
 from contextlib import suppress
 from html import escape
+from typing import Any
 
+import pandas as pd
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
 from gwlcore.errors import InputError
 from gwlcore.paths import ASSETS
 from gwlcore.run import jobs
-from pages.parts import current, glossary, page, training, view
+from pages.parts import current, glossary, page, training, view, words
 from pages.parts.access import view_only
+
+MOST_LISTED = 10_000
+"""A list of more wells takes the browser most of a second to build, so their ids are typed instead."""
 
 
 def show(pages: dict[str, list[StreamlitPage]]) -> None:
@@ -28,7 +33,7 @@ def show(pages: dict[str, list[StreamlitPage]]) -> None:
     chosen.run()
     # The page has already said what is wrong with a run that does not open.
     with suppress(InputError):
-        if run := current.run():
+        if (run := current.run()) and run.study.pumping:
             # Imported only now, so that the first page does not wait for it.
             from pages.parts import whatif
 
@@ -48,24 +53,36 @@ def _strip(about_run: bool) -> None:
         f'<div class="gwl-study"><span>{escape(run.study.title) if run else "GWL Atlas"}</span>{marks}</div>'
     )
     if run:
-        st.selectbox(
-            "Find a well",
-            current.study(run).wells.index.tolist(),
-            index=None,
-            key="search",
-            on_change=_found,
-            placeholder="Find a well",
-            label_visibility="collapsed",
-            icon=":material/search:",
-            filter_mode="contains",
-            width=210,
+        _search(current.study(run).wells.index)
+
+
+def _search(wells: pd.Index) -> None:
+    label = "Find a well"
+    look: dict[str, Any] = {
+        "placeholder": label,
+        "label_visibility": "collapsed",
+        "icon": ":material/search:",
+    }
+    look |= {"key": "search", "on_change": _found, "args": [wells], "width": 210}
+    if len(wells) <= MOST_LISTED:
+        st.selectbox(label, wells.tolist(), index=None, filter_mode="contains", **look)
+    else:
+        st.text_input(label, None, **look)
+
+
+def _found(wells: pd.Index) -> None:
+    typed, st.session_state["search"] = st.session_state["search"], None
+    if not typed:
+        return
+    found = [typed] if typed in wells else wells[wells.str.contains(typed.strip(), case=False, regex=False)]
+    if len(found) == 1:
+        current.select(found[0])
+    elif len(found):
+        st.toast(
+            words.plain(f"{len(found):,} wells match, such as {', '.join(found[:3])}. Type more of the id.")
         )
-
-
-def _found() -> None:
-    if st.session_state["search"] is not None:
-        current.select(st.session_state["search"])
-    st.session_state["search"] = None
+    else:
+        st.toast(words.plain(f"No well has “{typed}” in its id."))
 
 
 def _sidebar() -> None:
