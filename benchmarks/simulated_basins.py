@@ -34,6 +34,8 @@ class Basin:
     course: tuple[float, ...] = (1, 0.33)
     """Pumping at evenly spaced times from the record's first year to its last."""
     yearly_spread: float = 0.08
+    capped: bool = False
+    """Whether each pump's yearly total follows the course exactly, as under a quota."""
     years: int = 5
     wells: int = 130
     pumps: int = 1500
@@ -74,6 +76,9 @@ def simulate(basin: Basin) -> tuple[dict[str, pd.DataFrame], pd.DataFrame]:
     own = lfilter([0.25], [1, -0.6], rng.normal(size=(basin.pumps, months)))
     volumes = rng.lognormal(0, 0.8, (basin.pumps, 1)) * np.exp(own) * yearly.repeat(12)
     volumes *= np.where(farm, season * np.exp(rng.normal(0, 0.12, months)), 1)
+    if basin.capped:
+        shares = volumes.reshape(basin.pumps, -1, 12).sum(axis=-1) / yearly
+        volumes *= (shares.mean(axis=1, keepdims=True) / shares).repeat(12, axis=1)
     volumes *= 3.8e8 / volumes[:, first : first + 12].sum()
     extraction = volumes[:, first:].sum(axis=0).reshape(-1, 12).sum(axis=1)
     diverted = np.linspace(2.7e8, 4.5e8, basin.years)

@@ -1,6 +1,6 @@
 """The what-if against known truths, unrelated pumping and published results.
 
-python -m benchmarks.what_if [basins] [simulated] [placebos] [wanderers] [real] [assurance] [speed] --shared ../shared
+python -m benchmarks.what_if [basins] [simulated] [placebos] [wanderers] [real] [assurance] [plans] [speed]
 """
 
 from __future__ import annotations
@@ -19,6 +19,7 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.stats import norm, zscore
 
 from benchmarks.simulated_basins import BASINS, Basin, simulate
+from gwlcore.evaluation.status import well_status
 from gwlcore.models.base import Options
 from gwlcore.models.response.drawdown.evidence import CONVINCING, chance_agreement
 from gwlcore.models.response.drawdown.model import fit_drawdown
@@ -26,7 +27,9 @@ from gwlcore.models.response.drawdown.rings import choose_rings
 from gwlcore.models.response.drawdown.sample import sample_tile, usable_readings
 from gwlcore.models.response.model import Response
 from gwlcore.scenario.engine import ResponseWhatIf
+from gwlcore.scenario.plan import make_plan
 from gwlcore.scenario.scenario import Scenario
+from gwlcore.scenario.warning import LEVELS
 from gwlcore.study.load import load_study
 from gwlcore.study.study import Study
 
@@ -167,9 +170,35 @@ def assurance(shared: Path) -> pd.DataFrame:
         carried = ResponseWhatIf(
             replace(study, wells=wells, observed=known.resized(steps).observed), fit_drawdown(known)
         )
-        margin = (study.observed - carried.baseline() + norm.ppf(0.9) * carried.baseline_spread())[:, -per_year:]
+        margin = (study.observed - carried.baseline() + norm.ppf(0.9) * carried.baseline_spread())[
+            :, -per_year:
+        ]
         rows[name] = {"years": years, "above": (margin[np.isfinite(margin)] >= 0).mean()}
     return pd.DataFrame(rows).T
+
+
+def plans(shared: Path) -> pd.DataFrame:
+    """The cut in per cent under the default thresholds, and if the same levels had to hold all year."""
+    steady = Basin(wells=40, pumps=200, years=12, earlier=(1, 1), course=(1, 1), yearly_spread=0, capped=True)
+    cases = {
+        "steady": steady,
+        "steady, wet and dry years": replace(steady, rain_m=3),
+        "steady, but varying by year": replace(steady, capped=False),
+        "growing by a fifth": replace(steady, course=(1, 1.2)),
+        "growing by three fifths": replace(steady, course=(1, 1.6)),
+        "steady, from storage that is running out": replace(steady, storativity=1e-2, resistance_days=1e7),
+    }
+    studies = {
+        (name, seed): _simulated_study(replace(basin, seed=seed))[0]
+        for name, basin in cases.items()
+        for seed in range(500, 504)
+    }
+    rows = {}
+    for key, study in (studies | {("seppe", 0): load_study(shared / "data/seppe")}).items():
+        whatif, status = fitted_whatif(study), well_status(study)
+        cuts = {"default": make_plan(whatif, status), "all_year": make_plan(whatif, status[LEVELS])}
+        rows[key] = {name: 100 * plan.cut for name, plan in cuts.items()}
+    return pd.DataFrame(rows).T.groupby(level=0, sort=False).agg(["min", "max"])
 
 
 def speed(shared: Path) -> pd.DataFrame:
@@ -225,7 +254,10 @@ def _placebo(study: Study, kind: str, rng: np.random.Generator) -> Study:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (basins, simulated, placebos, wanderers, real, assurance, speed)}
+    parts = {
+        part.__name__: part
+        for part in (basins, simulated, placebos, wanderers, real, assurance, plans, speed)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; all by default")
     parser.add_argument("--shared", type=Path, default=DATA.parents[1] / "shared")

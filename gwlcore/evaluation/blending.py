@@ -10,6 +10,8 @@ FEWEST_PAIRS = 3
 WELL_PRIOR_YEARS = 15
 # Leads whose logarithms differ by about this much share their evidence.
 LEAD_BLUR = 0.3
+# Learned weights count half when the validation period holds this many forecasts end to end.
+HALF_TRUST_SPANS = 3
 
 
 def error_products(errors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -53,6 +55,14 @@ def blend_weights(products: np.ndarray, counts: np.ndarray, per_year: int) -> np
         )
         weights[seasoned, lead] = _least_error(mixed) * present[seasoned]
     return weights / weights.sum(axis=-1, keepdims=True)
+
+
+def cautious(weights: np.ndarray, counts: np.ndarray, default: np.ndarray) -> np.ndarray:
+    """`blend_weights`, moved towards the model marked in the (models,) `default`, if any, where validation is
+    short for the lead. Wells share their weather and pumping, so a thousand of them still saw only a few years."""
+    spans = counts.max(axis=0) / np.arange(1, counts.shape[1] + 1)
+    doubt = default.any() / (1 + (spans[:, None] / HALF_TRUST_SPANS) ** 2)
+    return (1 - doubt) * weights + doubt * default
 
 
 def blend(levels: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -97,7 +97,8 @@ class Planning:
             wells = counted(len(lost), "well")
             return f"No cut is enough: {wells} may stay below the threshold even if all pumping stops"
         if len(lost):
-            return f"{action(self.cut)} keeps {counted(len(met), 'well')} {kept(met)}; for {len(lost):,}, no cut is enough"
+            wells = counted(len(met), "well")
+            return f"{action(self.cut)} keeps {wells} {kept(met)}; for {len(lost):,}, no cut is enough"
         return f"{action(self.cut)} keeps all {counted(len(met), 'assessed well')} {kept(met)}"
 
     def context(self) -> str:
