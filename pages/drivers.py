@@ -145,7 +145,7 @@ def every_test(table: pd.DataFrame) -> None:
 
 @current.cached
 def described(run: Run) -> pd.DataFrame:
-    return analyses.well_features(run.study).iloc[run.study.modelled]
+    return analyses.well_features(run).iloc[run.study.modelled]
 
 
 @current.cached

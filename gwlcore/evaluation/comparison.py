@@ -52,7 +52,8 @@ def leaderboard(scores: Mapping[str, pd.DataFrame], metric: str = "nse") -> pd.D
 
     `scores` holds a table by well for each model, all from the same forecasts.
     """
-    table = pd.DataFrame({name: on_same_wells(scores, name).median() for name in METRICS})
+    there = [name for name in METRICS if name in next(iter(scores.values()))]
+    table = pd.DataFrame({name: on_same_wells(scores, name).median() for name in there})
     counts = on_same_wells(scores, "n")
     for band in ("coverage80", "coverage95"):
         table[band] = (on_same_wells(scores, band) * counts).sum() / counts.sum()

@@ -18,8 +18,8 @@ from gwlcore.evaluation.status import in_drought
 from gwlcore.metrics import METRICS, score
 from gwlcore.models.base import WEATHER_MODES, Weather
 from gwlcore.models.registry import ENSEMBLE
-from gwlcore.run.folder import Run
-from gwlcore.run.residuals import scored, targets
+from gwlcore.run.folder import FEATURES, Run
+from gwlcore.run.residuals import forecast_errors, scorable, targets
 from gwlcore.run.results import Results
 from gwlcore.run.summary import default_lead
 from gwlcore.study.chunks import chunks
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     import geopandas as gpd
 
 Scores = dict[str, pd.DataFrame]
+SCORE_COLUMNS = ("n", *METRICS, "drought_n")
 
 
 def areas(
@@ -54,14 +55,14 @@ def areas(
 
 def features(run: Run, model: str = ENSEMBLE, lead: int | None = None) -> pd.DataFrame:
     """`well_features` as a table; it is the same for every model and lead."""
-    return well_features(run.study).reset_index()
+    return well_features(run).reset_index()
 
 
 def skill_drivers(
     run: Run, model: str = ENSEMBLE, lead: int | None = None, metric: str = "nse"
 ) -> pd.DataFrame:
     """Every feature and attribute, tested against a score."""
-    described, points = well_features(run.study), well_points(run.study)
+    described, points = well_features(run), well_points(run.study)
 
     def table(weather: Weather, lead: int) -> pd.DataFrame:
         skill = _skill(run, model, weather, lead)[metric]
@@ -74,7 +75,7 @@ def skill_by_category(
     run: Run, model: str = ENSEMBLE, lead: int | None = None, metric: str = "nse"
 ) -> pd.DataFrame:
     """The quartiles of a score in each category of each attribute, and in each third of each quantity."""
-    described = well_features(run.study)
+    described = well_features(run)
 
     def table(weather: Weather, lead: int) -> pd.DataFrame:
         skill = _skill(run, model, weather, lead)[metric]
@@ -124,9 +125,14 @@ def well_points(study: Study) -> pd.DataFrame:
     return pd.DataFrame(Plane(study.wells).metres(study.wells), study.wells.index)
 
 
-def well_features(study: Study) -> pd.DataFrame:
+def well_features(run: Run) -> pd.DataFrame:
     """By `well_id`: the hydrograph's features, what the positions tell, and the static attributes."""
-    table = hydrograph_features(study.observed, study.timeline).set_axis(study.wells.index)
+    study, stored = run.study, run.folder / "study" / FEATURES
+    # Version 0.1 did not store them.
+    table = (
+        pd.read_parquet(stored) if stored.exists() else hydrograph_features(study.observed, study.timeline)
+    )
+    table = table.set_axis(study.wells.index)
     if has_density(study.wells.iloc[study.modelled]):
         table["wells_per_1000_km2"] = well_density(study).at_wells()
     if study.pumping is not None and len(pumps := study.pumping.pumps[["lon", "lat"]].dropna()):
@@ -139,25 +145,48 @@ def well_features(study: Study) -> pd.DataFrame:
     return table.join(attributes.dropna(axis=1, how="all"), rsuffix=" (attribute)")
 
 
-def shared_scores(run: Run, weather: Weather, lead: int, models: Sequence[str] | None = None) -> Scores:
+def shared_scores(
+    run: Run,
+    weather: Weather,
+    lead: int,
+    models: Sequence[str] | None = None,
+    columns: Sequence[str] = SCORE_COLUMNS,
+) -> Scores:
     """Each model's scores by `well_id`, over only those forecasts that all of them made.
 
     A model with too few forecasts to be ranked with the others is not in the result.
     """
-    study, made = run.study, scored(run, models or run.models(), weather, lead)
+    study, names = run.study, models or run.models()
+    stored = {
+        name: _skill(run, name, weather, lead, columns).reindex(study.wells.index).astype(float)
+        for name in names
+    }
+    possible = scorable(study, lead)
+    made = {name: _made(run, name, weather, lead, stored[name]["n"], possible) for name in names}
     kept, shared = comparison.shared_forecasts(made)
-    scores, ids = {}, study.wells.index[shared.any(axis=1)]
+    scores = {}
     for name in kept:
-        table = (
-            _skill(run, name, weather, lead).reindex(ids, columns=["n", *METRICS, "drought_n"]).astype(float)
-        )
+        table = stored[name]
         # The stored scores hold wherever the model made no forecast that another lacks.
         differing = np.flatnonzero((made[name] != shared).any(axis=1) & shared.any(axis=1))
         for wells in chunks(differing, len(study.split.origins) * run.settings.horizon):
             rescored = _rescored(run.results(name), weather, lead, wells, shared[wells])
-            table.loc[study.wells.index[wells], list(rescored)] = np.column_stack(list(rescored.values()))
-        scores[name] = table
+            table.iloc[wells] = np.column_stack([rescored[column] for column in columns])
+        scores[name] = table[shared.any(axis=1)]
     return scores
+
+
+def _made(
+    run: Run, model: str, weather: Weather, lead: int, count: pd.Series, possible: np.ndarray
+) -> np.ndarray:
+    """(wells, test origins): the scored forecasts that the model made.
+
+    At most wells its `count` shows that it made all or none, which saves reading gigabytes in a large run.
+    """
+    made = possible & (count > 0).to_numpy()[:, None]
+    if len(some := np.flatnonzero((count > 0) & (count != possible.sum(axis=1)))):
+        made[some] = np.isfinite(forecast_errors(run, model, weather, lead, some))
+    return made
 
 
 def timed(run: Run, table: pd.DataFrame) -> pd.DataFrame:
@@ -170,8 +199,10 @@ def timed(run: Run, table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(training_s=table["model"].map(seconds))
 
 
-def _skill(run: Run, model: str, weather: Weather, lead: int) -> pd.DataFrame:
-    return run.skill(model, weather, lead).set_index("well_id")
+def _skill(
+    run: Run, model: str, weather: Weather, lead: int, columns: Sequence[str] = SCORE_COLUMNS
+) -> pd.DataFrame:
+    return run.table("skill", model, ["well_id", *columns], weather=weather, lead=lead).set_index("well_id")
 
 
 def _rescored(

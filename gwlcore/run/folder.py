@@ -24,6 +24,7 @@ from gwlcore.study.study import Study
 FORMAT = 1
 MANIFEST = "manifest.json"
 STATUS = "status.parquet"
+FEATURES = "features.parquet"
 
 
 def is_run(folder: Path) -> bool:

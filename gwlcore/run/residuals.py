@@ -15,13 +15,15 @@ from gwlcore.study.study import Study
 
 PERCENTILES = (5, 25, 50, 75, 95)
 MOST_LEADS = 12
+MOST_WELLS = 2000
+"""The errors of a larger network are described from a sample of this many wells."""
 
 
 def forecast_pairs(
     run: Run, model: str, weather: Weather, lead: int, well: str | None = None
 ) -> pd.DataFrame:
     """`well_id, date, observed_m, level_m` for each scored forecast, and `mean_m` of the well's readings."""
-    study, wells = run.study, _rows(run.study, well)
+    study, wells = run.study, described_wells(run.study, well)
     observed, level = _readings(study, lead, wells), _levels(run, model, weather, lead, wells)
     rows, origins = np.nonzero(np.isfinite(level - observed))
     table = pd.DataFrame(
@@ -38,7 +40,8 @@ def forecast_pairs(
 def errors_by_lead(run: Run, model: str, weather: Weather, well: str | None = None) -> pd.DataFrame:
     """Percentiles of forecast minus reading, at up to twelve leads."""
     leads = np.unique(np.linspace(1, run.settings.horizon, MOST_LEADS).round().astype(int)).tolist()
-    rows = {lead: _percentiles(forecast_errors(run, model, weather, lead, well)) for lead in leads}
+    wells = described_wells(run.study, well)
+    rows = {lead: _percentiles(forecast_errors(run, model, weather, lead, wells)) for lead in leads}
     return _table(rows, "lead")
 
 
@@ -46,22 +49,21 @@ def errors_by_model(
     run: Run, models: Sequence[str], weather: Weather, lead: int, well: str | None = None
 ) -> pd.DataFrame:
     """Percentiles of forecast minus reading, over the forecasts that the models share."""
-    kept, shared = shared_forecasts(scored(run, models, weather, lead, well))
-    rows = {name: _percentiles(forecast_errors(run, name, weather, lead, well)[shared]) for name in kept}
-    return _table(rows, "model")
+    wells = described_wells(run.study, well)
+    errors = {name: forecast_errors(run, name, weather, lead, wells) for name in models}
+    kept, shared = shared_forecasts({name: np.isfinite(values) for name, values in errors.items()})
+    return _table({name: _percentiles(errors[name][shared]) for name in kept}, "model")
 
 
-def scored(
-    run: Run, models: Sequence[str], weather: Weather, lead: int, well: str | None = None
-) -> dict[str, np.ndarray]:
-    """For each model, (wells, test origins): True where a forecast meets a reading."""
-    return {name: np.isfinite(forecast_errors(run, name, weather, lead, well)) for name in models}
-
-
-def forecast_errors(run: Run, model: str, weather: Weather, lead: int, well: str | None = None) -> np.ndarray:
+def forecast_errors(run: Run, model: str, weather: Weather, lead: int, wells: np.ndarray) -> np.ndarray:
     """(wells, test origins) forecast minus reading."""
-    wells = _rows(run.study, well)
     return _levels(run, model, weather, lead, wells) - _readings(run.study, lead, wells)
+
+
+def scorable(study: Study, lead: int) -> np.ndarray:
+    """(wells, test origins): True where a forecast has a level to start from, and a reading to meet."""
+    starts = study.split.origins[study.split.test]
+    return np.isfinite(study.levels[:, starts[0] : starts[-1] + 1] + _readings(study, lead, slice(None)))
 
 
 def targets(study: Study, lead: int) -> np.ndarray:
@@ -69,19 +71,22 @@ def targets(study: Study, lead: int) -> np.ndarray:
     return study.split.origins[study.split.test] + lead
 
 
-def _rows(study: Study, well: str | None) -> slice:
-    return slice(None) if well is None else slice(study.row(well), study.row(well) + 1)
+def described_wells(study: Study, well: str | None = None) -> np.ndarray:
+    """The row of this well, or else those of the network or of its sample."""
+    if well is not None:
+        return np.array([study.row(well)])
+    return np.sort(np.random.default_rng(0).permutation(study.modelled)[:MOST_WELLS])
 
 
-def _readings(study: Study, lead: int, wells: slice) -> np.ndarray:
+def _readings(study: Study, lead: int, wells: np.ndarray | slice) -> np.ndarray:
     readings = study.observed[wells].take(targets(study, lead), 1, mode="clip")
     return np.where(study.split.in_test(lead)[:, -1], readings, np.nan)
 
 
-def _levels(run: Run, model: str, weather: Weather, lead: int, wells: slice) -> np.ndarray:
+def _levels(run: Run, model: str, weather: Weather, lead: int, wells: np.ndarray) -> np.ndarray:
     results, split = run.results(model), run.study.split
     change = results.array(f"change-{results.stored_as(weather)}")[wells, split.test, lead - 1]
-    return run.study.levels[wells, targets(run.study, 0)] + change
+    return run.study.levels[wells[:, None], targets(run.study, 0)] + change
 
 
 def _percentiles(errors: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from gwlcore.errors import InputError, UnsupportedError
+from gwlcore.evaluation.features import hydrograph_features
 from gwlcore.evaluation.status import well_status
 from gwlcore.models.registry import ENSEMBLE, all_names, missing, trained_as, trainings
 from gwlcore.parallel import cluster, small_matrices
@@ -23,7 +24,7 @@ from gwlcore.run.cost import expected_cost
 from gwlcore.run.disk import PARTIAL, landing, remove, write_json
 from gwlcore.run.ensemble import build_ensemble, ensemble_members
 from gwlcore.run.fitting import FITTING_SHARE, library_versions, train_model
-from gwlcore.run.folder import FORMAT, MANIFEST, STATUS, Run, is_run
+from gwlcore.run.folder import FEATURES, FORMAT, MANIFEST, STATUS, Run, is_run
 from gwlcore.run.jobs import LOG
 from gwlcore.run.progress import PROGRESS, Progress
 from gwlcore.run.whatif import store_whatif
@@ -148,6 +149,7 @@ def _open(source: Path, out: Path, given: dict[str, Any]) -> tuple[Run, dict[str
     if not earlier or not is_sound(out / "study"):
         with landing(out / "study") as draft:
             store_study(study, draft)
+            hydrograph_features(study.observed, study.timeline).to_parquet(draft / FEATURES)
             seal(draft)
     if not earlier:
         created = datetime.now(UTC).isoformat(timespec="seconds")

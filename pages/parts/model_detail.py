@@ -31,13 +31,15 @@ def show(run: Run, weather: Weather, lead: int, top: DeltaGenerator, controls: D
         return
     well = current.well(run) if current.well(run) in study.wells.index else None
     pairs, place = _pairs(run, model, weather, lead, well), f" at {well}" if well else ""
+    sampled = not well and len(study.modelled) > residuals.MOST_WELLS
+    sample = f", at a sample of {residuals.MOST_WELLS:,} wells" * sampled
     error = (pairs["level_m"] - pairs["observed_m"]).abs()
     with top:
         words.headline(
             f"{ahead} ahead{place}, half of the forecasts of {title} are within {number(error.median())} m"
             if len(pairs)
             else f"{title} has no scored forecast {ahead} ahead{place}",
-            f"Tested from {tested_period(study)}, {WEATHER[weather]}.",
+            f"Tested from {tested_period(study)}, {WEATHER[weather]}{sample}.",
         )
     if well:
         with controls:

@@ -10,16 +10,20 @@ from gwlcore.figures.skill import tested_period
 from gwlcore.figures.text import WEATHER, counted, number
 from gwlcore.metrics import FEWEST_IN_DROUGHT, METRICS
 from gwlcore.models.base import Weather
-from gwlcore.models.registry import MODELS, model_title
+from gwlcore.models.registry import ENSEMBLE, MODELS, model_title
 from gwlcore.run import analyses
 from gwlcore.run.folder import Run
 from pages.parts import current, page, panels, pickers, training, view, well_panel, words
+
+RANKING_COLUMNS = ["n", "nse", "rmse_m", "drought_rmse_m", "coverage80", "coverage95"]
+DROUGHT_COLUMNS = ["n", "rmse_m", "bias_m", "drought_n", "drought_rmse_m", "drought_bias_m"]
 
 
 def ranking(run: Run, weather: Weather, lead: int, top: DeltaGenerator, controls: DeltaGenerator) -> None:
     with controls:
         wanted, names = pickers.metric(), _compared(run)
-    scores, ahead = _scores(run, weather, lead, names), counted(lead, run.study.timeline.step)
+    columns = list(dict.fromkeys([*RANKING_COLUMNS, wanted]))
+    scores, ahead = _scores(run, weather, lead, names, columns), counted(lead, run.study.timeline.step)
     metric = comparison.usable_metric(scores, wanted)
     board = analyses.timed(run, comparison.leaderboard(scores, metric))
     if not board["wells"].any():
@@ -30,7 +34,7 @@ def ranking(run: Run, weather: Weather, lead: int, top: DeltaGenerator, controls
         words.headline(figures.ranking_finding(board, metric, ahead), _basis(run, weather))
     if metric != wanted:
         words.notice(f"No well has enough test readings for {METRICS[wanted].title}, so this ranks by RMSE.")
-    fullest = max(current.skill(run, name, weather, lead, [metric])[metric].count() for name in scores)
+    fullest = current.skill(run, ENSEMBLE, weather, lead, [metric])[metric].count()
     _leaderboard(board, metric, fullest)
     _left_out(names, scores)
 
@@ -49,14 +53,17 @@ def ranking(run: Run, weather: Weather, lead: int, top: DeltaGenerator, controls
         model = pickers.model(run, board["model"].tolist())
         if (well := current.well(run)) and well in run.study.wells.index:
             well_panel.backtest(run, well, model, weather, lead)
-        _differences(_tests(run, weather, lead, names, metric), model)
+        _differences(_tests(run, weather, lead, names, columns, metric), model)
     _untrained(run)
 
 
 def droughts(run: Run, weather: Weather, lead: int, top: DeltaGenerator, controls: DeltaGenerator) -> None:
     with controls:
         names = _compared(run)
-    scores, ahead = _scores(run, weather, lead, names), counted(lead, run.study.timeline.step)
+    scores, ahead = (
+        _scores(run, weather, lead, names, DROUGHT_COLUMNS),
+        counted(lead, run.study.timeline.step),
+    )
     table = comparison.drought_scores(scores)
     meaning = "A drought is the lowest fifth of a well's levels for the time of year."
     if table.empty:
@@ -103,7 +110,7 @@ def _basis(run: Run, weather: Weather) -> str:
 
 
 def _leaderboard(board: pd.DataFrame, metric: str, fullest: int) -> None:
-    """`fullest` is the most wells at which any one model has the score."""
+    """`fullest` is the number of wells at which the blend has the score."""
     table, (wells, forecasts) = (
         figures.leaderboard_table(board, metric),
         board[["wells", "forecasts"]].iloc[0],
@@ -124,7 +131,7 @@ def _leaderboard(board: pd.DataFrame, metric: str, fullest: int) -> None:
     )
     context = f"Scores are medians over {counted(int(wells), 'well')}."
     if fullest > wells:
-        context += f" The Skill page has up to {fullest:,}, since not every model forecasts them all."
+        context += f" The Skill page has {fullest:,}, since not every model forecasts them all."
     panels.table(
         table,
         f"Every model on the same {counted(int(forecasts), 'forecast')}",
@@ -174,10 +181,13 @@ def _untrained(run: Run) -> None:
 
 
 @current.cached
-def _scores(run: Run, weather: Weather, lead: int, names: list[str]) -> analyses.Scores:
-    return analyses.shared_scores(run, weather, lead, names)
+def _scores(run: Run, weather: Weather, lead: int, names: list[str], columns: list[str]) -> analyses.Scores:
+    return analyses.shared_scores(run, weather, lead, names, columns)
 
 
 @current.cached
-def _tests(run: Run, weather: Weather, lead: int, names: list[str], metric: str) -> pd.DataFrame:
-    return comparison.pair_tests(comparison.on_same_wells(_scores(run, weather, lead, names), metric), metric)
+def _tests(
+    run: Run, weather: Weather, lead: int, names: list[str], columns: list[str], metric: str
+) -> pd.DataFrame:
+    scores = _scores(run, weather, lead, names, columns)
+    return comparison.pair_tests(comparison.on_same_wells(scores, metric), metric)
