@@ -21,24 +21,31 @@ ByEffort = tuple[float, float, float]
 WEEKLY_WINDOW = LOOK_BACK["week"] + 12
 LEAST_SHARE = (0.15, 0.2, 0.02)
 """Of a full fit: what the smallest study still takes."""
+SECONDS_FOR_CORES = 30
+"""A shorter fit gains about what it loses by starting processes."""
+CROWDING = 1.4
+"""Tasks that run side by side take this much longer each."""
 
 
 @dataclass(frozen=True)
 class Rates:
-    """Seconds on one core, for weekly readings and 12 leads."""
+    """Seconds on one core, for weekly readings and 12 leads: between those of a fast and a slow processor."""
 
-    fixed: ByEffort
-    """Imports, compilation, and the tables that come from a sample of the wells."""
+    start: float
+    """Imports and compilation."""
     fit: ByEffort
-    """One fit on `full` training steps or more: for each well, or for all if there are `seeds`."""
-    full: ByEffort
+    """One fit: for each well, or for all wells together if there are `parts`."""
     origin: ByEffort
     """The forecasts from one origin of one well, in one weather mode."""
-    seeds: ByEffort | None = None
-    """How many parts of the one fit for all wells can run side by side."""
+    tables: ByEffort = (0, 0, 0)
+    """Those that come from a sample of the wells."""
+    full: ByEffort = (1, 1, 1)
+    """A fit on fewer training steps than these is shorter."""
+    parts: ByEffort | None = None
+    """How many seeds or folds of the fit can run side by side."""
     wells_per_task: int = WELLS_AT_ONCE
     gpu: tuple[float, float] | None = None
-    """How many cores' work a GPU does, in fitting and in forecasting."""
+    """How many cores' work an H100 does, in fitting and in forecasting."""
     uses_future: bool = True
     refits: bool = False
     reads_window: bool = False
@@ -47,27 +54,26 @@ class Rates:
 
 RATES = {
     "stack": Rates(
-        (12, 20, 60), (6, 25, 700), (1300, 3300, 17_000), (2e-4, 3.5e-4, 15e-4), (3, 4, 6), refits=True
+        8, (5, 27, 700), (1.5e-4, 3e-4, 15e-4), (2, 6, 60), (1300, 3300, 17_000), (3, 4, 6), refits=True
     ),
     "nhits": Rates(
-        (19, 21, 40), (30, 140, 60_000), (19_000, 36_000, 5e6), (8e-5, 12e-5, 1e-3), (3, 4, 10), gpu=(5, 6)
+        13, (22, 170, 60_000), (6e-5, 1e-4, 1e-3), (2, 4, 30), (19_000, 36_000, 5e6), (3, 4, 10), gpu=(10, 5)
     ),
     "tft": Rates(
-        (25, 35, 150),
-        (64, 480, 4e6),
+        13,
+        (48, 340, 4e6),
+        (3.5e-4, 7e-4, 8e-3),
+        (9, 20, 150),
         (13_000, 17_000, 2e7),
-        (5e-4, 1e-3, 8e-3),
         (2, 3, 10),
-        gpu=(12, 25),
+        gpu=(14, 20),
         reads_window=True,
     ),
     "bma": Rates(
-        (2, 2, 2), (0.1, 0.45, 20), (300, 700, 1500), (1e-4, 2e-4, 1e-3), wells_per_task=1, uses_future=False
+        2, (0.08, 0.33, 20), (1e-4, 2e-4, 1e-3), full=(300, 700, 1500), wells_per_task=1, uses_future=False
     ),
-    "transfer": Rates(
-        (14, 28, 80), (0.23, 0.75, 3.8), (1, 1, 1), (8e-5, 1e-4, 2e-4), gpu=(7, 1), uses_future=False
-    ),
-    "cnn": Rates((3, 3, 3), (0.15, 1, 400), (1, 1, 1), (7e-5, 15e-5, 5e-3), gpu=(5, 2)),
+    "transfer": Rates(4, (0.18, 0.78, 3.8), (6e-5, 1e-4, 2e-4), (9, 22, 65), gpu=(8, 1), uses_future=False),
+    "cnn": Rates(4, (0.1, 0.95, 400), (5e-5, 12e-5, 5e-3), gpu=(14, 2)),
 }
 
 
@@ -86,23 +92,23 @@ def expected_cost(run: Run, name: str, device: str = "auto") -> Cost | None:
     study, settings = run.study, run.settings
     effort, wells = get_args(Effort).index(settings.effort), len(study.modelled)
     fits = len(stages(study, rates.refits, settings.refit_years)) + rates.refits
-    steps = study.split.validation_from * (wells if rates.seeds else 1)
+    steps = study.split.validation_from * (wells if rates.parts else 1)
     fit = rates.fit[effort] * float(np.clip(steps / rates.full[effort], LEAST_SHARE[effort], 1))
-    fitting = fits * fit * (1 if rates.seeds else wells)
     modes = 2 if rates.uses_future and (study.drivers or study.pumping) else 1
+    fitting, tables = fits * fit * (1 if rates.parts else wells), rates.tables[effort]
     testing = rates.origin[effort] * wells * len(study.split.origins) * modes
     if rates.reads_window:
         window = (LOOK_BACK[study.timeline.step] + settings.horizon) / WEEKLY_WINDOW
-        fitting, testing = fitting * window, testing * window
+        fitting, tables, testing = fitting * window, tables * window, testing * window
     else:
         testing *= (1 + settings.horizon / 12) / 2
     if rates.gpu and _uses_gpu(device):
-        fitting, testing = fitting / rates.gpu[0], testing / rates.gpu[1]
-    else:
-        tasks = rates.seeds[effort] if rates.seeds else math.ceil(wells / rates.wells_per_task)
-        fitting *= math.ceil(tasks / core_count()) / tasks
+        fitting, tables, testing = fitting / rates.gpu[0], tables / rates.gpu[0], testing / rates.gpu[1]
+    elif fitting > SECONDS_FOR_CORES:
+        tasks = rates.parts[effort] if rates.parts else math.ceil(wells / rates.wells_per_task)
+        fitting *= min(CROWDING * math.ceil(tasks / core_count()) / tasks, 1)
     # A model that is fitted again makes its backtest between the fits.
-    return Cost(fitting + rates.refits * testing, fitting + testing + rates.fixed[effort])
+    return Cost(rates.start + fitting + rates.refits * testing, rates.start + fitting + testing + tables)
 
 
 def _uses_gpu(device: str) -> bool:

@@ -1,4 +1,6 @@
+import errno
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -6,6 +8,8 @@ import torch
 from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
 
 from gwlcore.errors import InputError
+from gwlcore.models import per_well
+from gwlcore.models.arrays import save_arrays
 from gwlcore.models.storage import load_estimators, load_network, save_estimators, save_network
 
 ROWS = np.random.default_rng(0).normal(size=(40, 3))
@@ -51,3 +55,23 @@ def test_an_estimator_or_a_loose_tree_that_training_never_writes_is_refused(fore
         save_estimators([stray], tmp_path / "other.skops")
         with pytest.raises(InputError, match="Train it again"):
             load_estimators(tmp_path / "other.skops")
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize(
+    ("save", "state"),
+    [(save_arrays, {"rows": ROWS}), (save_network, torch.nn.Linear(2, 2)), (save_estimators, [ROWS])],
+)
+def test_a_full_disk_is_reported_as_one(save, state, tmp_path):
+    (tmp_path / "state").symlink_to("/dev/full")
+    with pytest.raises(OSError) as raised:
+        save(state, tmp_path / "state")
+    assert raised.value.errno == errno.ENOSPC
+
+
+def test_wells_come_back_in_order_from_several_files(tmp_path, monkeypatch):
+    monkeypatch.setattr(per_well, "WELLS_PER_FILE", 2)
+    per_well.save_wells({well: {"row": ROWS[well]} for well in range(0, 33, 3)}, tmp_path, "fits")
+    loaded = per_well.load_wells(tmp_path, "fits")
+    assert len(list(tmp_path.iterdir())) == 6
+    np.testing.assert_array_equal([fit["row"] for fit in loaded.values()], ROWS[0:33:3])

@@ -1,18 +1,18 @@
+import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-import pandas as pd
 import pytest
 
+from gwlcore.models.registry import MODELS
 from gwlcore.run.folder import Run
-from gwlcore.run.training import train
 from tests.simulated import simulated_tables, write_study
 
 OWN_NETWORK = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
-MODELS = "response,bma"
 
 
 def test_a_cluster_gives_the_local_results_and_survives_the_loss_of_a_node(tmp_path):
@@ -21,11 +21,34 @@ def test_a_cluster_gives_the_local_results_and_survives_the_loss_of_a_node(tmp_p
     # Without this file Ray asks cloud metadata services where it runs, even with its statistics off.
     (tmp_path / "ray_bootstrap_config.yaml").write_text("max_workers: 1\n")
     quiet = {"HOME": str(tmp_path), "RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
-    # More wells than the sample that `response` fits at home.
-    study = write_study(tmp_path / "study", simulated_tables(wells=122, years=6, pumping=False))
-    script = [sys.executable, Path(__file__).with_name("two_nodes.py"), study, tmp_path / "spread", MODELS]
-    subprocess.run([*OWN_NETWORK, *script], env=os.environ | quiet, check=True, timeout=600)
-    spread, local = Run(tmp_path / "spread"), train(study, tmp_path / "local", models=MODELS, effort="quick")
-    assert spread.models() == local.models()
-    for model in MODELS.split(","):
-        pd.testing.assert_frame_equal(spread.backtest(model), local.backtest(model), rtol=0, atol=1e-5)
+    # `response` spreads only the wells beyond the sample that it fits at home.
+    write_study(tmp_path / "wide", simulated_tables(wells=122, years=6, pumping=False))
+    write_study(tmp_path / "long", simulated_tables(wells=3, years=10))
+    script = [sys.executable, Path(__file__).with_name("two_nodes.py"), tmp_path]
+    subprocess.run([*OWN_NETWORK, *script], env=os.environ | quiet, check=True, timeout=900)
+
+    seen = json.loads((tmp_path / "seen.json").read_bytes())
+    assert seen["nodes"] == [2, 1]
+    assert set(seen["work"]) >= {
+        "fit_block",
+        "_fit_members",
+        "_round",
+        "fit_well",
+        "fit_parents",
+        "_fit_block",
+    }
+    assert set(Run(tmp_path / "cluster" / "long").models()) > set(MODELS)
+    on_cluster, local = numbers(tmp_path / "cluster"), numbers(tmp_path / "local")
+    assert on_cluster.keys() == local.keys()
+    assert [name for name in local if on_cluster[name] != local[name]] == []
+
+
+def numbers(folder):
+    """Every table, array and weight, byte for byte. The other files hold times or addresses in memory."""
+    kinds = (".parquet", ".npy", ".safetensors", ".ubj")
+    # The what-if's folder is named after the fit that it belongs to, time included.
+    return {
+        re.sub(r"whatif/[^/]+", "whatif", path.relative_to(folder).as_posix()): path.read_bytes()
+        for path in folder.rglob("*")
+        if path.suffix in kinds
+    }

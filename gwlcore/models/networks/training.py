@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import cycle, islice
 
 import numpy as np
@@ -189,7 +189,7 @@ def _held_out(series: Series, validation_from: int) -> Iterator[tuple[Windows, t
         row, origin = (index[picks[start : start + series.batch]] for index in (rows, origins))
         # The study holds no drivers past its end.
         known = (np.arange(len(row)) % 2 == 0) & (origin + series.layout.horizon < end)
-        yield (
-            series.windows(row, origin, known),
-            torch.tensor(series.targets(row, origin, end), device=series.device),
-        )
+        windows = series.windows(row, origin, known)
+        # Each of two views would travel with all the memory that they share.
+        windows = replace(windows, past=windows.past.clone(), future=windows.future.clone())
+        yield windows, torch.tensor(series.targets(row, origin, end), device=series.device)

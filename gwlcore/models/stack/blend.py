@@ -12,10 +12,9 @@ from sklearn.linear_model import Ridge
 
 from gwlcore.device import pick_device
 from gwlcore.models.base import Options
-from gwlcore.models.stack.members import SIZES, Member, Network, make_members
+from gwlcore.models.stack.members import SIZES, Member, Network, Sizes, make_members
 from gwlcore.models.storage import load_estimators, save_estimators
 from gwlcore.parallel import spread
-from gwlcore.settings import Effort
 from gwlcore.study.chunks import mean_and_deviation
 
 MOST_DEVIATIONS = 6
@@ -48,7 +47,7 @@ class Blend:
         # Folds are blocks of time, each forecast from those before it: random folds would reward memory.
         edges = np.quantile(step, np.linspace(0.5, 1, sizes.folds + 1))
         folds = [np.flatnonzero((step > start) & (step <= end)) for start, end in pairwise(edges)]
-        scaled, settings = self._standardised(rows), (self.options.effort, self.options.seed)
+        scaled, settings = self._standardised(rows), (sizes, self.options.seed)
         tasks = [(scaled[step <= end], target[step <= end], *settings) for end in edges]
         fits, held_out = spread(_fit_members, tasks, cores=len(rows) >= ROWS_FOR_CORES), []
         for fold in folds:
@@ -79,7 +78,7 @@ class Blend:
         self.mean_, self.deviation_, self.emphasis_, self.line_, self.weights_ = load_estimators(
             folder / "blend.skops"
         )
-        self.members_ = make_members(len(self.mean_), self.options.effort, self.options.seed)
+        self.members_ = make_members(len(self.mean_), SIZES[self.options.effort], self.options.seed)
         for name, member in self.members_.items():
             member.load(folder / name)
         return self
@@ -90,9 +89,9 @@ class Blend:
 
 
 def _fit_members(
-    rows: np.ndarray, target: np.ndarray, effort: Effort, seed: int
+    rows: np.ndarray, target: np.ndarray, sizes: Sizes, seed: int
 ) -> tuple[Ridge, dict[str, Member]]:
-    line, members = Ridge(SHRINKAGE * len(rows)).fit(rows, target), make_members(rows.shape[1], effort, seed)
+    line, members = Ridge(SHRINKAGE * len(rows)).fit(rows, target), make_members(rows.shape[1], sizes, seed)
     for member, start in zip(members.values(), _starts(line, members, rows).T, strict=True):
         member.fit(rows, target - start)
     return line, members

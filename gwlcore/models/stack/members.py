@@ -21,7 +21,6 @@ from torch import nn
 
 from gwlcore.device import own_randomness
 from gwlcore.models.storage import load_estimators, load_network, save_estimators, save_network
-from gwlcore.settings import Effort
 
 ROWS_AT_ONCE = {"cpu": 2048, "cuda": 131_072}
 
@@ -146,8 +145,7 @@ class Network:
         load_network(self.layers, stem.with_suffix(".safetensors"))
 
 
-def make_members(columns: int, effort: Effort, seed: int) -> dict[str, Member]:
-    sizes = SIZES[effort]
+def make_members(columns: int, sizes: Sizes, seed: int) -> dict[str, Member]:
     with own_randomness(seed, torch.device("cpu")):
         mlp = nn.Sequential(nn.Linear(columns, 64), nn.SiLU(), nn.Linear(64, 32), nn.SiLU(), nn.Linear(32, 1))
         cnn = nn.Sequential(
