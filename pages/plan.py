@@ -15,7 +15,8 @@ from pages.parts import current, page, panels, pickers, thresholds, training, vi
 
 YEARS = (1, 2, 3, 5, 10, 15, 20, 30, 50)
 SIDES = {"today": "Without a cut", "plan": "With the plan"}
-PAST_YEARS, QUOTA_ROWS = 15, 6
+PAST_YEARS = 15
+FEW_ZONES, FEW_ZONES_PX = 2, 108
 CONFIDENCES = (0.5, 0.8, 0.9, 0.95, 0.99)
 
 
@@ -48,8 +49,9 @@ def plan(run: Run) -> None:
         words.note(f"{made.colour_rule()} Click a well to see its course.")
     with right, page.guarded():
         words.numbers(made.numbers(planned))
-        quotas(made)
-        if well := current.well(run):
+        well = current.well(run)
+        quotas(made, short=bool(well))
+        if well:
             hydrograph(run, made, well)
         for caveat in made.caveats():
             (words.notice if caveat.startswith("No ") else words.note)(caveat)
@@ -105,10 +107,11 @@ def planning(run: Run, years: int, confidence: float, level: Level, edits: thres
     return Planning(whatif.basin(run).whatif, thresholds.edited(run, edits), years, confidence, level)
 
 
-def quotas(made: Planning) -> None:
+def quotas(made: Planning, short: bool) -> None:
+    """A `short` table scrolls, to leave a hydrograph on the screen."""
     if made.plan:
         table = made.quota_table()
-        height = 250 if len(table) > QUOTA_ROWS else "auto"
+        height = FEW_ZONES_PX if short and len(table) > FEW_ZONES else "auto"
         panels.table(
             table, made.quota_title(), "quotas", made.quota_context(), made.plan.zones, height=height
         )

@@ -14,7 +14,7 @@ from gwlcore.figures import theme
 from gwlcore.figures.maps import Shapes, WellMap, bounds_of
 from gwlcore.figures.scales import Classes
 from gwlcore.figures.scenario_charts import MILLION
-from gwlcore.figures.status import THRESHOLDS, UNCOUNTED
+from gwlcore.figures.status import THRESHOLDS
 from gwlcore.figures.text import counted, date_label, number, plotly_text
 from gwlcore.scenario.cuts import yearly_pumping
 from gwlcore.scenario.plan import (
@@ -38,8 +38,9 @@ if TYPE_CHECKING:
 
 # A plan's colours are risks at its confidence. The Network page's "Below critical" would read as a forecast.
 RISKS = ("Stays above warning", "May fall below warning", "May fall below critical")
-SCALE = Classes("In that year", dict(zip(RISKS, THRESHOLDS.classes.values(), strict=True)), UNCOUNTED)
-LABELS = dict(zip(("green", "yellow", "red", "grey"), (*SCALE.classes, UNCOUNTED), strict=True))
+UNASSESSED = "Not assessed"
+SCALE = Classes("In that year", dict(zip(RISKS, THRESHOLDS.classes.values(), strict=True)), UNASSESSED)
+LABELS = dict(zip(("green", "yellow", "red", "grey"), (*SCALE.classes, UNASSESSED), strict=True))
 WELL_HEADINGS = {
     "zone": "Zone",
     "expected_m": "Lowest expected (m)",
@@ -105,11 +106,10 @@ class Planning:
         if not self.plan:
             return f"At today's pumping, in the year to {self.end}."
         wells = self.plan.wells[self.plan.wells["outcome"] != NOT_ASSESSED]
-        goal = f"holds the {self.level} level in the year to {self.end}, {assurance(wells, self.confidence)}"
-        statistical = " The thresholds are statistical, not regulatory." * bool(
-            (wells["judged"] == MEAN).all()
-        )
-        return f"The least total cut that {goal}.{statistical}"
+        when = f"the year to {self.end}, {assurance(wells, self.confidence)}"
+        if (wells["judged"] == MEAN).all():
+            return f"For {when}. The thresholds are statistical, not regulatory."
+        return f"The least total cut that holds the {self.level} level in {when}."
 
     def colour_rule(self) -> str:
         by_mean = self.before[MEANS[0]][self.before["reason"] == ""].notna()
@@ -137,7 +137,7 @@ class Planning:
     def numbers(self, planned: bool, zone: str | None = None) -> list[tuple[str, ...]]:
         wells = self.wells(planned)
         counts = (wells if zone is None else wells[wells["zone"] == zone])["colour"].value_counts()
-        colours = dict(SCALE.classes) | {UNCOUNTED: theme.MUTED}
+        colours = dict(SCALE.classes) | {UNASSESSED: theme.MUTED}
         return [(f"{counts.get(name, 0):,}", label, colours[label]) for name, label in LABELS.items()]
 
     def map_title(self, planned: bool) -> str:
@@ -197,7 +197,7 @@ class Planning:
             "Today": zones["today"] / unit,
             "Quota": zones["pumping_m3"] / unit,
             "Cut": zones["extra_diversion_m3"] / unit,
-            "Enough?": np.select([~assessed, zones["feasible"]], ["Not assessed", "Yes"], "No"),
+            "Enough?": np.select([~assessed, zones["feasible"]], [UNASSESSED, "Yes"], "No"),
         }
         return pd.DataFrame(columns).dropna(axis=1, how="all")
 

@@ -173,7 +173,7 @@ def kept(wells: pd.DataFrame) -> str:
 def assurance(wells: pd.DataFrame, confidence: float) -> str:
     """How sure a plan is of these rows of `Plan.wells`, in words."""
     sure = f"with {confidence * 100:.3g}% confidence"
-    return f"in normal weather, {sure} in what a cut does" if (wells["judged"] == MEAN).all() else sure
+    return f"in normal weather and {sure} in any cut" if (wells["judged"] == MEAN).all() else sure
 
 
 def _caveats(zones: pd.DataFrame, wells: pd.DataFrame, exposed: int) -> list[str]:
