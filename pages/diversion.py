@@ -1,7 +1,6 @@
 """Diversion: what more or less diverted water, or pumping, does to levels."""
 
 import io
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -21,6 +20,8 @@ from pages.parts import current, page, panels, pickers, slider, training, view, 
 from pages.parts.access import view_only
 
 MAP_HEIGHT = "clamp(320px, min(100vh - 362px, 56vw), 740px)"
+MOST_ROWS = 3_000_000
+"""A download is held in memory, at about 110 bytes a row."""
 
 
 def diversion(run: Run) -> None:
@@ -128,7 +129,14 @@ def exports(shown: Comparison) -> None:
 
     style: dict[str, Any] = {"on_click": "ignore", "type": "tertiary"}
     with st.popover("Export", icon=":material/download:"):
-        st.download_button("Every well and date (CSV)", table, "scenario.csv", "text/csv", **style)
+        if (
+            rows := len(engine.study.modelled) * (engine.length(shown.scenario.years) - engine.first)
+        ) > MOST_ROWS:
+            words.note(
+                f"Every well and date is {rows:,} rows, too many to download. gwl scenario writes them."
+            )
+        else:
+            st.download_button("Every well and date (CSV)", table, "scenario.csv", "text/csv", **style)
         if surface:
             image = lambda: surface.geotiff(surface.grids(shown.scenario, shown.step))  # noqa: E731
             st.download_button(
@@ -219,7 +227,7 @@ def saved(run: Run, shown: Comparison) -> None:
 def slider_lever(basin: Basin, scenario: Scenario) -> str | None:
     """The lever that makes this scenario on its own, if one does. A plan has none."""
     frame = Scenario(zones=scenario.zones, years=scenario.years)
-    return next((lever for lever in levers(basin.study) if replace(scenario, **{lever: 100}) == frame), None)  # type: ignore[arg-type]
+    return next((lever for lever in levers(basin.study) if moved(scenario, lever, 100) == frame), None)
 
 
 def restore(scenario: Scenario, lever: str) -> None:

@@ -41,7 +41,7 @@ def extraction(study: Study, wells: np.ndarray, bandwidth_m: float) -> np.ndarra
     volumes = study.pumping.values
     well_xy, pump_xy = plane.metres(study.wells.iloc[wells]), plane.metres(pumps)
     placed, located = np.isfinite(well_xy[:, 0]), np.flatnonzero(np.isfinite(pump_xy[:, 0]))
-    total, unlocated = volumes.sum(axis=0, dtype=float), volumes[np.isnan(pump_xy[:, 0])].sum(axis=0)
+    total, unlocated = study.pumping.totals[0], volumes[np.isnan(pump_xy[:, 0])].sum(axis=0)
     density = np.where(placed[:, None], unlocated, total)
     tree = KDTree(pump_xy[located])
     batches = 1 + placed.sum() * len(located) // PAIRS_AT_ONCE

@@ -29,6 +29,8 @@ FORM_ERROR = 0.10
 """Spread of the effect's logarithm that stands for the model's own form being wrong."""
 WIDEST = 1.0
 """Where an effect has barely begun, its relative spread is huge and means nothing."""
+MAP_SHARE = 0.05
+"""From this share of the wells on, one date is run faster for all of them at once."""
 
 Answer = TypeVar("Answer")
 
@@ -140,7 +142,7 @@ class ResponseWhatIf(WhatIf):
         if not len(wells) or not len(steps):
             return
         responses, parameters = self._responses, self._departures.shape[-1] if band else 1
-        if len(steps) == 1 and 20 * len(wells) >= len(self.numbered):
+        if len(steps) == 1 and len(wells) >= MAP_SHARE * len(self.numbered):
             terms = [share * responses.at(pattern, int(steps[0]), parameters) for share, pattern in change]
             yield slice(None), torch.stack(terms).sum(dim=0)[wells]
             return

@@ -94,7 +94,7 @@ class Responses:
         bins = int((self._edges <= step - self._start(pattern)).sum()) or 1
         window, wells = self.tensor(self._window(pattern, step, bins)), np.arange(self._wells)
         binned = window.new_empty(self._wells, bins, self._rings)
-        for part in self.blocks(self._wells, len(window) // 4):
+        for part in self.blocks(self._wells, len(window)):
             binned[part] = (self._gathered(pattern, wells[part]) @ window).mT
         return binned.flatten(1)
 

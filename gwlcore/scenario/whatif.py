@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -27,7 +28,7 @@ from gwlcore.study.review import pumping_cautions
 from gwlcore.study.study import Study
 
 Rows = np.ndarray | Sequence[int] | None
-Groups = np.ndarray | sparse.sparray
+Groups: TypeAlias = np.ndarray | sparse.sparray
 """A (groups, wells) mask."""
 CONFIDENCE = 0.95
 """Of each edge of the band, which so holds 90%."""
