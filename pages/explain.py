@@ -1,6 +1,7 @@
 """Explain: which inputs move a model's forecasts, everywhere and at one well."""
 
 import pandas as pd
+import plotly.graph_objects as go
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
@@ -39,13 +40,12 @@ def inputs(run: Run, top: DeltaGenerator, controls: DeltaGenerator) -> None:
             return
         lead = pickers.lead(run, leads)
         table, parts = explained(run, model, lead)
-        features = list(figures.importance(table).index)
+        finding, forecasts, features = summary(run, model, lead)
         naming = lambda name: name or "Leading input"  # noqa: E731
         feature = view.choice(st.selectbox, "Input", ["", *features], "input", format_func=naming, width=200)
-    forecasts = counted(figures.count_forecasts(table), "forecast")
     with top:
         words.headline(
-            figures.shap_finding(table, counted(lead, run.study.timeline.step)),
+            finding,
             f"Shapley values (SHAP) of {forecasts} by “{model_title(model)}”, weather unknown. "
             "They show what the model leans on, which need not be the cause.",
         )
@@ -62,7 +62,7 @@ def inputs(run: Run, top: DeltaGenerator, controls: DeltaGenerator) -> None:
             waterfall(run, table, parts)
         context = "Each dot is one forecast: the outlooks, and a sample of the backtest."
         panels.chart(
-            figures.beeswarm_chart(table), "The inputs, by how far they move it", "beeswarm", table, context
+            beeswarm(run, model, lead), "The inputs, by how far they move it", "beeswarm", table, context
         )
         dependence(table, feature or features[0], current.well(run))
 
@@ -104,10 +104,23 @@ def explained_leads(run: Run, model: str) -> list[int]:
     return sorted(run.table("shap", model, ["lead"])["lead"].unique().tolist())
 
 
-@current.cached
+@current.keeping(4)
 def explained(run: Run, model: str, lead: int) -> tuple[pd.DataFrame, pd.DataFrame]:
     table = run.table("shap", model, lead=lead)
     return table, figures.outlook_parts(table)
+
+
+@current.cached
+def summary(run: Run, model: str, lead: int) -> tuple[str, str, list[str]]:
+    """The finding, the forecasts that it rests on, and the inputs by their importance."""
+    table = explained(run, model, lead)[0]
+    finding = figures.shap_finding(table, counted(lead, run.study.timeline.step))
+    return finding, counted(figures.count_forecasts(table), "forecast"), list(figures.importance(table).index)
+
+
+@current.cached
+def beeswarm(run: Run, model: str, lead: int) -> go.Figure:
+    return figures.beeswarm_chart(explained(run, model, lead)[0])
 
 
 page.show(explain)

@@ -14,7 +14,8 @@ WHATIF_METHOD = (
     "aquifer (Hantush and Jacob, 1955) with slow storage. Less diversion is made up by pumping, year by year. The "
     "effect is the run with the change less the run without it, and has a 90% band.",
     "Surfaces are kriged within one aquifer, and left blank far from wells. The plan is the least total cut, by "
-    "zone, that keeps each assessed well above its threshold at the stated confidence.",
+    "zone, that keeps each assessed well above its threshold at the stated confidence. A statistical threshold is "
+    "judged by the year's mean level, so that a usual seasonal low asks for no cut.",
 )
 FORECAST_LIMITS = (
     f"{ASSUMPTIONS} A drought, a flood or a new well field will put it wrong.",
@@ -48,7 +49,8 @@ def data_method_limits(told: Story) -> dict[str, list[str]]:
         method.append(
             f"The forecast blends {members}, with weights learned before the test period. It was tested from "
             f"every {study.timeline.step} of {tested_period(run.study)}, using nothing after the forecast's start. "
-            "Only real readings are scored. The typical miss is the median over wells of the root mean square error."
+            "Only real readings are scored. The typical miss is the median over wells of the root mean square error. "
+            "A count of wells ahead adds up each well's chances."
         )
     if statistical := int(
         (run.status()["warning_statistical"] & run.status()["warning_level_m"].notna()).sum()

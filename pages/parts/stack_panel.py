@@ -8,7 +8,7 @@ from gwlcore.figures.text import WEATHER, counted
 from gwlcore.run.folder import Run
 from pages.parts import current, panels, view
 
-SCORES = {"member": "Model", "mae_m": "MAE (m)", "rmse_m": "RMSE (m)", "pooled_r2": "R², all wells pooled"}
+SCORES = {"member": "Model", "mae_m": "MAE (m)", "rmse_m": "RMSE (m)"}
 
 
 def show(run: Run) -> None:
@@ -28,8 +28,7 @@ def show(run: Run) -> None:
         shown = scores.assign(member=scores["member"].map(figures.MEMBERS))[list(SCORES)].rename(
             columns=SCORES
         )
-        context = f"{tested} Pooling flatters R², since wells lie at different heights."
-        panels.table(shown, figures.scores_finding(scores), "stack-scores", context, export=scores)
+        panels.table(shown, figures.scores_finding(scores), "stack-scores", tested, export=scores)
     if len(residuals):
         left, right = st.columns(2, gap="medium")
         with left:

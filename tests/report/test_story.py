@@ -76,9 +76,9 @@ def test_the_plan_step_states_what_gwl_plan_exports(tmp_path_factory, tmp_path):
     told = Story(awkward_run(tmp_path_factory, warned=True))
     assert "below the warning level" in steps(told)["heading"].title
     quotas = exported(told, tmp_path, "plan").set_index("zone")["pumping_pct"]
-    shown = steps(told)["plan"].panels[1].view.set_index("Zone")["Cut"]
+    shown = steps(told)["plan"].panels[1].view.set_index("Zone")["Keeps"]
     assert (quotas < 100).any()
-    assert shown.to_dict() == {zone: f"{100 - share:.1f}%" for zone, share in quotas.items()}
+    assert shown.to_dict() == {zone: f"{share:g}%" for zone, share in quotas.items()}
 
 
 def test_colours_keep_their_meaning_while_the_slider_moves(told):
