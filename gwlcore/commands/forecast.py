@@ -98,12 +98,12 @@ def _train(args: argparse.Namespace) -> int:
         def watch(progress: Progress) -> None:
             nonlocal outcome, announced
             outcome = progress
-            if progress.expected and not announced:
-                announced = True
-                for name, seconds in progress.expected.items():
-                    bar.write(f"{name} should take {in_words(seconds)}.", file=sys.stderr)
             left = f", {tqdm.format_interval(progress.seconds_left)} left" if progress.seconds_left else ""
             bar.set_description_str(f"{progress.model or 'Reading the study'}{left}", refresh=False)
+            if progress.expected and not announced:
+                announced = True
+                lines = (f"{name} should take {in_words(time)}." for name, time in progress.expected.items())
+                bar.write("\n".join(lines), file=sys.stderr)
             bar.update(max(progress.share - bar.n, 0))
 
         options = {name: getattr(args, name) for name in TRAIN_OPTIONS}

@@ -44,6 +44,7 @@ class GlobalModel(Model):
     """A subclass gives its sizes and builds its network."""
 
     SIZES: ClassVar[dict[Effort, Sizes]]
+    networks_: dict[int, Network]
 
     @abstractmethod
     def build(self, sizes: Sizes, seed: int) -> Network:
