@@ -25,9 +25,11 @@ from gwlcore.device import pick_device
 from gwlcore.evaluation.backtest import forecasts
 from gwlcore.explain.shapley import shapley_values
 from gwlcore.models.base import Model, Options
+from gwlcore.models.networks.model import GlobalModel
 from gwlcore.models.registry import model_class
 from gwlcore.models.response.drawdown.model import fit_drawdown
 from gwlcore.parallel import core_count, small_matrices
+from gwlcore.run.cost import RATES
 from gwlcore.run.progress import read_progress
 from gwlcore.run.training import train
 from gwlcore.scenario.engine import ResponseWhatIf
@@ -59,7 +61,7 @@ def levels(model: Model, study: Study, origins: np.ndarray) -> np.ndarray:
 
 
 def compare_training(study: Path, name: str, effort: str, scratch: Path) -> None:
-    """Time is the model's whole part of `gwl train`: fit, backtest, scores and explanations."""
+    """Time is the model's whole part of `gwl train`: fit, backtest, scores and explanations. Imports are left out."""
     model_class(name)  # Its import is the same for both, and would be charged to the first.
     runs = [
         train(study, scratch / f"{name}-{number}", models=name, effort=effort, device=device)
@@ -69,11 +71,14 @@ def compare_training(study: Path, name: str, effort: str, scratch: Path) -> None
     cpu_nse, gpu_nse = (run.skill(name, "observed", lead)["nse"].median() for run in runs)
     apart = runs[0].backtest(name, lead=lead)["level_m"] - runs[1].backtest(name, lead=lead)["level_m"]
     cpu, gpu = (levels(runs[1].load_model(name, device), runs[1].study, origins) for device in DEVICES)
+    cpu_expected, gpu_expected = (
+        read_progress(run.folder).expected[name] - RATES[name].start for run in runs
+    )
     show(
         f"Training {name}",
         [run.results(name).about["seconds"] for run in runs],
-        cpu_seconds_expected=read_progress(runs[0].folder).expected[name],
-        gpu_seconds_expected=read_progress(runs[1].folder).expected[name],
+        cpu_seconds_expected=cpu_expected,
+        gpu_seconds_expected=gpu_expected,
         cpu_nse=cpu_nse,
         gpu_nse=gpu_nse,
         mean_metres_between_trainings=apart.abs().mean(),
@@ -121,14 +126,16 @@ def compare_what_if(study: Study) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--parts", default="training,backtest,what-if")
-    parser.add_argument("--models", default="nhits,tft,cnn,transfer,stack", help="to train")
+    parser.add_argument(
+        "--models", default="nhits,tft,cnn,transfer,stack", help="the backtest takes the networks among them"
+    )
     parser.add_argument("--effort", default="quick")
     parser.add_argument(
         "--wells", type=int, default=130, help="of the network that the models are trained on"
     )
-    parser.add_argument("--large", type=int, default=2000, help="wells of the backtest and the what-if")
+    parser.add_argument("--large", type=int, default=5288, help="wells of the backtest and the what-if")
     arguments = parser.parse_args()
-    parts = set(arguments.parts.split(","))
+    parts, models = set(arguments.parts.split(",")), arguments.models.split(",")
     if pick_device(DEVICES[1]).type == "cuda":
         print(f"{torch.cuda.get_device_name()}, {core_count()} cores, torch {torch.__version__}")
     # shap compiles its code once per process, which would be charged to the first device.
@@ -137,15 +144,15 @@ def main() -> None:
         scratch = Path(folder)
         if "training" in parts:
             small = write_study(scratch / "small", arguments.wells, pumping=True)
-            for name in arguments.models.split(","):
+            for name in models:
                 compare_training(small, name, arguments.effort, scratch)
         if parts & {"backtest", "what-if"}:
             large = load_study(write_study(scratch / "large", arguments.large, pumping=True))
         with small_matrices():
             if "what-if" in parts:
                 compare_what_if(large)
-            if "backtest" in parts:
-                for name in ("nhits", "tft"):
+            for name in models:
+                if "backtest" in parts and issubclass(model_class(name), GlobalModel):
                     compare_backtest(large, name, scratch)
 
 
