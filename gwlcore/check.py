@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from gwlcore.models.registry import MODELS, missing
+from gwlcore.study.aquifers import has_surface
 from gwlcore.study.review import cautions, describe_study, set_aside
 from gwlcore.study.study import SURFACE_POSITIONS, Study
 
@@ -28,9 +29,8 @@ def _pages(study: Study) -> list[str]:
             limits.append("Without a supply table, the Diversion slider scales pumping directly.")
     else:
         limits.append("Diversion and Plan need a pumping table.")
-    located = study.wells.iloc[study.modelled].dropna(subset="lon").reindex(columns=["lon", "lat", "aquifer"])
-    if located.empty:
+    if study.wells["lon"].iloc[study.modelled].isna().all():
         limits.append("Maps need lon and lat in a wells table; wells are listed instead.")
-    elif located.drop_duplicates().groupby("aquifer", dropna=False).size().max() < SURFACE_POSITIONS:
+    elif not has_surface(study):
         limits.append(f"Level surfaces need {SURFACE_POSITIONS} distinct positions in one aquifer.")
     return [f"Supported: {pages}.", *limits]

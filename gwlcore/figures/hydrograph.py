@@ -12,8 +12,7 @@ import plotly.graph_objects as go
 from gwlcore.evaluation.status import NO_CLASS, Reference
 from gwlcore.figures import theme
 from gwlcore.figures.text import column_label, counted, date_label, number, plotly_text
-from gwlcore.study.listing import cleaning_table
-from gwlcore.study.load import SPIKE
+from gwlcore.study.listing import SPIKE, cleaning_table
 from gwlcore.study.study import Study
 
 Period = Literal["recent", "tested", "since test", "all"]

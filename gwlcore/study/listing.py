@@ -8,6 +8,7 @@ import pandas as pd
 from gwlcore.study.study import WEATHER, Study
 
 CARRIED = "no reading: the one before is carried forward, and is not scored"
+SPIKE = "a jump of over 50 times the well's mean change that the next readings do not confirm"
 DOUBTED = "a large jump that later readings confirm: scored, but no forecast starts from it"
 
 

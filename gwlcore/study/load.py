@@ -13,6 +13,7 @@ from gwlcore.errors import InputError
 from gwlcore.settings import DESCRIPTIONS, Settings, checked_options
 from gwlcore.study.cleaning import clean_levels
 from gwlcore.study.filling import fill_pumping, filled_driver
+from gwlcore.study.listing import SPIKE
 from gwlcore.study.merging import readings_with_history, values_with_history
 from gwlcore.study.read import read_records
 from gwlcore.study.readings import (
@@ -38,7 +39,6 @@ TOTALS = ("precipitation_mm", "evaporation_mm")
 WARM_UP_YEARS = {"drivers": 5, "pumping": 30}
 BASIN_TOTAL = "Basin total"
 MAX_CELLS = {"wells": 400_000_000, "pumps": 1_000_000_000}
-SPIKE = "a jump of over 50 times the well's mean change that the next readings do not confirm"
 
 
 def load_study(folder: str | Path, **options: Any) -> Study:
