@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gwlcore.evaluation.backtest import readings_at
-from gwlcore.evaluation.blending import blend, blend_weights, error_products
+from gwlcore.evaluation.blending import blend, blend_weights, cautious, error_products
 from gwlcore.evaluation.outlook import long_table
 from gwlcore.models.base import WEATHER_MODES, Forecast, Weather
 from gwlcore.models.registry import ENSEMBLE
@@ -71,7 +71,8 @@ def _weights(study: Study, members: list[Results], weather: Weather, horizon: in
         errors = [member.forecast(weather, wells).level[:, split.validation] - observed for member in members]
         blocks.append(error_products(np.stack(errors, axis=-1)))
     products, counts = (np.concatenate(part) for part in zip(*blocks, strict=True))
-    return blend_weights(products, counts, study.timeline.per_year)
+    default = np.array([member.about["name"] == "response" for member in members])
+    return cautious(blend_weights(products, counts, study.timeline.per_year), counts, default)
 
 
 def _weight_table(study: Study, names: list[str], weights: np.ndarray) -> pd.DataFrame:
