@@ -45,7 +45,7 @@ def checked_options(options: Mapping[str, Any], origin: str = "The options") -> 
         name = key.lower().replace("-", "_")
         if name not in known:
             raise InputError(f"{origin}: {key!r} is not an option. Use one of {', '.join(known)}.")
-        if value is None:
+        if value is None or (name, value) == ("title", ""):
             continue
         try:
             checked[name] = _checked(name, value)

@@ -81,8 +81,7 @@ def month_numbers(text: pd.Series) -> pd.Series:
 
 def in_range(dates: pd.Series) -> pd.Series:
     """Placeholders such as 9999-12-31 are not dates."""
-    dates = dates.dt.as_unit("us")
-    return dates.where((dates >= str(FIRST_YEAR)) & (dates < str(LAST_YEAR + 1)))
+    return dates.where((dates >= str(FIRST_YEAR)) & (dates < str(LAST_YEAR + 1))).dt.as_unit("us")
 
 
 def assemble(year: ArrayLike, month: ArrayLike, day: ArrayLike) -> np.ndarray:
@@ -91,8 +90,9 @@ def assemble(year: ArrayLike, month: ArrayLike, day: ArrayLike) -> np.ndarray:
     this_year = pd.Timestamp.now().year
     years = np.where(years < 100, this_year - (this_year - years) % 100, years)
     valid = (years >= FIRST_YEAR) & (years <= LAST_YEAR) & (months >= 1) & (months <= 12) & (abs(days) < 32)
+    valid &= (years % 1 == 0) & (months % 1 == 0)
     first = np.where(valid, (years - 1970) * 12 + months - 1, 0).astype(int).astype("M8[M]")
-    dates = first.astype("M8[D]") + np.where(valid, days - 1, 0).astype(int)
+    dates = first.astype("M8[D]") + np.where(valid, days - 1, 0).astype("m8[D]")
     return np.where(valid & (dates.astype("M8[M]") == first), dates, NO_DATE)
 
 

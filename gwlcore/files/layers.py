@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 LAYER_SUFFIXES = (".gpkg", ".geojson", ".shp")
 SIGNATURES = (b"SQLite format 3\0", b"\0\0\x27\x0a")
 """How a GeoPackage and a shapefile begin."""
+SHAPE = re.compile(rb'"geometry"\s*:\s*\{')
 
 
 def read_layer(path: Path, layer: str | None = None, crs: str | None = None) -> gpd.GeoDataFrame:
@@ -31,7 +33,13 @@ def read_layer(path: Path, layer: str | None = None, crs: str | None = None) -> 
         chosen = [name for name in names if len(names) == 1 or name.lower() == layer]
         if len(chosen) != 1:
             raise InputError(f"{path.name} holds the layers {names}. Save the one you want as its own file.")
-        return _in_degrees(gpd.read_file(source, layer=chosen[0], on_invalid="fix"), path.name, crs)
+        features = gpd.read_file(source, layer=chosen[0], on_invalid="fix")
+        # GDAL passes over a GeoJSON feature whose type is misspelt, without a word.
+        if source.startswith("GeoJSON:") and len(SHAPE.findall(path.read_bytes())) > len(features):
+            raise InputError(
+                f'{path.name} has a shape without "type": "Feature". Mend it, or export it again.'
+            )
+        return _in_degrees(features, path.name, crs)
     except InputError:
         raise
     except Exception as error:  # GDAL, GEOS and PROJ each fail in their own way on a damaged file.

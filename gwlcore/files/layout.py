@@ -21,6 +21,9 @@ _NUMBER = re.compile(r"[-+−]?(?:\d+(?:[., '’]\d{2,3})*(?:[.,]\d+)?|[.,]\d+)(
 _UNIT = re.compile(
     r"[\[(].*[\])]|\d+[sdn]|[-/:. ymdhstj]+|[°%].*|(?:[mck]?m[23³]?|ft|feet|in|kwh|deg\w*|[cfkv]|hpa)(?:\W.*)?"
 )
+LONGEST_VALUE = 80
+"""No date or number is longer, and on a longer cell the patterns could backtrack for minutes."""
+SEPARATORS = "\t;|,"
 BLANKS = frozenset({"", "-", "--", "---", "na", "n/a", "nan", "null"})
 
 
@@ -52,8 +55,14 @@ def find_separator(head: str) -> str:
         rows = [row for line in lines for row in split_rows(line, separator) if len(row) > 1]
         return sum(_kind(cell) in ("date", "number") for row in rows for cell in row), len(rows)
 
-    best = max("\t;|,", key=score)
+    best = max(SEPARATORS, key=score)
     return " " if score(best)[1] * 2 < len(lines) and score(" ")[0] >= len(lines) else best
+
+
+def other_separator(line: str, width: int) -> str | None:
+    """The separator under which a line that does not fit the table is a whole row of data."""
+    rows = {mark: line.split(mark) for mark in SEPARATORS if line.count(mark) == width - 1}
+    return next((mark for mark, row in rows.items() if _is_data(row)), None)
 
 
 def find_layout(rows: Rows, expected: Collection[str] = (), header_row: int | None = None) -> Layout:
@@ -79,10 +88,26 @@ def find_layout(rows: Rows, expected: Collection[str] = (), header_row: int | No
     return Layout(labels, header - bool(groups), header + 1 + bool(units))
 
 
+def restarts(labels: list[tuple[str, str, str]], rows: Rows) -> bool:
+    """Whether `rows` are a header and data whose names or units differ from these."""
+    header, below = ([cell.strip("#% \t") for cell in row] for row in [*rows, []][:2])
+    under_words = (cell for cell, (_, own, _) in zip(header, labels, strict=True) if _kind(own) == "word")
+    if any(_kind(cell) in ("date", "number") for cell in under_words) or not any(map(_is_data, rows[1:])):
+        return False
+    units = below if _is_units(below) else [unit for _, _, unit in labels]
+    return any(
+        (name_key(own), name_key(unit)) != (name_key(_at(header, at)), name_key(_at(units, at)))
+        for at, (_, own, unit) in enumerate(labels)
+        if own and _at(header, at)
+    )
+
+
 def _kind(cell: str) -> str:
     cell = cell.strip().lower()
     if cell in BLANKS:
         return ""
+    if len(cell) > LONGEST_VALUE:
+        return "word"
     return "date" if _DATE.fullmatch(cell) else "number" if _NUMBER.fullmatch(cell) else "word"
 
 

@@ -16,6 +16,8 @@ STYLES = {"point": _STYLE.format(",", r"\."), "comma": _STYLE.format(r"\.", ",")
 
 def tidy(text: pd.Series, unit: str = "") -> pd.Series:
     """Plain digits and signs, without spaces between thousands or the expected `unit` after them."""
+    # Normalising would turn a footnote's mark into a digit: 12.5¹ into 12.51.
+    text = text.str.replace(r"(^|[\d.,])[¹²³⁰-⁹₀-₉①-⑳]", r"\1^", regex=True)
     text = text.str.normalize("NFKC").str.lower().str.replace("[−–]", "-", regex=True)
     if unit:
         text = text.str.replace(rf"\s*°?{re.escape(unit)}$", "", regex=True)

@@ -16,12 +16,19 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pyarrow import csv as arrow_csv
 
 from gwlcore.errors import InputError
 from gwlcore.files import limits
+from gwlcore.files.body import check_one_header, check_quotes, check_spills, filled, read_body
 from gwlcore.files.dates import in_range, parse_dates
-from gwlcore.files.layout import Layout, Rows, find_layout, find_separator, name_key, split_rows
+from gwlcore.files.layout import (
+    Layout,
+    Rows,
+    find_layout,
+    find_separator,
+    name_key,
+    split_rows,
+)
 from gwlcore.files.numbers import evident_mark, likely_mark, parse_numbers, tidy
 from gwlcore.files.spreadsheets import unshielded
 from gwlcore.files.text import as_utf8
@@ -57,7 +64,7 @@ class Table:
         if distinct.dropna().str.fullmatch(r"[1-9]\d*\.0").all():
             distinct = distinct.str.removesuffix(".0")
         labels = pd.Categorical(unshielded(distinct))
-        codes = np.append(labels.codes, -1)[codes]
+        codes = np.append(labels.codes, np.int8(-1))[codes]
         return pd.Series(pd.Categorical.from_codes(codes, labels.categories), self.cells.index)
 
     def numbers(self, column: str, *, unit: str = "", large: bool = False) -> pd.Series:
@@ -88,7 +95,7 @@ class Table:
             return in_range(cells.dt.tz_localize(None))
         codes, distinct = self._distinct(column)
         dates = parse_dates(distinct, f"{self.name}, column {column}", order).to_numpy()
-        return pd.Series(np.append(dates, np.datetime64("NaT"))[codes], cells.index)
+        return pd.Series(np.append(dates, np.datetime64("NaT", "us"))[codes], cells.index)
 
     def sample(self, column: str) -> Table:
         """Up to 500 filled cells spread over one column, for finding out what it holds."""
@@ -168,7 +175,12 @@ def _read_parquet(path: Path) -> Table:
     from pyarrow import parquet
 
     limits.check_limit(path.name, parquet.read_metadata(path).num_rows, limits.ROWS, "rows")
-    cells = parquet.read_table(path).to_pandas(date_as_object=False)
+    try:
+        cells = parquet.read_table(path).to_pandas(date_as_object=False)
+    except (LookupError, TypeError, ValueError) as error:  # The file's description of its columns is damaged.
+        raise OSError(str(error).partition("\n")[0]) from error
+    for name, times in cells.select_dtypes("datetimetz").items():  # pandas cannot print one far out of range.
+        cells[name] = times.where(in_range(times.dt.tz_convert(None)).notna())
     cells = cells.reset_index(drop=not any(cells.index.names)).rename(columns=str)
     cells = cells.astype({name: "str" for name in cells if cells[name].dtype == object})
     return Table(path.name, cells.set_axis(pd.RangeIndex(1, len(cells) + 1)))
@@ -237,9 +249,9 @@ def _read_text(path: Path, expected: Collection[str], header_row: int | None, en
     rows = rows[:-1] if len(data) > HEAD_BYTES else rows
     layout = _layout(path.name, rows, expected, header_row)
     widths = Counter(len(row) for row in rows[layout.body :] if row)
-    cells = _read_body(data, separator, layout, max(widths, key=widths.__getitem__, default=1))
+    cells = read_body(path.name, data, separator, layout, max(widths, key=widths.__getitem__, default=1))
     if layout.body + len(cells) != breaks:
-        _check_quotes(path.name, cells, separator)
+        check_quotes(path.name, cells, separator)
     table = _table(path.name, cells, rows, layout)
     table.separator = separator
     table.notes += notes
@@ -254,71 +266,23 @@ def _layout(name: str, rows: Rows, expected: Collection[str], header_row: int | 
     return find_layout(rows, expected, header_row)
 
 
-def _read_body(data: bytes, separator: str, layout: Layout, width: int) -> pd.DataFrame:
-    """Arrow reads the rows of the usual `width`, and hands over the few others."""
-    odd: dict[int, str] = {}
-
-    def keep(row: arrow_csv.InvalidRow) -> str:
-        odd[row.number] = row.text
-        return "skip"
-
-    names = [str(index) for index in range(width)]
-    cells = arrow_csv.read_csv(
-        pa.BufferReader(data),
-        arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),
-        arrow_csv.ParseOptions(
-            delimiter=separator,
-            newlines_in_values=b'"' in data,
-            ignore_empty_lines=False,
-            invalid_row_handler=keep,
-        ),
-        arrow_csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.large_string()), null_values=[""], strings_can_be_null=True
-        ),
-    ).to_pandas()
-    lines = pd.RangeIndex(1, len(cells) + len(odd) + 1)
-    ragged = {line: split_rows(row, separator)[0] for line, row in odd.items() if line > layout.body}
-    cells = cells.set_axis(lines.difference(list(odd)) if odd else lines).set_axis(range(width), axis=1)
-    cells = cells.loc[layout.body + 1 :]
-    if ragged:
-        extra = pd.DataFrame(list(ragged.values()), list(ragged), dtype="str")
-        cells = pd.concat([cells, extra.mask(extra == "")]).sort_index().astype("str")
-    return cells
-
-
-def _check_quotes(name: str, cells: pd.DataFrame, separator: str) -> None:
-    """A quotation mark that is not closed swallows the rows after it."""
-    for column in cells:
-        swallowed = cells[column].str.contains(rf"[\r\n].*\d[{separator}]\"?-?\d")
-        if swallowed.any():
-            raise InputError(f"{name}, line {swallowed.idxmax()}: a quotation mark is not closed. Remove it.")
-
-
 def _table(name: str, cells: pd.DataFrame, rows: Rows, layout: Layout) -> Table:
     """Name the columns, and drop what is not data: empty rows and columns, and a closing total."""
-    width = len(layout.labels)
-    for column in cells.columns[width:]:
-        # A decimal comma in a comma-separated file moves every later cell one column on.
-        spilled = cells[cells[column].str.strip().str.len() > 0]
-        spilled = spilled[spilled.apply(lambda cell: cell.str.fullmatch(r"\s*-?\d[-\d./: ]*")).any(axis=1)]
-        if len(spilled):
-            raise InputError(
-                f"{name}, line {spilled.index[0]} has more fields than the header's {width}. Put quotes "
-                "around values that contain the separator, such as a decimal comma, or name the column."
-            )
-    cells = cells.reindex(columns=range(width)).astype("str")
-    labels: dict[str, tuple[str, str, str]] = {}
+    if max(cells.columns, default=-1) >= len(layout.labels):
+        check_spills(name, cells, len(layout.labels))
     owns = unshielded(pd.Series([own for _, own, _ in layout.labels], dtype="str"))
     counts = Counter(owns)
+    labels: dict[str, tuple[str, str, str]] = {}
+    kept = []
     for index, (own, (group, _, unit)) in enumerate(zip(owns, layout.labels, strict=True)):
         column = (own if own and counts[own] == 1 else f"{group} {own}".strip()) or f"column {index + 1}"
-        if own or group or cells[index].str.strip().str.len().gt(0).any():
+        if own or group or (index in cells and filled(cells[index]).any()):
             labels[f"{column} ({index + 1})" if column in labels else column] = (group, own, unit)
-        else:
-            del cells[index]
-    cells = cells.set_axis(list(labels), axis=1)
-    if width and cells.iloc[:, :1].isna().any(axis=None):
+            kept.append(index)
+    cells = cells.reindex(columns=kept).astype("str").set_axis(list(labels), axis=1)
+    if cells.iloc[:, :1].isna().any(axis=None):
         cells = cells.dropna(how="all")
+    check_one_header(name, cells, list(labels.values()))
     table = Table(name, cells, labels, rows[: layout.top])
     if len(cells) > 1 and len(last := cells.iloc[-1].dropna()):
         word = last.iloc[0]

@@ -32,7 +32,10 @@ def as_utf8(data: bytes, name: str, encoding: str | None = None) -> tuple[bytes,
     if len(set(texts.values())) > 1:
         spellings = " or ".join(f"{_sample(text)} ({found})" for found, text in texts.items())
         raise AmbiguousError(
-            name, f"The file is not saved as UTF-8. Does it say {spellings}?", "encoding", close
+            name,
+            f"The file is not saved as UTF-8, which would settle this: does it say {spellings}?",
+            "encoding",
+            close,
         )
     text = texts[close[0]]
     if close[0].lower() in UNICODE:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -12,7 +12,7 @@ import pandas as pd
 
 from gwlcore.errors import InputError
 from gwlcore.files import dates
-from gwlcore.files.layout import BLANKS, name_key
+from gwlcore.files.layout import BLANKS, LONGEST_VALUE, name_key
 from gwlcore.files.numbers import STYLES, tidy
 from gwlcore.files.questions import AmbiguousError
 from gwlcore.files.table import Table
@@ -30,6 +30,7 @@ class Columns:
 
     table: Table
     options: Options
+    _shares: dict[str, dict[str, float]] = field(default_factory=dict, init=False)
 
     def named(self, pattern: str, among: Collection[str] | None = None) -> list[str]:
         """The columns whose names have one of these words."""
@@ -49,8 +50,9 @@ class Columns:
 
     def share(self, column: str, pattern: str) -> float:
         """How much of what is written in a column looks like this."""
-        cells = self._samples[column]
-        return float(cells.str.fullmatch(pattern).mean()) if len(cells) else 0.0
+        if pattern not in self._shares:
+            self._shares[pattern] = self._samples.str.fullmatch(pattern).groupby(level=0).mean().to_dict()
+        return self._shares[pattern].get(column, 0.0)
 
     def description(self, column: str) -> str:
         """All that the file says of a column: its header rows, and its line in the preamble."""
@@ -75,12 +77,19 @@ class Columns:
                 facts |= {key: value for key, value in zip(row, below, strict=True) if key not in facts}
         return facts
 
+    def restated(self, key: str) -> pd.Series:
+        """A fact's value on the lines that give it again. A file may hold blocks, each with its preamble."""
+        keys, values = (
+            self.table.cells.iloc[:, at].astype("str") for at in (0, min(1, self.table.cells.shape[1] - 1))
+        )
+        return values.str.strip().where(keys.str.strip("#%: ") == key)
+
     @cached_property
     def well(self) -> str | None:
         """The id column that a name or an option points to."""
         if self.options.well_column:
             return self.chosen("well_column")
-        filled = [name for name, cells in self._samples.items() if len(cells)]
+        filled = self._samples.index.unique().tolist()
         # Meetpunt or Pegel may also head a column of heights.
         filled = [name for name in filled if self.share(name, r"-?\d+[.,]\d*[1-9]\d*") < 0.5]
         return best_id(filled)
@@ -102,7 +111,7 @@ class Columns:
             )
         ]
         found = [name for name in found if not says(terms.OTHER_DATE, name)] or found
-        return max(found, key=lambda name: self._samples[name].nunique(), default=None)
+        return max(found, key=lambda name: self._samples[[name]].nunique(), default=None)
 
     @cached_property
     def date_parts(self) -> dict[str, str]:
@@ -118,7 +127,7 @@ class Columns:
         for name in self.table.cells:
             group, own, unit = self.table.labels.get(name, ("", name, ""))
             for when, other in ((own, group), (group, own)):
-                if re.fullmatch(pattern, when.lower()):
+                if len(when) <= LONGEST_VALUE and re.fullmatch(pattern, when.lower()):
                     found[name] = (when, f"{other} {unit}".strip() or "value")
         # Beside a date column, headers such as 2001 and 2002 are ids.
         numbered = all(when.isdigit() for when, _ in found.values())
@@ -173,7 +182,8 @@ class Columns:
     def stacked(self, columns: Sequence[str], key: str, labels: Sequence[object], value: str) -> Columns:
         """A wide table made long: `columns` go into one named `value`, and their `labels` into `key`."""
         cells = self.table.cells
-        kept = [name for name in cells if name not in {*columns, *self.dated, key, value}]
+        gone = {*columns, *self.dated, key, value}
+        kept = [name for name in cells if name not in gone]
         long = cells[list(columns)].set_axis(range(len(columns)), axis=1).stack().dropna()
         rows = cells.loc[long.index.get_level_values(0), kept].reset_index(drop=True)
         rows[key] = pd.Index(labels)[long.index.get_level_values(1)]
@@ -190,12 +200,12 @@ class Columns:
         )
 
     @cached_property
-    def _samples(self) -> dict[str, pd.Series]:
-        samples = {}
-        for name in self.table.cells:
-            cells = tidy(self.table.sample(name).cells[name].astype("str").str.strip())
-            samples[name] = cells[~cells.isin(BLANKS)]
-        return samples
+    def _samples(self) -> pd.Series:
+        """Some tidied cells of every column, by its name. In one series, since a table may have thousands."""
+        samples = [self.table.sample(name).cells[name].astype("str") for name in self.table.cells]
+        names = self.table.cells.columns.repeat([len(sample) for sample in samples])
+        cells = tidy(pd.concat([pd.Series(dtype="str"), *samples]).str.strip()).set_axis(names)
+        return cells[~cells.isin(BLANKS)]
 
 
 def best_id(names: Collection[str]) -> str | None:

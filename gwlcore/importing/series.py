@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 
 from gwlcore.errors import InputError
-from gwlcore.files.dates import parse_dates
 from gwlcore.files.layout import BLANKS
 from gwlcore.files.questions import AmbiguousError
 from gwlcore.importing import vocabulary as terms
@@ -19,6 +18,7 @@ from gwlcore.importing.columns import Columns, best_id
 from gwlcore.importing.options import METRES, Part
 from gwlcore.importing.places import incidental_positions
 from gwlcore.importing.vocabulary import says, stated
+from gwlcore.importing.wide import long_form
 from gwlcore.study.review import named
 from gwlcore.study.screening import LEVEL_LIMIT_M, missing_codes
 
@@ -38,6 +38,9 @@ def read_levels(columns: Columns, path: Path, part: Part) -> None:
         raise InputError(f"{part.source} has no row with a well, a date and a level. Check --value-column.")
     part.tables["levels"] = rows
     incidental_positions(columns, rows["well_id"], part)
+    columns.table.drop(list(columns.table.cells))
+    for name in rows.columns[2:]:
+        _note_extremes(rows, name, part)
 
 
 def read_pumping(columns: Columns, path: Path, part: Part) -> None:
@@ -59,58 +62,6 @@ def read_pumping(columns: Columns, path: Path, part: Part) -> None:
         raise InputError(f"{part.source} has no row with a date and an amount. Check --value-column.")
     part.tables["pumping"] = rows
     part.understood["Values"] = f"column {column}" + f", as {name}" * (name != column)
-
-
-def long_form(columns: Columns, quantity: str, part: Part) -> Columns:
-    """The table with one row per value, whether it came with a column per date or per well."""
-    if columns.dated:
-        return _stack_dates(columns, quantity, part)
-    options, table = columns.options, columns.table
-    names = [name for name in columns.measures if not says(terms.OTHER_MEASURE, name)]
-    if columns.well or len(names) < 2 or options.value_column not in (None, "all"):
-        return columns
-    tokens = [name.split() for name in names]
-    shared = [word for word in tokens[0] if all(word in others for others in tokens)]
-    shared = [word for word in shared if says("|".join([quantity, *terms.LENGTHS.values()]), word)]
-    ids = [" ".join(word for word in name if word not in shared) for name in tokens]
-    telling = "|".join([quantity, terms.VALUE, *terms.LENGTHS.values(), *terms.MEANINGS.values()])
-    # WL1 and WL2 are wells; beside another column, "Level 1" or "Level (sensor 1023)" is a quantity.
-    short = all(re.fullmatch(r"\D+\d+\w?", name) for name in ids)
-    plain = all(ids) and {says(telling, name) for name in ids} in ([{False}, {True}] if short else [{False}])
-    numbered = all(re.search(r"\d", name) for name in ids)
-    if options.value_column != "all" and not (plain and (numbered or (len(ids) > 2 and not shared))):
-        return columns
-    units = {table.labels.get(name, ("", "", ""))[2] for name in names}
-    if len(units) > 1 or len({stated(terms.LENGTHS, name) for name in names} - {None}) > 1:
-        raise AmbiguousError(
-            part.source, "The columns have different units. Pick one.", "value_column", names
-        )
-    part.understood["Layout"] = f"a column per site ({named(ids)})"
-    long = columns.stacked(names, "well_id", ids, " ".join([*shared, *units]).strip() or "value")
-    return Columns(long.table, replace(long.options, well_column="well_id"))
-
-
-def _stack_dates(columns: Columns, quantity: str, part: Part) -> Columns:
-    kinds = list(dict.fromkeys(other for _, other in columns.dated.values()))
-    wanted = [kind for kind in kinds if kind == columns.options.value_column]
-    wanted = wanted or [kind for kind in kinds if len(kinds) == 1 or says(quantity, kind)]
-    if len(wanted) != 1:
-        raise AmbiguousError(part.source, "Which values are to be read?", "value_column", kinds)
-    names = [name for name, (_, other) in columns.dated.items() if other == wanted[0]]
-    headers = pd.Series([columns.dated[name][0] for name in names], dtype="str")
-    part.understood["Layout"] = f"a column per date ({headers.iloc[0]} to {headers.iloc[-1]})"
-    if not headers.str.contains(r"\d").any():
-        long = columns.stacked(names, "month", headers.tolist(), wanted[0])
-    else:
-        place = f"{part.source}, header"
-        dates = parse_dates(headers.rename(lambda at: at + 1), place, columns.options.dates)
-        long = columns.stacked(names, "date", dates.tolist(), wanted[0])
-        long = Columns(long.table, replace(long.options, date_column="date"))
-    # The first column of such a table names the wells, whatever it is called.
-    first = long.table.cells.columns[0]
-    if long.well is None and first not in (long.date, *long.date_parts.values()):
-        return Columns(long.table, replace(long.options, well_column=first))
-    return long
 
 
 def value_column(columns: Columns, quantity: str) -> str:
@@ -138,11 +89,7 @@ def row_ids(columns: Columns, dates: pd.Series, values: pd.Series, path: Path, p
     if column:
         ids, origin = table.text(column), f"column {column}"
     elif key := best_id(columns.facts):
-        # A file may hold several blocks, each under its own such line.
-        starts = table.cells.iloc[:, 0].astype("str").str.strip("#%: ") == key
-        ids = (
-            table.cells.iloc[:, 1].astype("str").str.strip().where(starts).ffill().fillna(columns.facts[key])
-        )
+        ids = columns.restated(key).ffill().fillna(columns.facts[key])
         origin = f"the line {key}"
     else:
         part.named_after = columns.options.ids_from or ("sheet" if table.sheet else "file")
@@ -223,6 +170,7 @@ def usable(columns: Columns, column: str, rows: pd.DataFrame, part: Part) -> pd.
         "without an id": values.notna() & ids.isna(),
         "a missing-value code": missing_codes(values, ids, positive="pump_id" not in rows),
     }
+    _check_dates(columns, faults["without a date"], values.count())
     skipped = [flag.strip().casefold() for flag in (columns.options.skip_flags or "").split(",") if flag]
     for name in columns.named(terms.FLAG):
         flags = table.text(name).where(values.notna())
@@ -238,14 +186,40 @@ def usable(columns: Columns, column: str, rows: pd.DataFrame, part: Part) -> pd.
     for fault, bad in faults.items():
         if bad.any():
             line = bad.idxmax()
-            part.notes.append(f"Left out, {fault}: {bad.sum():,} (first on line {line}: {written[line]}).")
+            part.notes.append(_left_out(fault, bad.sum(), line, written[line]))
             keep &= ~bad
+    # A lost separator moves the date and the value out of their columns.
+    stray = table.cells[values.isna() & dates.isna()].astype("str").stack().dropna().astype("str")
+    if len(stray := stray[stray.str.contains(r"\d[-./]\d")].groupby(level=0).first()):
+        part.notes.append(_left_out("neither a date nor a value", len(stray), stray.index[0], stray.iloc[0]))
     return rows if keep.all() else rows[keep]
+
+
+def _left_out(fault: str, count: int, line: int, written: object) -> str:
+    return f"Left out, {fault}: {count:,} (first on line {line}: {written!s:.60})."
+
+
+def _check_dates(columns: Columns, undated: pd.Series, readings: int) -> None:
+    """Where many dates fail, the rest are likely misread: 202005 may be a month or a week."""
+    if columns.date and undated.any():
+        written = columns.table.cells[columns.date][undated].astype("str")
+        written = written[written.str.match(r"\s*\d")]
+        if len(written) > max(3, readings / 4):
+            raise InputError(
+                f"{columns.table.name}, line {written.index[0]}: {written.iloc[0]!r} is not a date. "
+                "Write dates like 2024-01-31."
+            )
 
 
 def _readings(columns: Columns, column: str, path: Path, part: Part) -> pd.DataFrame:
     options, table = columns.options, columns.table
-    about = [value for key, value in columns.facts.items() if says(f"{terms.UNIT_COLUMN}|parameter\\w*", key)]
+    keys = columns.named(f"{terms.UNIT_COLUMN}|parameter\\w*", columns.facts)
+    about = [columns.facts[key] for key in keys]
+    for key in keys:
+        if (changed := columns.restated(key).dropna() != columns.facts[key]).any():
+            raise InputError(
+                f"{part.source}, line {changed.idxmax()} changes the {key}. Save each table as its own file."
+            )
     texts = (columns.description(column), " ".join(about))
     said = CANONICAL.get(column) or next(filter(None, (stated(terms.MEANINGS, text) for text in texts)), None)
     unit = next(filter(None, (stated(terms.LENGTHS, text) for text in texts)), None)
@@ -263,11 +237,11 @@ def _readings(columns: Columns, column: str, path: Path, part: Part) -> pd.DataF
     ids = row_ids(columns, dates, values, path, part)
     rows = pd.DataFrame({"well_id": ids, "date": dates, name: values}, copy=False)
     rows = usable(columns, column, rows, part)
+    table.drop([column])
     rows[name] = (rows[name] * factors).round(6)
     if (lost := ~rows[name].between(-LEVEL_LIMIT_M, LEVEL_LIMIT_M)).any():
         part.notes.append(f"Left out, not a possible level: {lost.sum():,} (first on line {lost.idxmax()}).")
         rows = rows[~lost]
-    _note_extremes(rows, name, part)
     part.understood |= {"Values": f"column {column}", "Meaning": meaning, "Unit": unit_text}
     return rows
 

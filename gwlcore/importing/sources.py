@@ -153,6 +153,8 @@ def _kind_of(columns: Columns, name: str) -> str:
             return kind
     levels = columns.named("|".join([terms.LEVEL, *terms.MEANINGS.values()]), columns.measures)
     levels = [name for name in levels if not terms.says(f"{terms.GROUND}|snow", name)]
+    if columns.named("^level m$") and columns.named("^date$"):
+        return "levels"
     if not columns.dated and (columns.position or columns.well):
         once = columns.well is not None and columns.table.cells[columns.well].is_unique
         if not (columns.date or columns.date_parts) or (once and columns.position and not levels):

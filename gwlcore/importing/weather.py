@@ -15,8 +15,9 @@ from gwlcore.importing import vocabulary as terms
 from gwlcore.importing.columns import Columns
 from gwlcore.importing.options import METRES, Part
 from gwlcore.importing.places import incidental_positions
-from gwlcore.importing.series import long_form, row_ids, usable
+from gwlcore.importing.series import row_ids, usable
 from gwlcore.importing.vocabulary import says, stated
+from gwlcore.importing.wide import long_form
 from gwlcore.study.kriging import kriging_weights
 from gwlcore.study.positions import Plane
 from gwlcore.study.review import named
