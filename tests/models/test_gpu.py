@@ -3,13 +3,15 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
 
 from gwlcore.device import pick_device, repeated
-from gwlcore.models.base import Request
+from gwlcore.models.base import Options, Request
+from gwlcore.models.registry import model_class
 from gwlcore.run.training import train
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
@@ -66,3 +68,17 @@ def test_its_run_opens_where_there_is_no_gpu(name, on_gpu):
     )
     hidden = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
     subprocess.run([sys.executable, "-c", script, on_gpu.folder, name], env=hidden, check=True)
+
+
+@pytest.mark.parametrize("network", ["nhits", "tft"])
+def test_the_largest_networks_train_with_repeatable_dropout(network, small_run):
+    study, kind = small_run.study, model_class(network)
+
+    def curve():
+        model = kind(Options(3, "paper", device="cuda"))
+        model.SIZES = {"paper": replace(kind.SIZES["paper"], seeds=1, steps=(60, 60))}
+        return model.fit(study.resized(study.split.test_from), study.split.validation_from).curve_
+
+    first = curve()
+    assert first["training_loss"].iloc[-1] < first["training_loss"].iloc[0]
+    assert first.equals(curve())
