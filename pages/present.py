@@ -90,7 +90,7 @@ class Stage:
     def _of_well(self, well: str) -> Panel:
         if scenario := self.told.scenario(self.entry):
             return whatif_steps.course(self.told.basin.compare(scenario), well)
-        return forecast_steps.well_panel(self.told.run, well)
+        return forecast_steps.well_panel(self.told.run, well, self.told.lead)
 
     def _lay_out(self, count: int) -> None:
         columns = [self.panels.container(key=key) for key in ("main", "side")[: max(count, 1)]]

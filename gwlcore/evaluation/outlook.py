@@ -17,6 +17,15 @@ CHANCES = [f"p_{name.replace(' ', '_')}" for name in CLASSES]
 """The columns with the chance of each status class."""
 
 
+def assumptions(study: Study) -> str:
+    """What an outlook of this study takes for granted, in a sentence."""
+    pumping = "pumping" if study.supply is None else "pumping and supply"
+    assumed = {"normal weather": study.drivers, f"the last full year's {pumping}": study.pumping}
+    if parts := [text for text, there in assumed.items() if there]:
+        return f"The outlook assumes {', and '.join(parts)}."
+    return "The outlook rests on past levels alone."
+
+
 def outlook_request(study: Study, wells: np.ndarray) -> Request:
     return Request(wells, study.latest[wells, None], "unknown")
 

@@ -22,6 +22,13 @@ def share_of_wells(some: int, every: int) -> str:
     return f"{f'{some:,}' if some else 'none'} of {counted(every, 'well')}"
 
 
+def chance(probability: float) -> str:
+    """Never 0% or 100%, which no forecast can promise."""
+    if probability < 0.01 or probability > 0.99:
+        return "under 1%" if probability < 0.01 else "over 99%"
+    return number(probability, ".0%")
+
+
 def date_label(date: pd.Timestamp, step: str = "day") -> str:
     """A step's date, no more exactly than the step allows."""
     if step == "quarter":

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from gwlcore.evaluation.outlook import ASSUMPTIONS
+from gwlcore.evaluation.outlook import assumptions
 from gwlcore.figures import shap, skill, status, theme
 from gwlcore.figures.hydrograph import Hydrograph, Period
 from gwlcore.figures.ranges import rows_chart
@@ -45,7 +45,7 @@ def heading(run: Run) -> Step:
     worst = f"That is the worst {step} of the next {longest_lead(run)}. " if colouring == "threshold" else ""
     return Step(
         status.status_finding(table, colouring, ahead),
-        worst + ASSUMPTIONS,
+        worst + assumptions(study),
         [
             Panel(f"Each well in {ahead}", status.status_map(study, table, colouring)),
             Panel(f"Wells in each class, {step} by {step}", chart, counts.reset_index()),
@@ -69,13 +69,16 @@ def _worst_ahead(run: Run) -> tuple[str, pd.DataFrame, int]:
     return "threshold", counts, int(ranked.sort_values(["low", status.CRITICAL], kind="stable").index[-1])
 
 
-def _lead(run: Run) -> int:
-    return default_lead(run) if run.status()["warning_statistical"].all() else _worst_ahead(run)[2]
+def story_lead(run: Run) -> int:
+    """The lead of `heading`, which the other steps and each well's finding keep to."""
+    if ENSEMBLE not in run.models() or run.status()["warning_statistical"].all():
+        return default_lead(run)
+    return _worst_ahead(run)[2]
 
 
 def trust(run: Run) -> Step:
     """In metres, which need no explaining; the NSE is in the small print."""
-    lead, step = _lead(run), run.study.timeline.step
+    lead, step = story_lead(run), run.study.timeline.step
     columns, models = ["well_id", "lead", *skill.TRUST_COLUMNS], skill.with_baselines(ENSEMBLE)
     tables = {name: run.table("skill", name, columns, weather="unknown") for name in models}
     scores = {name: table[table["lead"] == lead].set_index("well_id") for name, table in tables.items()}
@@ -122,7 +125,7 @@ def drives(run: Run) -> Step:
     leads = run.table("shap", model, ["lead"])["lead"].unique()
     if not len(leads):
         return Step("No forecast could be explained", "")
-    lead = int(leads[np.abs(leads - _lead(run)).argmin()])
+    lead = int(leads[np.abs(leads - story_lead(run)).argmin()])
     table = run.table("shap", model, lead=lead)
     sizes, wells = (
         shap.importance(table).head(MOST_BARS),
@@ -172,12 +175,10 @@ def history(study: Study, among: np.ndarray | bool = True) -> Panel:
     return Panel("The typical well's level, year by year", figure, rows.reset_index())
 
 
-def well_panel(run: Run, well: str, period: Period = "recent") -> Panel:
+def well_panel(run: Run, well: str, lead: int, period: Period = "recent") -> Panel:
     outlook = run.outlook(well=well) if ENSEMBLE in run.models() else None
     shown = Hydrograph(run.current_study(), run.status().loc[well], outlook)
-    return Panel(
-        shown.finding(default_lead(run)), shown.figure(period, compact=True), shown.table().reset_index()
-    )
+    return Panel(shown.finding(lead), shown.figure(period, compact=True), shown.table().reset_index())
 
 
 def class_numbers(table: pd.DataFrame, colouring: str) -> list[tuple[str, ...]]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from gwlcore.evaluation.outlook import ASSUMPTIONS
+from gwlcore.evaluation.outlook import assumptions
 from gwlcore.figures.skill import tested_period
 from gwlcore.figures.text import counted
 from gwlcore.models.registry import ENSEMBLE, model_title
@@ -18,7 +18,6 @@ WHATIF_METHOD = (
     "judged by the year's mean level, so that a usual seasonal low asks for no cut.",
 )
 FORECAST_LIMITS = (
-    f"{ASSUMPTIONS} A drought, a flood or a new well field will put it wrong.",
     "Scores describe the test period. A forecast that knew the weather to come would score better than those here.",
     "A status compares a well with its own record, so a depleted aquifer can be high. It needs five years of "
     "that season, and is provisional under ten.",
@@ -43,7 +42,8 @@ def data_method_limits(told: Story) -> dict[str, list[str]]:
         *set_aside(study),
         *cautions(study),
     ]
-    method, limits = [], list(FORECAST_LIMITS)
+    method, limits = [], [f"{assumptions(study)} A drought, a flood or a new well field will put it wrong."]
+    limits += FORECAST_LIMITS
     if ENSEMBLE in run.models():
         members = ", ".join(f"“{model_title(name)}”" for name in run.results().about["members"])
         method.append(

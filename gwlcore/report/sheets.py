@@ -8,24 +8,23 @@ import numpy as np
 import pandas as pd
 
 from gwlcore.errors import InputError
-from gwlcore.evaluation.outlook import ASSUMPTIONS
+from gwlcore.evaluation.outlook import assumptions
 from gwlcore.evaluation.status import THRESHOLD_PERCENTILES
 from gwlcore.figures import skill, status, theme
 from gwlcore.figures.maps import bounds_of
 from gwlcore.figures.scenario import Comparison, describe, effect_phrase
-from gwlcore.figures.text import counted, date_label, number
+from gwlcore.figures.text import chance, counted, date_label, number
 from gwlcore.models.registry import ENSEMBLE
 from gwlcore.report import forecast_steps, whatif_steps
 from gwlcore.report.step import Panel, Step
 from gwlcore.report.story import Story
 from gwlcore.run.folder import Run
-from gwlcore.run.summary import default_lead
 
 
 def well_sheet(told: Story, well: str) -> Step:
     run, study = told.run, told.run.current_study()
     about, now, step = study.wells.iloc[study.row(well)], run.status().loc[well], study.timeline.step
-    record = forecast_steps.well_panel(run, well, "all")
+    record = forecast_steps.well_panel(run, well, told.lead, "all")
     place = [f"Zone: {about['zone']}." if about["zone"] else ""]
     if about["excluded"]:
         place.append(f"It gets no forecast: {about['excluded']}.")
@@ -46,7 +45,7 @@ def well_sheet(told: Story, well: str) -> Step:
         (number(now["trend_m_per_year"], "+z.2f", "–"), "Trend (m a year)"),
     ]
     panels, notes = [replace(record, title="Readings, and the outlook with its 80% and 95% bands")], []
-    if ENSEMBLE in run.models() and len(outlook := run.outlook(lead=default_lead(run), well=well)):
+    if ENSEMBLE in run.models() and len(outlook := run.outlook(lead=told.lead, well=well)):
         then = outlook.iloc[0]
         band = f"80% band {number(then['low80_m'])} to {number(then['high80_m'])} m"
         numbers += [
@@ -55,9 +54,9 @@ def well_sheet(told: Story, well: str) -> Step:
                 f"Expected, {date_label(then['date'], step)}; {band}",
                 theme.FORECAST,
             ),
-            (number(then["p_below_warning"], ".0%", "–"), "Chance of being below the warning level then"),
+            (chance(then["p_below_warning"]), "Chance of being below the warning level then"),
         ]
-        notes += [ASSUMPTIONS, _verdict(run, int(then["lead"]), well)]
+        notes += [assumptions(study), _verdict(run, told.lead, well)]
     if told.has_whatif and not about["excluded"]:
         shown = told.basin.compare(told.on_slider())
         course = whatif_steps.course(shown, well)
@@ -91,7 +90,7 @@ def zone_sheet(told: Story, zone: str) -> Step:
         context += _zone_effects(usual, inside)
         notes += usual.implied.notes
         if (plan := told.planning.plan) and len(quota := plan.zones[plan.zones["zone"] == zone]):
-            context.append(_zone_quota(told, quota.iloc[0], plan.wells["outcome"][inside]))
+            context.append(_zone_quota(told, quota.iloc[0], plan.wells[inside]))
     return Step(
         f"In {zone}, {finding[0].lower()}{finding[1:]}",
         " ".join(context),
@@ -121,16 +120,19 @@ def _zone_effects(shown: Comparison, inside: np.ndarray) -> list[str]:
     )
 
 
-def _zone_quota(told: Story, quota: pd.Series, outcomes: pd.Series) -> str:
+def _zone_quota(told: Story, quota: pd.Series, wells: pd.DataFrame) -> str:
+    from gwlcore.scenario.plan import NOT_ASSESSED, OUT_OF_REACH, assurance  # These load torch.
+
     made, cut = told.planning, 100 - quota["pumping_pct"]
     unit, unit_name = made.volume_unit()
     volume = f", to {quota['pumping_m3'] / unit:,.2f} {unit_name} a year" if unit_name else ""
-    remarks = {"out of reach": "No cut is enough for {}.", "not assessed": "{} could not be assessed."}
-    counts = outcomes.value_counts()
+    remarks = {OUT_OF_REACH: "No cut is enough for {}.", NOT_ASSESSED: "{} could not be assessed."}
+    counts = wells["outcome"].value_counts()
+    sure = assurance(wells[wells["outcome"] != NOT_ASSESSED], made.confidence)
     action = f"cuts its pumping by {cut:.1f}%{volume}." if cut else "needs no cut here."
     return " ".join(
         [
-            f"The plan for the year to {made.end}, at {made.confidence:.0%} confidence, "
+            f"The plan for the year to {made.end}, {sure}, "
             + ("sets no quota here." if np.isnan(cut) else action),
             *(text.format(counted(counts[name], "well")) for name, text in remarks.items() if name in counts),
         ]

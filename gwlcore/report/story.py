@@ -59,6 +59,10 @@ class Story:
         self._step = lru_cache(32)(self._build)
 
     @cached_property
+    def lead(self) -> int:
+        return forecast_steps.story_lead(self.run)
+
+    @cached_property
     def basin(self) -> Basin:
         return self._open_basin(self.run)
 

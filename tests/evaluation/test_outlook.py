@@ -1,7 +1,9 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
-from gwlcore.evaluation.outlook import CHANCES, with_chances
+from gwlcore.evaluation.outlook import CHANCES, assumptions, with_chances
 from gwlcore.evaluation.status import CLASSES
 
 
@@ -18,3 +20,10 @@ def test_chances_are_recovered_for_rows_stored_without_them(small_run):
     calibration = small_run.results().calibration("unknown")
     recovered = with_chances(small_run.study, rows.drop(columns=CHANCES), calibration)
     pd.testing.assert_frame_equal(recovered, rows, atol=1e-4)
+
+
+def test_an_outlook_assumes_only_what_the_study_has(small_run):
+    study = small_run.study
+    assert assumptions(study) == "The outlook assumes normal weather, and the last full year's pumping."
+    assert "weather" not in assumptions(replace(study, drivers={}))
+    assert "pumping" not in assumptions(replace(study, pumping=None))

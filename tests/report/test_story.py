@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -74,7 +75,8 @@ def test_the_what_if_step_states_what_gwl_scenario_exports(told, tmp_path):
 
 def test_the_plan_step_states_what_gwl_plan_exports(tmp_path_factory, tmp_path):
     told = Story(awkward_run(tmp_path_factory, warned=True))
-    assert "below the warning level" in steps(told)["heading"].title
+    ahead = re.match("In (.*?), .* below the warning level", steps(told)["heading"].title)[1]
+    assert ahead != "3 months" and well_sheet(told, "W1").title.endswith(f"in {ahead}")
     quotas = exported(told, tmp_path, "plan").set_index("zone")["pumping_pct"]
     shown = steps(told)["plan"].panels[1].view.set_index("Zone")["Keeps"]
     assert (quotas < 100).any()
