@@ -19,6 +19,7 @@ from gwlcore.report import forecast_steps, whatif_steps
 from gwlcore.report.step import Panel, Step
 from gwlcore.report.story import Story
 from gwlcore.run.folder import Run
+from gwlcore.scenario.plan import NOT_ASSESSED, OUT_OF_REACH, assurance
 
 
 def well_sheet(told: Story, well: str) -> Step:
@@ -121,8 +122,6 @@ def _zone_effects(shown: Comparison, inside: np.ndarray) -> list[str]:
 
 
 def _zone_quota(told: Story, quota: pd.Series, wells: pd.DataFrame) -> str:
-    from gwlcore.scenario.plan import NOT_ASSESSED, OUT_OF_REACH, assurance  # These load torch.
-
     made, cut = told.planning, 100 - quota["pumping_pct"]
     unit, unit_name = made.volume_unit()
     volume = f", to {quota['pumping_m3'] / unit:,.2f} {unit_name} a year" if unit_name else ""

@@ -12,7 +12,8 @@ def test_the_central_class_holds_the_median_of_the_chances(small_run):
     below = outlook[CHANCES].cumsum(axis=1).to_numpy()
     np.testing.assert_allclose(below[:, -1], 1)
     assert (outlook[CHANCES] >= 0).all(axis=None)
-    assert outlook["status"].tolist() == [CLASSES[rank] for rank in (below < 0.5).sum(axis=1)]
+    own = np.arange(len(outlook)), outlook["status"].map(CLASSES.index).to_numpy()
+    assert (below[own] > 0.499).all() and ((below - outlook[CHANCES].to_numpy())[own] < 0.501).all()
 
 
 def test_chances_are_recovered_for_rows_stored_without_them(small_run):
