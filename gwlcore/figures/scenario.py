@@ -31,6 +31,8 @@ FIRST_SHARE = {"diversion": 0, "pumping": 50}
 MOST_SHARE = 200
 LAYERS = ("effect", "baseline", "scenario")
 CONTOURS = 7
+SCALE_WELLS = 400
+"""So many are enough to set the ends of a colour scale."""
 NO_NUMBER = "No number"
 
 
@@ -117,6 +119,7 @@ class Basin:
     def _ranges(self, aquifer: str, farthest: Scenario) -> tuple[float, float, float]:
         """The reach of the effect, and the lowest and highest level, over all dates."""
         whatif, wells = self.whatif, np.flatnonzero(self.wells(aquifer))
+        wells = wells[:: 1 + len(wells) // SCALE_WELLS]
         steps = np.linspace(whatif.length(farthest.years) - 1, whatif.first, 24).astype(int)
         effect = np.nan_to_num(whatif.values(farthest, wells, steps))
         level = whatif.baseline(farthest.years, wells, steps)

@@ -46,7 +46,7 @@ def course(shown: Comparison, well: str | None = None) -> pd.DataFrame:
         wells = np.flatnonzero(shown.answered if shown.answered.any() else shown.wells)
         effect = whatif.mean_effect(scenario, shown.wells[None], steps)
         level = np.concatenate(
-            [whatif.baseline(years, wells, part).mean(axis=0) for part in chunks(steps, len(wells))]
+            [whatif.baseline(years, wells, part).mean(axis=0) for part in chunks(steps, 4 * len(wells))]
         )
     else:
         effect, level = whatif.effect(scenario, [row], steps), whatif.baseline(years, [row], steps)[0]

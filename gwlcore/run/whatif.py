@@ -27,7 +27,7 @@ def store_whatif(run: Run) -> None:
         with landing(folder) as draft:
             draft.mkdir()
             drawdown.save(draft)
-            Prepared.of(run.current_study(), drawdown).save(draft)
+            Prepared.write(run.current_study(), drawdown, draft)
             seal(draft)
 
 

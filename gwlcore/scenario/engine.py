@@ -144,7 +144,8 @@ class ResponseWhatIf(WhatIf):
         responses, parameters = self._responses, self._departures.shape[-1] if band else 1
         if len(steps) == 1 and len(wells) >= MAP_SHARE * len(self.numbered):
             terms = [share * responses.at(pattern, int(steps[0]), parameters) for share, pattern in change]
-            yield slice(None), torch.stack(terms).sum(dim=0)[wells]
+            slopes = torch.stack(terms).sum(dim=0)[wells]
+            yield from ((part, slopes[part]) for part in responses.blocks(len(wells), len(self._departures)))
             return
         for part in responses.blocks(len(wells), steps.max() + 1 - max(change[0][1].start, self.first)):
             terms = [

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from pathlib import Path
 
@@ -44,27 +45,7 @@ class Prepared:
 
     @classmethod
     def of(cls, study: Study, drawdown: Drawdown) -> Prepared:
-        assert study.pumping is not None
-        timeline, first, wells = study.timeline, study.pumping.first, np.arange(len(study.wells))
-        steps = len(timeline) + LATER_YEARS * timeline.per_year
-        gathering = gather(study, study.pumping, drawdown.rings.radii, drawdown.rings.across)
-        weights, members, widths = gathering.weights, gathering.members, np.diff(lag_edges(steps - first))
-        around = (weights @ gathering.rates).reshape(len(wells), gathering.rings, -1)
-        kernels = np.empty((*drawdown.parameters.shape, len(widths), gathering.rings), np.float32)
-        for part in chunks(wells, 4 * kernels[0].size):
-            kernels[part] = (-drawdown.kernels(part, steps - first, timeline.step_days)[..., :-1] / widths).mT
-        return cls(
-            around,
-            gathering.rates,
-            gathering.rates[:, -timeline.per_year :].copy(),
-            members.indices[members.indptr[:-1]],
-            weights.data,
-            weights.indices,
-            weights.indptr,
-            kernels,
-            *baseline(study, drawdown, around, steps),
-            zone_pumping(study.pumping),
-        )
+        return cls(**dict(_arrays(study, drawdown)))
 
     @property
     def weights(self) -> sparse.csr_array:
@@ -72,11 +53,38 @@ class Prepared:
         shape = len(self.starts) - 1, len(self.rates)
         return sparse.csr_array((self.shares, self.sources, self.starts), shape)
 
-    def save(self, folder: Path) -> None:
-        for name, values in vars(self).items():
+    @staticmethod
+    def write(study: Study, drawdown: Drawdown, folder: Path) -> None:
+        """What `load` reads. Each array is let go once the rest no longer need it."""
+        for name, values in _arrays(study, drawdown):
             np.save(folder / f"{name}.npy", values, allow_pickle=False)
 
     @classmethod
     def load(cls, folder: Path) -> Prepared:
         # Mapped as copy-on-write, since torch shares memory only with arrays that may be written.
         return cls(*(np.asarray(np.load(folder / f"{field.name}.npy", "c")) for field in fields(cls)))
+
+
+def _arrays(study: Study, drawdown: Drawdown) -> Iterator[tuple[str, np.ndarray]]:
+    assert study.pumping is not None
+    timeline = study.timeline
+    steps = len(timeline) + LATER_YEARS * timeline.per_year
+    yield "pumped", zone_pumping(study.pumping)
+    yield "kernels", _kernels(drawdown, steps - study.pumping.first, timeline.step_days)
+    gathering = gather(study, study.pumping, drawdown.rings.radii, drawdown.rings.across)
+    weights, members, rates = gathering.weights, gathering.members, gathering.rates
+    yield from {"shares": weights.data, "sources": weights.indices, "starts": weights.indptr}.items()
+    yield from {"rates": rates, "last_year": rates[:, -timeline.per_year :].copy()}.items()
+    yield "pumps", members.indices[members.indptr[:-1]]
+    around = (weights @ rates).reshape(len(study.wells), gathering.rings, -1)
+    yield "around", around
+    del gathering, weights, rates
+    yield from zip(("level", "spread"), baseline(study, drawdown, around, steps), strict=True)
+
+
+def _kernels(drawdown: Drawdown, steps: int, step_days: float) -> np.ndarray:
+    widths = np.diff(lag_edges(steps))
+    kernels = np.empty((*drawdown.parameters.shape, len(widths), len(drawdown.rings.distances)), np.float32)
+    for wells in chunks(np.arange(len(kernels)), 4 * kernels[0].size):
+        kernels[wells] = (-drawdown.kernels(wells, steps, step_days)[..., :-1] / widths).mT
+    return kernels
