@@ -1,89 +1,25 @@
 // The live map. It draws the layers of gwlcore/figures/deck.py with the deck.gl that pydeck ships,
 // and adds what st.pydeck_chart lacks offline: a scale, place names and zoom buttons.
 
-const GOLDEN_ANGLE = 2.39996;
-const METRES_PER_DEGREE = 111320;
-const RELIEF_HEIGHT = 0.22; // of the surface's width
 const CROWD = 10000; // wells
 const ON_TOP = { depthCompare: "always" };
 
-const bytes = (base64) => Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
 const figure = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
 const small = new Intl.NumberFormat("en", { maximumSignificantDigits: 2 });
 const known = (value) => (typeof value !== "number" || Number.isFinite(value) ? value : null);
-const written = (value) =>
-  typeof value === "number" ? (Math.abs(value) < 0.1 ? small : figure).format(value).replace("-", "−") : value;
+
+function written(name, value) {
+  if (typeof value !== "number") return value;
+  if (name.startsWith("Chance ") && value >= 0 && value <= 1)
+    return value < 0.01 ? "under 1%" : value > 0.99 ? "over 99%" : `${Math.round(100 * value)}%`;
+  return (Math.abs(value) < 0.1 ? small : figure).format(value).replace("-", "−");
+}
 
 function loadLibrary(src) {
   window.gwlDeckLibrary ??= new Promise((onload, onerror) =>
     document.head.append(Object.assign(document.createElement("script"), { src, onload, onerror })),
   ).then(plainLayers);
   return window.gwlDeckLibrary;
-}
-
-const readJson = (buffer) => JSON.parse(new TextDecoder().decode(buffer));
-
-// Pairs of a column's name and its values, from `table_file` in gwlcore/figures/deck.py.
-function readColumns(buffer) {
-  const end = new Uint8Array(buffer).indexOf(0);
-  const [header, numbers] = [readJson(buffer.slice(0, end)), new Float64Array(buffer.slice(end + 1))];
-  const rows = numbers.length / header.length;
-  return header.map(([name, texts], at) => {
-    const values = numbers.subarray(at * rows, (at + 1) * rows);
-    return [name, texts ? Array.from(values, (code) => texts[code]) : values];
-  });
-}
-
-const readTable = (buffer) => Object.fromEntries(readColumns(buffer));
-
-// Screens that share a position fan out around it, in units of a dot's radius, so each can be picked.
-function fanOut({ lon, lat }) {
-  const nests = new Map();
-  lon.forEach((x, well) => {
-    const place = Math.round(x * 1e5) * 2e7 + Math.round(lat[well] * 1e5);
-    nests.get(place)?.push(well) ?? nests.set(place, [well]);
-  });
-  const offsets = new Array(lon.length).fill([0, 0]);
-  for (const nest of nests.values()) {
-    if (nest.length === 1) continue;
-    nest.forEach((well, turn) => {
-      const ring = nest.length <= 6;
-      const angle = ring ? (2 * Math.PI * turn) / nest.length : turn * GOLDEN_ANGLE;
-      const reach = ring ? 0.9 / Math.sin(Math.PI / nest.length) : 1.15 * Math.sqrt(turn + 0.5);
-      offsets[well] = [reach * Math.cos(angle), reach * Math.sin(angle)];
-    });
-  }
-  return offsets;
-}
-
-// A mesh in metres from the surface's south-west corner, without the cells that have no value.
-function reliefMesh({ heights, lon, lat }) {
-  const shares = new Float32Array(bytes(heights).buffer);
-  const [columns, rows] = [lon.length, lat.length];
-  const dx = (lon[1] - lon[0]) * METRES_PER_DEGREE * Math.cos((lat[0] * Math.PI) / 180);
-  const dy = (lat[1] - lat[0]) * METRES_PER_DEGREE;
-  const top = RELIEF_HEIGHT * Math.max(dx * columns, dy * rows);
-  const [positions, texCoords, indices] = [[], [], []];
-  shares.forEach((share, node) => {
-    const [column, row] = [node % columns, Math.floor(node / columns)];
-    positions.push(column * dx, row * dy, (share || 0) * top);
-    texCoords.push((column + 0.5) / columns, 1 - (row + 0.5) / rows);
-    const cell = [node, node + 1, node + columns + 1, node + columns];
-    if (column < columns - 1 && cell.every((corner) => Number.isFinite(shares[corner])))
-      indices.push(cell[0], cell[1], cell[2], cell[0], cell[2], cell[3]);
-  });
-  const nearest = (axis, value) => Math.round((value - axis[0]) / (axis[1] - axis[0]));
-  return {
-    top,
-    heightAt: (x, y) => (shares[nearest(lat, y) * columns + nearest(lon, x)] || 0) * top,
-    mesh: {
-      attributes: {
-        positions: { size: 3, value: new Float32Array(positions) },
-        texCoords: { size: 2, value: new Float32Array(texCoords) },
-      },
-      indices: { size: 1, value: new Uint32Array(indices) },
-    },
-  };
 }
 
 // What WebGL draws. A click changes none of it, and so leaves the browser free for the hydrograph.
@@ -143,6 +79,7 @@ class LiveMap {
 
     const reframed = `${data.bounds} ${!data.relief}` !== `${this.data?.bounds} ${!this.data?.relief}`;
     const reselected = this.data && data.selected !== this.selected;
+    if (data.wells.details !== this.data?.wells.details) this.hover({});
     const repaint = pictured(data) !== (this.data && pictured(this.data));
     Object.assign(this, { data, places, labels, layers, classes, onPick, selected: data.selected });
     this.legend.innerHTML = data.legend; // escaped by gwlcore.figures.scales
@@ -318,7 +255,7 @@ class LiveMap {
     const lines = details
       .map(([name, values], at) => [name, known(values[well]) ?? (at ? null : this.data.wells.missing)])
       .filter(([, value]) => value !== null && value !== "")
-      .map(([name, value]) => `${name}: ${written(value)}`);
+      .map(([name, value]) => `${name}: ${written(name, value)}`);
     const line = (textContent) => Object.assign(document.createElement("div"), { textContent });
     this.tip.replaceChildren(...[this.places.id[well], ...lines].map(line));
     const beside = (at, size, room) => `${Math.max(at + 14 + size > room ? at - 14 - size : at + 14, 0)}px`;

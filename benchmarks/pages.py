@@ -3,7 +3,7 @@
     python -m benchmarks.pages RUN [--pages Network Skill]
 
 Every time runs from the input event to the repainted page, map or hydrograph. A control is moved on to
-values that it has not had, as far as it has any, so no cache of earlier answers helps it.
+values that it has not had. One with two values returns to the first, so there the slowest time is the uncached one.
 """
 
 import argparse
@@ -19,7 +19,7 @@ import psutil
 from playwright.sync_api import Browser, Locator, sync_playwright
 
 from benchmarks import slider
-from benchmarks.stopwatch import CANVAS, HYDROGRAPH, PAGE, Stopwatch, Timing, gigabytes
+from benchmarks.stopwatch import CANVAS, HYDROGRAPH, PAGE, Stopwatch, Timing
 from gwlcore.run.folder import Run
 from tests.browser.driver import Dashboard, Server, launch_chromium
 
@@ -42,6 +42,7 @@ CONTROLS = {
 """Each page's map controls, by their names in the address bar, behind their menu if they are in one."""
 CLICKED = ("Network", "Skill")
 CHANGES = 3
+SLIDER_MOVES = 12
 SLOW_MS = 4000
 """An action is repeated no further once it has taken this long in all, to bound the benchmark's time."""
 CALM_MS = 120
@@ -69,13 +70,13 @@ def measure_pages(run: Path, pages: Sequence[str] = tuple(CONTROLS)) -> None:
             for title in pages:
                 visit(watch, title, "later visit")
                 use(watch, title, plain)
-            print(f"Dashboard memory after all pages: {gigabytes(server.process):.2f} GB")
+            print(f"Dashboard memory after all pages: {resident(server):.2f} GB")
             assert not watch.dashboard.faults, watch.dashboard.faults
 
 
-def plain_page(browser: Browser, run: Path, scratch: Path) -> dict[str, float]:
-    """The milliseconds of a slider step, by what the plain page's map draws."""
-    queries, times = {"wells": "", "wells and pumps": "?pumps=1"}, {}
+def plain_page(browser: Browser, run: Path, scratch: Path) -> list[float]:
+    """The milliseconds of a slider step with the wells alone and then, if the run has any, with the pumps too."""
+    queries, times = {"wells": "", "wells and pumps": "?pumps=1"}, []
     options = ["--server.headless=true", "--server.address=127.0.0.1", "--browser.serverAddress=127.0.0.1"]
     command = ["-m", "streamlit", "run", str(PLAIN_PAGE), *options, "--browser.gatherUsageStats=false"]
     with (
@@ -87,11 +88,15 @@ def plain_page(browser: Browser, run: Path, scratch: Path) -> dict[str, float]:
             watch.dashboard.page.goto(server.url + query)
             watch.dashboard.page.locator(".stDeckGlJsonChart canvas").wait_for()
             steps = changes(watch.dashboard.settle().page.locator(".st-key-view-lead"))
-            timing = repeated(watch, steps, until=CANVAS, on=".stDeckGlJsonChart canvas")
-            print(f"{f'Plain page, {drawn}':<34}{timing}", flush=True)
-            times[drawn] = timing.ms
+            timings = repeated(watch, steps, until=CANVAS, on=".stDeckGlJsonChart canvas")
+            times.append(report(f"Plain page, {drawn}", timings))
             watch.dashboard.page.context.close()
     return times
+
+
+def resident(server: Server) -> float:
+    """In GB, with the libraries and the parts of the run's files that are mapped."""
+    return server.process.memory_info().rss / 1e9
 
 
 def visit(watch: Stopwatch, title: str, label: str) -> None:
@@ -99,21 +104,17 @@ def visit(watch: Stopwatch, title: str, label: str) -> None:
     if link.get_attribute("aria-current"):
         watch.dashboard.go("Well" if title != "Well" else "Network")
     timing = watch.time(link.click, PAGE, ".stApp")
-    print(f"{f'{title}, {label}':<34}{timing}  {gigabytes(watch.server.process):.2f} GB", flush=True)
+    print(f"{f'{title}, {label}':<34}{timing}  {resident(watch.server):.2f} GB", flush=True)
 
 
-def use(watch: Stopwatch, title: str, plain: dict[str, float]) -> None:
+def use(watch: Stopwatch, title: str, plain: list[float]) -> None:
     """Time the open page's controls, and clicks on its map."""
-
-    def report(label: str, timing: Timing) -> None:
-        ratios = ", ".join(f"{ms / timing.ms:.1f} ({drawn})" for drawn, ms in plain.items())
-        print(f"  {label:<32}{timing}  times faster than plain: {ratios}", flush=True)
 
     dashboard, page = watch.dashboard, watch.dashboard.page
     if not dashboard.maps.count():
         return
     if title == "Diversion":
-        report("what-if slider", Timing.median(slider.time_slider(watch, 12)))
+        report("  what-if slider", slider.time_slider(watch, SLIDER_MOVES), plain)
         dashboard.settle()
     for name in CONTROLS[title]:
         menu, _, key = name.rpartition("/")
@@ -122,24 +123,32 @@ def use(watch: Stopwatch, title: str, plain: dict[str, float]) -> None:
             dashboard.settle()
         control = page.locator(f".st-key-view-{key}:visible")
         if control.count() and not control.locator(":disabled").count():
-            report(name, repeated(watch, changes(control)))
+            report(f"  {name}", repeated(watch, changes(control)), plain)
         else:
             print(f"  {name:<32}not offered for this run")
         page.locator(".gwl-study").click()
         page.get_by_test_id("stPopoverBody").wait_for(state="hidden")
     if title in CLICKED:
-        print(
-            f"  {'click to hydrograph':<32}{repeated(watch, clicks(dashboard), until=HYDROGRAPH, on='.stMain')}"
-        )
+        report("  click to hydrograph", repeated(watch, clicks(dashboard), until=HYDROGRAPH, on=".stMain"))
         page.get_by_role("button", name="Clear").last.click()
         dashboard.settle()
 
 
-def repeated(watch: Stopwatch, actions: Iterator[Callable[[], object]], **until: str) -> Timing:
+def report(label: str, timings: list[Timing], plain: Sequence[float] = ()) -> float:
+    """Prints the median, the slowest, and how many times faster the median is than each plain page."""
+    median, slowest = Timing.median(timings), max(timings).ms
+    ratios = " and ".join(f"{ms / median.ms:.1f}" for ms in plain)
+    print(
+        f"{label:<34}{median}  slowest {slowest:5,.0f} ms", ratios and f" {ratios} times faster", flush=True
+    )
+    return median.ms
+
+
+def repeated(watch: Stopwatch, actions: Iterator[Callable[[], object]], **until: str) -> list[Timing]:
     timings = list[Timing]()
     while len(timings) < CHANGES and sum(timing.ms for timing in timings) < SLOW_MS:
         timings.append(watch.time(next(actions), **until))
-    return Timing.median(timings)
+    return timings
 
 
 def changes(control: Locator) -> Iterator[Callable[[], object]]:

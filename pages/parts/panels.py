@@ -159,7 +159,7 @@ def _select(well: str | None) -> None:
 
 @cache
 def _map_files() -> dict[str, Any]:
-    names = ("map.html", "map.css", "map_layers.js", "map_labels.js", "map.js")
+    names = ("map.html", "map.css", "map_data.js", "map_layers.js", "map_labels.js", "map.js")
     html, css, *scripts = ((ASSETS / name).read_text("utf-8") for name in names)
     return {"html": html, "css": css, "js": "\n".join(scripts)}
 

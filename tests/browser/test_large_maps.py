@@ -66,6 +66,9 @@ def test_a_control_sends_no_geometry_and_a_click_repaints_nothing(dashboard, url
     assert f"{CORNER}: forecasts made 2 months ahead" in dashboard.text
     assert not live.evaluate("map => map.repainted")
 
+    page.get_by_role("slider").press("ArrowRight")
+    assert dashboard.settle().page.locator(".tip").is_hidden(), "it holds the last lead's numbers"
+
 
 def test_the_next_page_takes_over_the_map_with_its_files_and_any_chosen_view(dashboard, url):
     files = []
