@@ -8,7 +8,7 @@ from gwlcore.figures import drivers as figures
 from gwlcore.figures.skill import metric_label
 from gwlcore.figures.text import WEATHER, counted
 from gwlcore.models.base import Weather
-from gwlcore.models.registry import model_title
+from gwlcore.models.registry import ENSEMBLE, model_title
 from gwlcore.run import analyses
 from gwlcore.run.folder import Run
 from pages.parts import (
@@ -36,57 +36,40 @@ def drivers(run: Run) -> None:
         with top:
             words.headline("There are no scores to explain yet")
         return
-    controls = pickers.row()
-    with controls:
-        model, lead, weather, metric = (
-            pickers.model(run),
-            pickers.lead(run),
-            pickers.weather(),
-            pickers.metric(),
-        )
-    features, skill = described(run), current.skill(run, model, weather, lead, [metric])[metric]
-    table, findings = tested(run, model, weather, lead, metric)
-    with controls:
+    # The first view's tests choose the property, so that a later change draws its map without waiting for its own.
+    features, (first, found) = (
+        described(run),
+        tested(run, ENSEMBLE, "unknown", pickers.usual_lead(run), "nse"),
+    )
+    with pickers.row():
+        model, lead = pickers.model(run), pickers.lead(run)
+        weather, metric = pickers.weather(), pickers.metric()
         name = view.choice(
             st.selectbox,
             "Property",
             list(features),
             "feature",
-            default=table["feature"].iloc[0] if len(table) else None,
+            default=first["feature"].iloc[0] if len(first) else None,
             format_func=lambda name: figures.described(name).title,
             width=230,
         )
+    skill, about = current.skill(run, model, weather, lead, [metric])[metric], figures.described(name)
+    cards, (left, right) = st.container(), panels.map_and_side()
+    with left:
+        shown = figures.feature_map(study, features[name], skill, metric)
+        height = MAP_HEIGHT if found else panels.MAP_HEIGHT
+        basis = {"model": model, "weather": weather, "lead": lead}
+        panels.well_map(shown, about.title, "feature", about.meaning, height, basis)
+
+    table, findings = tested(run, model, weather, lead, metric)
     with top:
         words.headline(
             figures.drivers_finding(table, metric),
             f"{model_title(model)}, {counted(lead, study.timeline.step)} ahead, {WEATHER[weather]}, "
             f"at {counted(skill.count(), 'well')}.",
         )
-    if table.empty:
-        words.notice(
-            f"A test needs {association.FEWEST_WELLS} wells with this score. Try a shorter lead, or RMSE, which needs "
-            "fewer readings. Each property can still be mapped."
-        )
-    with st.container():
-        for column, finding in zip(
-            st.columns(len(findings), border=True) if findings else (), findings, strict=True
-        ):
-            with column:
-                words.heading(*finding)
-
-    left, right = panels.map_and_side()
-    about = figures.described(name)
-    with left:
-        height = MAP_HEIGHT if findings else panels.MAP_HEIGHT
-        shown = figures.feature_map(study, features[name], skill, metric)
-        panels.well_map(
-            shown,
-            about.title,
-            "feature",
-            about.meaning,
-            height,
-            {"model": model, "weather": weather, "lead": lead},
-        )
+    with cards:
+        show_findings(table, findings)
     with right, page.guarded():
         against_skill(run, features[name], skill, metric, table[table["feature"] == name])
         if (well := current.well(run)) and well in study.wells.index:
@@ -98,6 +81,18 @@ def drivers(run: Run) -> None:
     if drawer := panels.drawer("Every property of every well", "features"):
         with drawer:
             panels.table(features.reset_index(), "Computed over each well's whole record", "features")
+
+
+def show_findings(table: pd.DataFrame, findings: list[tuple[str, str]]) -> None:
+    if table.empty:
+        words.notice(
+            f"A test needs {association.FEWEST_WELLS} wells with this score. Try a shorter lead, or RMSE, "
+            "which needs fewer readings. Each property can still be mapped."
+        )
+    elif findings:
+        for column, finding in zip(st.columns(len(findings), border=True), findings, strict=True):
+            with column:
+                words.heading(*finding)
 
 
 def against_skill(run: Run, feature: pd.Series, skill: pd.Series, metric: str, test: pd.DataFrame) -> None:
