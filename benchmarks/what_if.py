@@ -11,10 +11,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-from joblib import parallel_config
 from scipy.ndimage import gaussian_filter1d
 from scipy.stats import norm, zscore
 
@@ -207,7 +207,8 @@ def speed(shared: Path) -> pd.DataFrame:
     for wells in (130, 520, 2080):
         study, _ = _simulated_study(Basin(wells=wells, pumps=10 * wells))
         started = time.process_time()
-        with parallel_config(backend="sequential"):
+        # Only this process is timed, so it must fit every tile.
+        with patch("gwlcore.models.response.drawdown.model.TILES_FOR_CORES", np.inf):
             whatif = fitted_whatif(study)
         fit = time.process_time() - started
         rows[f"{wells} wells"] = {

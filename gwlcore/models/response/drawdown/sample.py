@@ -139,7 +139,8 @@ def sample_tile(
         read=read,
         steps=steps,
         phase=timeline.phase[steps],
-        levels=centred(study.observed[wells]),
+        # To the micrometre: the datum's rounding errors could otherwise tip a step of the fit.
+        levels=centred(study.observed[wells]).round(6),
         others=np.stack([read, *map(centred, others.values())], axis=1),
         names=["level", *others],
         history=history,
