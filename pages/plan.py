@@ -33,20 +33,27 @@ def plan(run: Run) -> None:
         first = st.container(width="content")
         made = planning(run, *goal(run), thresholds.edits(run))
         thresholds.button(run)
-        if made.plan:
-            whatif.saving(run, made.plan.scenario, "Save")
+        last = st.container(width="content")
     with first:
         side = view.choice(
-            st.segmented_control, "Show", list(SIDES), "show", format_func=SIDES.get, disabled=not made.plan
+            st.segmented_control,
+            "Show",
+            list(SIDES),
+            "show",
+            format_func=SIDES.get,
+            disabled=bool(made.refusal),
         )
     planned = side == "plan"
-    with top:
-        words.headline(made.finding(), made.context())
-
     left, right = panels.map_and_side()
     with left:
         panels.well_map(made.map(planned), made.map_title(planned), "warnings")
         words.note(f"{made.colour_rule()} Click a well to see its course.")
+    # Only now, since the plan takes longer than today's map.
+    with top:
+        words.headline(made.finding(), made.context())
+    if made.plan:
+        with last:
+            whatif.saving(run, made.plan.scenario, "Save")
     with right, page.guarded():
         words.numbers(made.numbers(planned))
         well = current.well(run)

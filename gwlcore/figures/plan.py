@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from gwlcore.errors import UnsupportedError
 from gwlcore.figures import theme
 from gwlcore.figures.maps import Shapes, WellMap, bounds_of
 from gwlcore.figures.scales import Classes
@@ -28,7 +28,8 @@ from gwlcore.scenario.plan import (
     action,
     assurance,
     kept,
-    make_plan,
+    plan_from,
+    plan_refusal,
 )
 from gwlcore.scenario.scenario import Scenario
 from gwlcore.scenario.warning import MEANS, USUAL_CONFIDENCE, well_warnings, zone_warnings
@@ -58,24 +59,24 @@ MOST_BARS = 15
 
 @dataclass
 class Planning:
-    """`before` is `well_warnings` at today's pumping. `plan` is None if none can be made, and `refusal` says why."""
+    """`before` is `well_warnings` at today's pumping, and `refusal` says why no plan can be made, if so."""
 
     whatif: ResponseWhatIf
     thresholds: pd.DataFrame
     years: int = USUAL_YEARS
     confidence: float = USUAL_CONFIDENCE
     level: Level = "warning"
-    plan: Plan | None = field(default=None, init=False)
-    refusal: str = field(default="", init=False)
 
     def __post_init__(self) -> None:
-        try:
-            self.plan = make_plan(self.whatif, self.thresholds, self.years, self.confidence, self.level)
-            self.before = self.plan.before
-        except UnsupportedError as error:
-            self.refusal = str(error)
-            today = Scenario(years=self.years)
-            self.before = well_warnings(self.whatif, today, self.thresholds, self.confidence)
+        self.before = well_warnings(self.whatif, Scenario(years=self.years), self.thresholds, self.confidence)
+        self.refusal = plan_refusal(self.whatif, self.before)
+
+    @cached_property
+    def plan(self) -> Plan | None:
+        """Solved when first asked for, so that today's map need not wait."""
+        if self.refusal:
+            return None
+        return plan_from(self.whatif, self.before, self.years, self.confidence, self.level)
 
     def wells(self, planned: bool) -> pd.DataFrame:
         return self.plan.wells if planned and self.plan else self.before
@@ -146,8 +147,6 @@ class Planning:
     def well_table(self, planned: bool) -> pd.DataFrame:
         """By `well_id`."""
         wells = self.wells(planned).set_index("well_id")
-        if self.plan:
-            wells = wells.assign(outcome=self.plan.wells["outcome"].to_numpy())
         if wells[MEANS].isna().all(axis=None):
             wells = wells.drop(columns=["mean_m", *MEANS])
         table = wells.filter(WELL_HEADINGS).rename(columns=WELL_HEADINGS)
@@ -190,14 +189,19 @@ class Planning:
         assessed = zones["zone"].isin(
             self.plan.wells["zone"][self.plan.wells["outcome"] != NOT_ASSESSED].unique()
         )
-        unit = self.volume_unit()[0]
+        judged = np.where(self.plan.wells["judged"] == MEAN, self.before["mean_m"], self.before["assured_m"])
+        too_low = (judged < self.plan.wells["threshold_m"]) & (self.plan.wells["outcome"] == MET)
+        low = zones["zone"].isin(self.before["zone"][too_low].unique())
+        lifted, unit = low & (zones["pumping_pct"] == 100), self.volume_unit()[0]
         columns = {
             "Zone": zones["zone"],
             "Keeps": [f"{share:g}%" if share >= 0 else "No quota" for share in zones["pumping_pct"]],
             "Today": zones["today"] / unit,
             "Quota": zones["pumping_m3"] / unit,
             "Cut": zones["extra_diversion_m3"] / unit,
-            "Enough?": np.select([~assessed, zones["feasible"]], [UNASSESSED, "Yes"], "No"),
+            "Enough?": np.select(
+                [~assessed, ~zones["feasible"], lifted], [UNASSESSED, "No", "If others cut"], "Yes"
+            ),
         }
         return pd.DataFrame(columns).dropna(axis=1, how="all")
 

@@ -19,9 +19,9 @@ from gwlcore.scenario.warning import (
     USUAL_CONFIDENCE,
     checked_confidence,
     coloured,
-    judged_thresholds,
+    well_warnings,
 )
-from gwlcore.study.review import counted, named
+from gwlcore.study.review import NAMED, counted, named
 
 if TYPE_CHECKING:
     from gwlcore.scenario.engine import ResponseWhatIf
@@ -42,8 +42,6 @@ class Plan:
     wells: pd.DataFrame
     """`well_warnings` under the plan, with each well's `threshold_m`, what is `judged` against it (`lowest level`
     or `yearly mean`) and the `outcome`: `met`, `out of reach` or `not assessed`."""
-    before: pd.DataFrame
-    """`well_warnings` at today's pumping."""
     scenario: Scenario
     """Replays the plan."""
     cut: float
@@ -63,17 +61,29 @@ def make_plan(
 
     `thresholds` is as for `well_warnings`. A well that lacks the threshold named by `level` is held to its other.
     """
-    if whatif.refusal:
-        raise UnsupportedError(f"No plan can be made. {whatif.refusal}")
     if not 1 <= years <= MOST_YEARS:
         raise InputError(f"--years is {years}. A plan needs 1 to {MOST_YEARS}.")
-    confidence, limits = checked_confidence(confidence), judged_thresholds(whatif, thresholds, years)
-    before = coloured(whatif, Scenario(years=years), limits, confidence)
-    assessed = (before["reason"] == "").to_numpy()
-    if not assessed.any():
-        raise UnsupportedError(
-            "No plan can be made: no well has a threshold, a recent reading and a response to pumping."
-        )
+    before = well_warnings(whatif, Scenario(years=years), thresholds, confidence)
+    if refusal := plan_refusal(whatif, before):
+        raise UnsupportedError(refusal)
+    return plan_from(whatif, before, years, confidence, level)
+
+
+def plan_refusal(whatif: ResponseWhatIf, before: pd.DataFrame) -> str:
+    """Why no plan can be made, given `well_warnings` at today's pumping; or ""."""
+    if whatif.refusal:
+        return f"No plan can be made. {whatif.refusal}"
+    if (before["reason"] != "").all():
+        return "No plan can be made: no well has a threshold, a recent reading and a response to pumping."
+    return ""
+
+
+def plan_from(
+    whatif: ResponseWhatIf, before: pd.DataFrame, years: int, confidence: float, level: Level
+) -> Plan:
+    """`make_plan`, from `well_warnings` at today's pumping that meet no `plan_refusal`."""
+    limits, assessed = before.set_index("well_id")[LEVELS + MEANS], (before["reason"] == "").to_numpy()
+    confidence = checked_confidence(confidence)
     goal = Goal(whatif, years, confidence, *_targets(limits, level))
     low = np.where(goal.by_mean, before["mean_m"], before["assured_m"]) < goal.floors
     cuts, lost, binding = least_cuts(goal, np.flatnonzero(assessed & low))
@@ -89,7 +99,7 @@ def make_plan(
         *_caveats(zones[goal.pumped > 0], wells, int((low & ~assessed).sum())),
         *whatif.doubts,
     )
-    return Plan(zones, wells, before, scenario, cut, notes)
+    return Plan(zones, wells, scenario, cut, notes)
 
 
 def read_plan(path: Path) -> tuple[tuple[tuple[str, float], ...], int]:
@@ -97,7 +107,7 @@ def read_plan(path: Path) -> tuple[tuple[tuple[str, float], ...], int]:
     table = read_table(path, ["zone", "pumping_pct", "feasible", "years"])
     if not {"zone", "pumping_pct"} <= set(table.cells) or table.cells.empty:
         raise InputError(f"{path.name} needs rows of zone and pumping_pct. Make it with gwl plan.")
-    zones, shares = table.text("zone"), table.numbers("pumping_pct")
+    zones, shares = table.text("zone"), table.numbers("pumping_pct", unit="%")
     if "feasible" in table.cells:
         infeasible = table.text("feasible").str.lower().isin(["false", "0"])
         shares = shares.mask(infeasible & table.text("pumping_pct").isna(), 100)
@@ -189,11 +199,15 @@ def _caveats(zones: pd.DataFrame, wells: pd.DataFrame, exposed: int) -> list[str
         notes.append(
             f"These zones have no assessed well, so their quotas protect only other zones: {named(unwatched)}."
         )
-    if len(skipped := wells["well_id"][~assessed]):
-        risk = f" At today's pumping {exposed:,} of them may fall too low, and no quota protects them."
-        notes.append(
-            f"{counted(len(skipped), 'well')} could not be assessed: {named(skipped)}.{risk * bool(exposed)}"
+    if len(skipped := wells[~assessed]):
+        reason = skipped["reason"].mode()[0].replace("This well", "a well")
+        which = (
+            f": {named(skipped['well_id'])}."
+            if len(skipped) <= NAMED
+            else f". The usual reason is that {reason[0].lower()}{reason[1:]}"
         )
+        risk = f" At today's pumping {exposed:,} of them may fall too low, and no quota protects them."
+        notes.append(f"{counted(len(skipped), 'well')} could not be assessed{which}{risk * bool(exposed)}")
     if statistical := int((assessed & (wells["judged"] == MEAN)).sum()):
         notes.append(
             f"The thresholds of {counted(statistical, 'well')} are percentiles of the record: statistical, not "

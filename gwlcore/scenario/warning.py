@@ -15,6 +15,7 @@ from gwlcore.files.table import read_table
 from gwlcore.scenario.scenario import Scenario
 from gwlcore.scenario.usual import usual_floors
 from gwlcore.study.chunks import chunks
+from gwlcore.study.screening import LEVEL_LIMIT_M, read_numbers
 from gwlcore.study.study import Study
 
 if TYPE_CHECKING:
@@ -45,23 +46,25 @@ def read_thresholds(path: Path, study: Study) -> pd.DataFrame:
     columns = [*LEVELS, *PERCENTILES, "threshold_m"]
     table = read_table(path, ["well_id", *columns])
     given = [column for column in columns if column in table.cells]
-    if "well_id" not in table.cells or not given:
+    if "well_id" not in table.cells or not given or table.cells.empty:
         raise InputError(
-            f"{path.name} needs the columns well_id and {' or '.join(LEVELS)} (heads, in metres)."
+            f"{path.name} needs rows with the columns well_id and {' or '.join(LEVELS)} (heads, in metres)."
         )
     ids = table.text("well_id").astype(str)
-    values = pd.DataFrame({column: table.numbers(column) for column in given}).reindex(columns=columns)
+    numbers = pd.DataFrame({column: read_numbers(table, column) for column in given})
+    values = numbers.reindex(columns=columns)
     values = values.fillna({LEVELS[0]: values.pop("threshold_m")})
     faults = {
         "is not in the study": ~ids.isin(study.wells.index),
         "is listed twice": ids.duplicated(),
         "has its critical level above its warning level": (values[LEVELS[1]] > values[LEVELS[0]])
         | (values[PERCENTILES[1]] > values[PERCENTILES[0]]),
+        "has a code such as -9999 for a level": (values[LEVELS] < -LEVEL_LIMIT_M).any(axis=1),
         "has a percentile outside 0 to 100": ((values[PERCENTILES] - 50).abs() > 50).any(axis=1),
     }
     for column in given:
         faults[f"has a {column} that is not a number"] = table.text(column).notna() & ~np.isfinite(
-            table.numbers(column)
+            numbers[column]
         )
     for fault, lines in faults.items():
         if lines.any():

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gwlcore.errors import InputError
+from gwlcore.figures.plan import Planning
 from gwlcore.run.writing import write_table
 from gwlcore.scenario.engine import ResponseWhatIf
 from gwlcore.scenario.plan import make_plan, read_plan
@@ -86,8 +87,9 @@ def test_a_zone_without_a_quota_replays_unchanged(whatif, tmp_path, ending):
 
 
 def test_grey_is_exactly_what_is_not_assessed(whatif):
-    plan = make_plan(whatif, thresholds(whatif, np.r_[np.nan, lowest(whatif)[1:] + 0.1]), YEARS)
-    for wells in (plan.before, plan.wells):
+    limits = thresholds(whatif, np.r_[np.nan, lowest(whatif)[1:] + 0.1])
+    plan = make_plan(whatif, limits, YEARS)
+    for wells in (well_warnings(whatif, Scenario(years=YEARS), limits), plan.wells):
         assert np.flatnonzero(wells["colour"] == "grey").tolist() == [0, 3]
     assert np.flatnonzero(plan.wells["outcome"] == "not assessed").tolist() == [0, 3]
     assert "1 of them may fall too low" in plan.notes[-1]
@@ -110,7 +112,9 @@ def test_colours(whatif):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("well_id,level\n0001,3\n", "needs the columns"),
+        ("well_id,level\n0001,3\n", "needs rows with the columns"),
+        ("well_id,warning_level_m\n", "needs rows"),
+        ("well_id,warning_level_m\n0001,3 m\n0002,-9999\n", "line 3.*-9999"),
         ("well_id,warning_level_m\n0001,3\n1,3\n", "line 3: well '1' is not in the study"),
         ("well_id,warning_level_m\n0001,3\n0002,low\n", "line 3.*not a number"),
         ("well_id,warning_percentile\n0001,250\n", "line 2.*outside 0 to 100"),
@@ -124,7 +128,7 @@ def test_bad_thresholds_name_the_line(whatif, tmp_path, text, message):
 
 
 def test_a_bad_plan_names_the_line(tmp_path):
-    (tmp_path / "plan.csv").write_text("zone,pumping_pct\nNorth,80\nNorth,70\n")
+    (tmp_path / "plan.csv").write_text("zone,pumping_pct\nNorth,80.5%\nNorth,70\n")
     with pytest.raises(InputError, match="line 3"):
         read_plan(tmp_path / "plan.csv")
 
@@ -150,3 +154,10 @@ def test_a_national_volume_is_written_out(whatif, monkeypatch):
     assert "e+" not in plan.notes[1]
     assert volume == pytest.approx(plan.zones["extra_diversion_m3"].sum() / 1e6, rel=0.01)
     assert volume > 1000
+
+
+def test_a_zone_that_its_neighbour_lifts_is_not_called_fine(whatif):
+    west = (whatif.study.wells["zone"] == WEST).to_numpy()
+    wanted = np.where(west, lowest(whatif, 50, 100), lowest(whatif, 90, 100)) - 1e-3
+    table = Planning(whatif, thresholds(whatif, wanted), YEARS).quota_table()
+    assert table[["Zone", "Enough?"]].to_numpy().tolist() == [[WEST, "Yes"], [EAST, "If others cut"]]

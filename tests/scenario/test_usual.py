@@ -9,7 +9,7 @@ from gwlcore.evaluation.status import well_status
 from gwlcore.models.response.drawdown.model import fit_drawdown
 from gwlcore.scenario.engine import ResponseWhatIf
 from gwlcore.scenario.plan import make_plan
-from gwlcore.scenario.warning import LEVELS, read_thresholds
+from gwlcore.scenario.warning import LEVELS, read_thresholds, well_warnings
 from tests.aquifer import aquifer
 
 YEARS = 12
@@ -43,7 +43,7 @@ def test_a_stable_seasonal_aquifer_needs_no_cut(tmp_path):
     quartiles = np.percentile(whatif.study.observed, [25, 10], axis=1).T
     np.testing.assert_allclose(plan.wells[LEVELS], quartiles)
     # The same levels, set by the user, must hold in the dry season too.
-    assert (make_plan(whatif, well_status(whatif.study)[LEVELS]).before["colour"] == "red").all()
+    assert (well_warnings(whatif, plan.scenario, well_status(whatif.study)[LEVELS])["colour"] == "red").all()
 
 
 def test_a_declining_aquifer_goes_back_to_the_pumping_of_its_low_years(growing):
