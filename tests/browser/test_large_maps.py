@@ -4,6 +4,7 @@ import geopandas as gpd
 import numpy as np
 import pytest
 import shapely
+from streamlit.testing.v1 import AppTest
 
 from gwlcore.run.training import train
 from tests.simulated import simulated_tables
@@ -38,7 +39,7 @@ def url(serve, run):
 
 def test_a_control_sends_no_geometry_and_a_click_repaints_nothing(dashboard, url, run):
     page, files, messages = dashboard.page, [], []
-    page.on("request", lambda request: "/media/" in request.url and files.append(request.url))
+    page.on("request", lambda request: f"{url}/media/" in request.url and files.append(request.url))
     page.on("websocket", lambda socket: socket.on("framereceived", lambda frame: messages.append(frame)))
     dashboard.open(f"{url}/skill?lead=1")
     live = dashboard.maps.first.evaluate_handle("map => map.liveMap")
@@ -54,8 +55,8 @@ def test_a_control_sends_no_geometry_and_a_click_repaints_nothing(dashboard, url
     assert live.evaluate("map => map.data.wells.codes") != colours
     assert not files
     (message,) = [message for message in messages if b'"codes"' in message and places.encode() in message]
-    # A byte for each well, in base64, beside the component's own code.
-    assert len(message) < 2 * WELLS + 30_000
+    # After the component's own code come a byte for each well, in base64, and the layers' styles.
+    assert len(message[message.index(b'{"layers"') :]) < 4 / 3 * WELLS + 6000
 
     live.evaluate("map => { map.draw = () => (map.repainted = true); }")
     dashboard.click_well(CORNER)
@@ -89,6 +90,30 @@ def test_the_next_page_takes_over_the_map_with_its_files_and_any_chosen_view(das
     chosen = zoom()
     dashboard.go("Network")
     assert zoom() == chosen != wide
+
+
+@pytest.mark.parametrize(
+    ("typed", "well", "said"),
+    [
+        ("W7", "W7", None),
+        (" w12345 ", "W12345", None),
+        ("W123", "W123", None),
+        ("999", None, "38 wells"),
+        ("(", None, "No well"),
+    ],
+)
+def test_among_too_many_wells_to_list_an_id_is_typed(typed, well, said):
+    def search():
+        import pandas as pd
+
+        from pages.parts import shell
+
+        shell._search(pd.Index([f"W{number}" for number in range(20_000)]))
+
+    app = AppTest.from_function(search, default_timeout=60).run()
+    app.text_input[0].input(typed).run()
+    assert app.session_state["shared view"] == {"well": well} if well else app.toast[0].value.startswith(said)
+    assert not app.text_input[0].value
 
 
 def test_a_filtered_map_downloads_as_a_layer_with_the_runs_scores(dashboard, url, run, tmp_path):
