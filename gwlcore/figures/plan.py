@@ -91,6 +91,8 @@ class Planning:
         return date_label(self.whatif.dates(self.years)[-1], "month")
 
     def finding(self) -> str:
+        if (self.before["reason"] != "").all():
+            return "No well can be assessed, so no plan can be made"
         if not self.plan:
             low = self.before["colour"].isin(["yellow", "red"]).sum()
             return f"{counted(low, 'well')} may fall below the warning level, and no plan can be made"
@@ -110,6 +112,8 @@ class Planning:
         when = f"the year to {self.end}, {assurance(wells, self.confidence)}"
         if (wells["judged"] == MEAN).all():
             return f"For {when}. The thresholds are statistical, not regulatory."
+        if not (wells["outcome"] == MET).any():
+            return f"For the {self.level} level in {when}."
         return f"The least total cut that holds the {self.level} level in {when}."
 
     def colour_rule(self) -> str:

@@ -94,13 +94,13 @@ def test_the_plan_follows_edited_thresholds(dashboard, url, told):
     assert WELLS[0] in dashboard.text
     button(dashboard, "Thresholds").click()
     for name in ("Warning percentile", "Critical percentile"):
-        dashboard.page.get_by_label(name, exact=True).fill("0")
+        dashboard.page.get_by_label(name, exact=True).fill("100")
         dashboard.page.keyboard.press("Enter")
         dashboard.settle()
     button(dashboard, "Apply").click()
     button(dashboard, "Thresholds (edited)").wait_for()
     cut = re.search(r"by ([\d.]+)%", dashboard.settle().page.locator("h1").inner_text())
-    assert float(cut[1] if cut else 0) < 100 * told.planning.cut - 1
+    assert float(cut[1] if cut else 0) > 100 * told.planning.cut + 1
 
 
 def test_a_pin_and_a_scenario_join_the_story_and_every_step_fits(dashboard, url, told):
