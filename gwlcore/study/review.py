@@ -150,7 +150,7 @@ def pumping_cautions(study: Study) -> list[str]:
         )
     if share := 1 - reporting[record].mean() / len(pumping.pumps):
         lines.append(
-            f"{share:.1%} of pump-{timeline.step}s are not reported, and are estimated. Write 0 for a pump at rest."
+            f"{share:.1%} of pump-{timeline.step}s are not reported. They are estimated: only a 0 counts as at rest."
         )
     early, late = (
         int(year.max())
