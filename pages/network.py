@@ -3,7 +3,7 @@
 import pandas as pd
 import streamlit as st
 
-from gwlcore.evaluation.outlook import ASSUMPTIONS
+from gwlcore.evaluation.outlook import assumptions
 from gwlcore.figures import status as figures
 from gwlcore.figures.skill import TRUST_COLUMNS, trust_sentence
 from gwlcore.figures.text import counted, date_label
@@ -33,7 +33,7 @@ def network(run: Run) -> None:
     with top:
         as_of = f"Readings as of {date_label(status['as_of'].iloc[0], step)}."
         context = (
-            ASSUMPTIONS
+            assumptions(study)
             if lead
             else "Low means in the lowest quarter of the well's own record for that month."
         )

@@ -5,11 +5,11 @@ from dataclasses import replace
 import pandas as pd
 import streamlit as st
 
-from gwlcore.evaluation.outlook import ASSUMPTIONS
+from gwlcore.evaluation.outlook import assumptions
 from gwlcore.figures import hydrograph, status
 from gwlcore.figures.hydrograph import Hydrograph
 from gwlcore.figures.skill import Scores, simulation_sentence, trust_sentence
-from gwlcore.figures.text import WEATHER, column_label, counted, date_label, number
+from gwlcore.figures.text import WEATHER, chance, column_label, counted, date_label, number
 from gwlcore.figures.theme import FORECAST, YELLOW
 from gwlcore.models.base import Weather
 from gwlcore.models.registry import ENSEMBLE, model_title
@@ -48,7 +48,7 @@ def well_page(run: Run) -> None:
     if modelled:
         scores, ahead = current.scores(run, model, weather, lead, [well]), counted(lead, step)
         with left:
-            words.note(f"{trust_sentence(scores, ahead, weather)} {ASSUMPTIONS}")
+            words.note(f"{trust_sentence(scores, ahead, weather)} {assumptions(study)}")
             if shown.simulation is not None:
                 words.note(simulation_sentence(shown.simulation))
         with right:
@@ -137,12 +137,6 @@ def outlook_numbers(then: pd.Series | None, step: str) -> list[tuple[str, ...]]:
         below = f"Chance below the {kind} then; below critical, {chance(then['p_below_critical'])}"
         numbers.append((chance(then["p_below_warning"]), below, YELLOW))
     return list(numbers)
-
-
-def chance(probability: float) -> str:
-    return (
-        "under 1%" if probability < 0.01 else "over 99%" if probability > 0.99 else number(probability, ".0%")
-    )
 
 
 def drivers(shown: Hydrograph, period: hydrograph.Period) -> None:

@@ -10,9 +10,6 @@ from gwlcore.evaluation.status import CLASSES, THRESHOLD_PERCENTILES, Reference
 from gwlcore.models.base import Forecast, Request
 from gwlcore.study.study import Study
 
-ASSUMPTIONS = (
-    "The outlook assumes normal weather, and that any pumping and supply stay as in the last full year."
-)
 CHANCES = [f"p_{name.replace(' ', '_')}" for name in CLASSES]
 """The columns with the chance of each status class."""
 

@@ -83,7 +83,10 @@ class _Drawing:
 def _shape_files(drawing: _Drawing) -> tuple[bytes, bytes]:
     """The outlines and their labels. A country's districts would take longer than all the rest of a map."""
     fills = [[*rgb(colour), 90] for colour in drawing.fills]
-    return _features(drawing.geometry, fills), table_file(drawing.shapes.labels())
+    # As lines where nothing is filled, or the browser would cut each polygon into triangles all the same.
+    bare = (shapely.get_dimensions(drawing.geometry) == 2) & (not fills)
+    shapes = np.where(bare, shapely.boundary(drawing.geometry), drawing.geometry)
+    return _features(shapes, fills), table_file(drawing.shapes.labels())
 
 
 def _wells(view: WellMap, serve: Serve) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import streamlit as st
 
+from gwlcore.files.limits import UPLOAD_BYTES
 from gwlcore.launch import RUN_VARIABLE
 from gwlcore.models.registry import BASELINES, ENSEMBLE
 from gwlcore.run import jobs
@@ -67,6 +68,10 @@ def _card(run: Run, is_open: bool) -> None:
             open_run(folder)
         if training:
             st.button("Cancel", f"cancel {folder}", on_click=jobs.cancel_training, args=(folder,))
+        elif sum(path.stat().st_size for path in folder.rglob("*")) > UPLOAD_BYTES:
+            # A download is held in memory, and the upload would refuse it anyway.
+            hint = words.plain(f"Too large to pass through the browser. Copy its folder instead: {folder}")
+            st.button("Zip", key=f"zip {folder}", help=hint, icon=":material/download:", disabled=True)
         else:
             style = {"key": f"zip {folder}", "on_click": "ignore", "icon": ":material/download:"}
             st.download_button("Zip", partial(_zipped, folder), f"{folder.name}.zip", **style)  # type: ignore[arg-type]
