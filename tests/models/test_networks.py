@@ -93,8 +93,8 @@ def test_importance_finds_the_planted_driver_and_not_the_noise(tft, planted):
     importance = tft.describe(planted, planted.split.test_from)["importance"]
     np.testing.assert_allclose(importance.groupby(["seed", "kind"])["importance"].sum(), 1, atol=1e-5)
     future = importance[importance["kind"] == "future"].pivot_table("importance", "seed", "feature")
-    assert (future.idxmax(axis=1) == "River.stage").all()
-    assert (future["River.stage"] > 2 * future["Noise"]).all()
+    assert (future.idxmax(axis=1) == "river.stage").all()
+    assert (future["river.stage"] > 2 * future["Noise"]).all()
 
 
 def test_shap_adds_up_to_the_forecast_and_finds_the_planted_driver(model, planted):
@@ -103,7 +103,7 @@ def test_shap_adds_up_to_the_forecast_and_finds_the_planted_driver(model, plante
     whole = shap.groupby(["well_id", "origin", "lead"]).agg({"value_m": "sum", "base_m": "first"}).sum(axis=1)
     np.testing.assert_allclose(whole, model.predict(planted, request).level.ravel(), atol=1e-4)
     size = shap["value_m"].abs().groupby(shap["feature"]).mean()
-    assert size["River.stage"] > 4 * max(size["Noise"], size["Pumping"])
+    assert size["river.stage"] > 4 * max(size["Noise"], size["Pumping"])
 
 
 def test_attention_belongs_to_the_well_whatever_the_batch_and_the_order(tft, planted, monkeypatch):
@@ -166,8 +166,8 @@ def test_a_window_holds_the_record_up_to_its_origin_and_the_change_after_it(seri
 def test_an_unknown_driver_fades_to_normal_and_pumping_to_the_last_years_rate(series, nhits):
     windows, layout = series.windows(np.array([2]), np.array([100]), False), series.layout
     kept = dict(zip(layout.sources[::-1], nhits.wells_.persistence[2, ::-1], strict=True))
-    assert kept["River.stage"] < 0.2 < 0.6 < kept["Pumping"]
-    for name in ("River.stage", "Pumping"):
+    assert kept["river.stage"] < 0.2 < 0.6 < kept["Pumping"]
+    for name in ("river.stage", "Pumping"):
         column = np.argmax(layout.columns == name)
         past = windows.past[0, :, column].numpy()
         usual = past[-12:].mean() if name == "Pumping" else 0

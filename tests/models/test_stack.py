@@ -166,7 +166,9 @@ def test_the_fast_kernel_sum_equals_libsvm():
     rows = np.random.default_rng(0).normal(size=(300, 5))
     member = SupportVectors(SVR(gamma=0.05), 200)
     member.fit(rows, np.sin(rows[:, 0]))
-    np.testing.assert_allclose(member.predict(rows, torch.device("cpu")), member.regressor.predict(rows), atol=1e-9)
+    np.testing.assert_allclose(
+        member.predict(rows, torch.device("cpu")), member.regressor.predict(rows), atol=1e-9
+    )
 
 
 def test_residual_checks_tell_normal_from_skewed():
@@ -174,3 +176,9 @@ def test_residual_checks_tell_normal_from_skewed():
     assert residual_checks(noise)["shapiro_p"] > 0.05 > residual_checks(np.exp(noise))["shapiro_p"]
     assert residual_checks(noise)["high95_m"] == pytest.approx(1.96, abs=0.1)
     assert np.isnan(residual_checks(np.array([]))["shapiro_p"])
+
+
+def test_a_fitted_stack_forecasts_the_same_when_labels_are_reworded(study, stack, monkeypatch):
+    before = stack.predict(study, asking(study, "observed")).level
+    monkeypatch.setattr("gwlcore.models.stack.inputs.plain_name", str.upper)
+    np.testing.assert_array_equal(stack.predict(study, asking(study, "observed")).level, before)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -25,6 +26,7 @@ from gwlcore.study.study import Study
 
 CHECKED_ROWS = 20_000
 VALUES_PER_FORECAST = 16
+Item = TypeVar("Item")
 
 
 class Stack(Model):
@@ -54,7 +56,7 @@ class Stack(Model):
         )
         self.blends_ = {}
         for mode in self._modes:
-            rows = np.hstack([examples.inputs[mode][name] for name in self._kept])
+            rows = np.hstack(self._kept(examples.inputs[mode].values()))
             self.blends_[mode] = Blend(self.options).fit(rows, examples.target, examples.step)
             self.options.report(len(self.blends_) / len(self._modes))
         return self
@@ -136,9 +138,9 @@ class Stack(Model):
         self.blends_ = {mode: Blend(self.options).load(folder / mode) for mode in self._modes}
         return self
 
-    @property
-    def _kept(self) -> list[str]:
-        return self.inputs_["input"][self.inputs_["kept"]].tolist()
+    def _kept(self, candidates: Iterable[Item]) -> list[Item]:
+        """By position: an input's name is a label for people, which another version may word differently."""
+        return [item for item, kept in zip(candidates, self.inputs_["kept"], strict=True) if kept]
 
     @property
     def _leads(self) -> np.ndarray:
@@ -152,8 +154,7 @@ class Stack(Model):
         return self.blends_.get(weather, self.blends_["unknown"])
 
     def _build(self, inputs: Inputs, levels: np.ndarray, request: Request, leads: np.ndarray) -> list[Input]:
-        built = inputs.build(levels, request, leads)
-        return [built[name] for name in self._kept]
+        return self._kept(inputs.build(levels, request, leads).values())
 
     def _forecast(self, inputs: Inputs, levels: np.ndarray, request: Request, leads: np.ndarray) -> Forecast:
         """`levels` has a row for each well of the request."""
