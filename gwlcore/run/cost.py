@@ -23,6 +23,8 @@ LEAST_SHARE = (0.15, 0.2, 0.02)
 """Of a full fit: what the smallest study still takes."""
 SECONDS_FOR_CORES = 30
 """A shorter fit gains about what it loses by starting processes."""
+INPUT_SECONDS = 2.5e-5
+"""For each well and step: every model builds its inputs several times, and on one core."""
 CROWDING = 1.4
 """Tasks that run side by side take this much longer each."""
 
@@ -107,8 +109,10 @@ def expected_cost(run: Run, name: str, device: str = "auto") -> Cost | None:
     elif fitting > SECONDS_FOR_CORES:
         tasks = rates.parts[effort] if rates.parts else math.ceil(wells / rates.wells_per_task)
         fitting *= min(CROWDING * math.ceil(tasks / core_count()) / tasks, 1)
+    inputs = INPUT_SECONDS * wells * len(study.timeline)
+    fitting, testing = rates.start + fitting + inputs / 2, testing + inputs / 2
     # A model that is fitted again makes its backtest between the fits.
-    return Cost(rates.start + fitting + rates.refits * testing, rates.start + fitting + testing + tables)
+    return Cost(fitting + rates.refits * testing, fitting + testing + tables)
 
 
 def _uses_gpu(device: str) -> bool:
