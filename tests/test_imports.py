@@ -1,4 +1,4 @@
-"""Imports run one way, and pages stay clear of the heavy libraries."""
+"""Imports run one way, pages stay clear of the heavy libraries, and no file relies on the locale."""
 
 import ast
 import subprocess
@@ -46,6 +46,18 @@ def test_a_layer_imports_only_those_below_it_and_never_streamlit(layer):
             package, part, *_ = [*name.split("."), ""]
             assert package not in ("streamlit", "pages"), f"{path} imports {name}"
             assert package != "gwlcore" or part in allowed, f"{path} imports {name}"
+
+
+def test_text_files_are_read_and_written_in_a_stated_encoding():
+    """Windows' default is not UTF-8, and ruff's rule for this misses most paths."""
+    unstated = [
+        f"{path}:{node.lineno}"
+        for path in [*(ROOT / "gwlcore").rglob("*.py"), *(ROOT / "pages").rglob("*.py")]
+        for node in ast.walk(ast.parse(path.read_bytes()))
+        if isinstance(node, ast.Call) and getattr(node.func, "attr", "") in ("read_text", "write_text")
+        if "utf-8" not in ast.unparse(node)
+    ]
+    assert not unstated
 
 
 def test_pages_do_not_load_the_forecasting_libraries():

@@ -33,7 +33,7 @@ def as_utf8(data: bytes, name: str, encoding: str | None = None) -> tuple[bytes,
         spellings = " or ".join(f"{_sample(text)} ({found})" for found, text in texts.items())
         raise AmbiguousError(
             name,
-            f"The file is not saved as UTF-8, which would settle this: does it say {spellings}?",
+            f"It is not saved as UTF-8. Does it say {spellings}?",
             "encoding",
             close,
         )

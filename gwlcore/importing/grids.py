@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -28,6 +29,7 @@ KNOWN = {
     "evaporation_mm": "potevap_tavg|pev|ep|pet|evspsblpot|evap_tavg|e|evspsbl|evaporation",
 }
 """Variable names for each kind of weather, the most fitting first: potential before actual evaporation."""
+WINDOWS = sys.platform == "win32"
 CELLS_AT_ONCE = 20_000_000
 LATENT_HEAT_J_KG = 2.501e6
 HOUR, DAY = pd.Timedelta(hours=1), pd.Timedelta(days=1)
@@ -50,7 +52,9 @@ def sample_grids(paths: Sequence[Path], wells: pd.DataFrame, options: Options, p
     variables: dict[str, Variable] = {}
     for path in paths:
         try:
-            with xr.open_dataset(path, engine="netcdf4", decode_cf=False) as raw:
+            # On Windows, netCDF4 cannot open a path with accents or other scripts in it.
+            opened = path.read_bytes() if WINDOWS and not str(path.resolve()).isascii() else path
+            with xr.open_dataset(opened, engine="netcdf4", decode_cf=False) as raw:
                 _gather(path.name, _decoded(raw), located, options, variables)
         except InputError:
             raise

@@ -93,7 +93,7 @@ def row_ids(columns: Columns, dates: pd.Series, values: pd.Series, path: Path, p
         origin = f"the line {key}"
     else:
         part.named_after = columns.options.ids_from or ("sheet" if table.sheet else "file")
-        names = {"folder": path.resolve().parent.name, "file": path.stem, "sheet": table.sheet}
+        names = {"folder": path.parent.resolve().name, "file": path.stem, "sheet": table.sheet}
         name = "_".join(filter(None, (names[key] for key in part.named_after.split("+")))) or path.stem
         # macOS keeps the accents in file names apart from their letters.
         ids = pd.Series(unicodedata.normalize("NFC", name).strip(), table.cells.index, "str")

@@ -99,12 +99,14 @@ def _joined(frames: list[pd.DataFrame]) -> pd.DataFrame:
 
 def _once(kind: str, rows: pd.DataFrame, keys: list[str], names: list[str], overwrite: bool) -> pd.DataFrame:
     """Rows of different sources with the same keys, folded into one."""
-    rows["_repeat"] = rows.groupby([*keys, "_source"], dropna=False).cumcount()
-    shared = rows.duplicated([*keys, "_repeat"], keep=False)
-    values = rows[shared].drop(columns=[*keys, "_source", "_repeat"])
+    # A week's new readings need not be compared with thirty years of stored ones.
+    near = rows[rows[keys[-1]].isin(rows.loc[rows["_source"] > 0, keys[-1]].unique())]
+    near["_repeat"] = near.groupby([*keys, "_source"], dropna=False).cumcount()
+    shared = near[near.duplicated([*keys, "_repeat"], keep=False)]
+    values = shared.drop(columns=[*keys, "_source", "_repeat"])
     # A reading that was a head and now comes as a depth is a change, not an addition.
     values = values.fillna({"level_m": np.inf, "depth_m": np.inf})
-    groups = values.groupby([rows[key][shared] for key in (*keys, "_repeat")], dropna=False, sort=False)
+    groups = values.groupby([shared[key] for key in (*keys, "_repeat")], dropna=False, sort=False)
     for column, own in values.items():
         kept = groups[column].transform("last" if overwrite else "first")
         differs = (own - kept).abs() > 1e-6 if own.dtype.kind == "f" else (own != kept) & own.notna()
@@ -115,8 +117,8 @@ def _once(kind: str, rows: pd.DataFrame, keys: list[str], names: list[str], over
                 f"{names[row['_source']]}: {column} of {', '.join(map(str, row[keys].dropna()))} would "
                 f"change from {was} to {now} ({differs.sum():,} such values in {kind})."
             )
-        rows.loc[shared, column] = kept.mask(kept == np.inf)
-    rows = rows.drop_duplicates([*keys, "_repeat"]).drop(columns="_repeat")
+        rows.loc[shared.index, column] = kept.mask(kept == np.inf)
+    rows = rows[~rows.index.isin(shared.index[shared.duplicated([*keys, "_repeat"])])]
     return rows.drop(
         columns=[name for name in ("level_m", "depth_m") if name in rows and rows[name].isna().all()]
     )

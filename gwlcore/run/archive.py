@@ -50,6 +50,7 @@ def open_run_zip(file: io.BytesIO, name: str) -> Path:
         folder = found[0].parent
         for local in LOCAL:
             (folder / local).unlink(missing_ok=True)
-        _ = Run(folder).study  # A damaged run is refused here, and is not kept.
+        # A damaged run is refused here. The study is let go: Windows cannot move a folder of mapped files.
+        Run(folder).study  # noqa: B018
         folder.rename(target)
     return target

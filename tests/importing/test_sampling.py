@@ -50,6 +50,15 @@ def test_three_by_three_cells_are_averaged_but_do_not_fill_an_empty_one(tmp_path
     assert "B, far" in notes
 
 
+@pytest.mark.parametrize("form", ["NETCDF4", "NETCDF3_CLASSIC"])
+def test_a_grid_under_a_name_that_netcdf4_cannot_open_on_windows(tmp_path, add, monkeypatch, form):
+    monkeypatch.setattr("gwlcore.importing.grids.WINDOWS", True)
+    grid(tmp_path / "grid.nc", pd.date_range("2020-01-01", periods=2), t2m=([1, 2], "degC"))
+    xr.load_dataset(tmp_path / "grid.nc").to_netcdf(tmp_path / "plain.nc", format=form)
+    (tmp_path / "plain.nc").rename(tmp_path / "température.nc")
+    assert add("température.nc")[0]["temperature_c"].tolist() == [1, 2]
+
+
 def test_gldas_gives_what_xarray_shows(shared, tmp_path, add):
     files = sorted((shared / "data/gldas-netcdf").glob("*.nc4"))
     (tmp_path / "study/wells.csv").write_text("well_id,lon,lat\nA,-111.9,40.3\nlake,-112.6,41.1\nfar,5,52\n")
