@@ -139,7 +139,9 @@ def report(label: str, timings: list[Timing], plain: Sequence[float] = ()) -> fl
     median, slowest = Timing.median(timings), max(timings).ms
     ratios = " and ".join(f"{ms / median.ms:.1f}" for ms in plain)
     print(
-        f"{label:<34}{median}  slowest {slowest:5,.0f} ms", ratios and f" {ratios} times faster", flush=True
+        f"{label:<34}{median}  slowest {slowest:5,.0f} ms",
+        ratios and f" {ratios} times as fast as plain",
+        flush=True,
     )
     return median.ms
 
