@@ -40,16 +40,9 @@ def inputs(run: Run, top: DeltaGenerator, controls: DeltaGenerator) -> None:
             return
         lead = pickers.lead(run, leads)
         table, parts = explained(run, model, lead)
-        finding, forecasts, features = summary(run, model, lead)
+        features = sorted(parts)
         naming = lambda name: name or "Leading input"  # noqa: E731
         feature = view.choice(st.selectbox, "Input", ["", *features], "input", format_func=naming, width=200)
-    with top:
-        words.headline(
-            finding,
-            f"Shapley values (SHAP) of {forecasts} by “{model_title(model)}”, weather unknown. "
-            "They show what the model leans on, which need not be the cause.",
-        )
-
     left, right = panels.map_and_side()
     with left:
         leading = figures.leading_inputs(parts).value_counts()
@@ -57,6 +50,13 @@ def inputs(run: Run, top: DeltaGenerator, controls: DeltaGenerator) -> None:
         title = f"What “{feature}” adds to each outlook, against its usual" if feature else title
         shown = figures.input_map(run.study, parts, feature or None)
         panels.well_map(shown, title, "shap-map", about={"model": model, "lead": lead})
+    finding, forecasts, strongest = summary(run, model, lead)
+    with top:
+        words.headline(
+            finding,
+            f"Shapley values (SHAP) of {forecasts} by “{model_title(model)}”, weather unknown. "
+            "They show what the model leans on, which need not be the cause.",
+        )
     with right:
         with page.guarded():
             waterfall(run, table, parts)
@@ -64,7 +64,7 @@ def inputs(run: Run, top: DeltaGenerator, controls: DeltaGenerator) -> None:
         panels.chart(
             beeswarm(run, model, lead), "The inputs, by how far they move it", "beeswarm", table, context
         )
-        dependence(table, feature or features[0], current.well(run))
+        dependence(table, feature or strongest, current.well(run))
 
 
 def waterfall(run: Run, table: pd.DataFrame, parts: pd.DataFrame) -> None:
@@ -111,11 +111,11 @@ def explained(run: Run, model: str, lead: int) -> tuple[pd.DataFrame, pd.DataFra
 
 
 @current.cached
-def summary(run: Run, model: str, lead: int) -> tuple[str, str, list[str]]:
-    """The finding, the forecasts that it rests on, and the inputs by their importance."""
+def summary(run: Run, model: str, lead: int) -> tuple[str, str, str]:
+    """The finding, the forecasts that it rests on, and the input that matters most."""
     table = explained(run, model, lead)[0]
     finding = figures.shap_finding(table, counted(lead, run.study.timeline.step))
-    return finding, counted(figures.count_forecasts(table), "forecast"), list(figures.importance(table).index)
+    return finding, counted(figures.count_forecasts(table), "forecast"), figures.importance(table).index[0]
 
 
 @current.cached

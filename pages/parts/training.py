@@ -73,7 +73,7 @@ def has_model(run: Run, model: str = ENSEMBLE, key: str = "") -> bool:
     elif progress and busy and (name in (ENSEMBLE, progress.model, *progress.pending) or not progress.model):
         words.notice(f"{title} is on its way. This fills in when its training ends.")
     else:
-        why = progress and (progress.failed.get(name) or progress.error)
+        why = (progress.failed.get(name) or progress.error) if progress else ""
         takes = "" if view_only() else estimate(run, [name])
         words.notice(" ".join(filter(None, [f"{title} has not been trained for this run.", why, takes])))
         if not view_only():

@@ -53,7 +53,9 @@ def test_a_planted_driver_is_named_as_typed_and_a_dot_selects_its_well(dashboard
 
 def test_every_view_of_the_models_page_states_its_finding(dashboard, url, run):
     best = analyses.leaderboard(run, lead=3).iloc[0]
-    assert f"seasonal baseline: NSE {best['nse']:.2f} against" in dashboard.open(f"{url}/models?well=W01").text
+    assert (
+        f"seasonal baseline: NSE {best['nse']:.2f} against" in dashboard.open(f"{url}/models?well=W01").text
+    )
     for view, words in {"Droughts": "misses least", "The blend": "At W01", "One model": "are within"}.items():
         dashboard.page.get_by_role("radio", name=view).click()
         assert words in dashboard.settle().text
