@@ -56,26 +56,50 @@ class Rates:
 
 RATES = {
     "stack": Rates(
-        8, (5, 27, 700), (1.5e-4, 3e-4, 15e-4), (2, 6, 60), (1300, 3300, 17_000), (3, 4, 6), refits=True
+        start=8,
+        fit=(5, 27, 700),
+        origin=(1.5e-4, 3e-4, 15e-4),
+        tables=(2, 6, 60),
+        full=(1300, 3300, 17_000),
+        parts=(3, 4, 6),
+        refits=True,
     ),
     "nhits": Rates(
-        13, (22, 170, 60_000), (6e-5, 1e-4, 1e-3), (2, 4, 30), (19_000, 36_000, 5e6), (3, 4, 10), gpu=(10, 5)
+        start=13,
+        fit=(22, 170, 60_000),
+        origin=(6e-5, 1e-4, 1e-3),
+        tables=(2, 4, 30),
+        full=(19_000, 36_000, 5e6),
+        parts=(3, 4, 10),
+        gpu=(10, 5),
     ),
     "tft": Rates(
-        13,
-        (48, 340, 4e6),
-        (3.5e-4, 7e-4, 8e-3),
-        (9, 20, 150),
-        (13_000, 17_000, 2e7),
-        (2, 3, 10),
+        start=13,
+        fit=(48, 340, 4e6),
+        origin=(3.5e-4, 7e-4, 8e-3),
+        tables=(9, 20, 150),
+        full=(13_000, 17_000, 2e7),
+        parts=(2, 3, 10),
         gpu=(14, 20),
         reads_window=True,
     ),
     "bma": Rates(
-        2, (0.08, 0.33, 20), (1e-4, 2e-4, 1e-3), full=(300, 700, 1500), wells_per_task=1, uses_future=False
+        start=2,
+        fit=(0.08, 0.33, 20),
+        origin=(1e-4, 2e-4, 1e-3),
+        full=(300, 700, 1500),
+        wells_per_task=1,
+        uses_future=False,
     ),
-    "transfer": Rates(4, (0.18, 0.78, 3.8), (6e-5, 1e-4, 2e-4), (9, 22, 65), gpu=(8, 1), uses_future=False),
-    "cnn": Rates(4, (0.1, 0.95, 400), (5e-5, 12e-5, 5e-3), gpu=(14, 2)),
+    "transfer": Rates(
+        start=4,
+        fit=(0.18, 0.78, 3.8),
+        origin=(6e-5, 1e-4, 2e-4),
+        tables=(9, 22, 65),
+        gpu=(8, 1),
+        uses_future=False,
+    ),
+    "cnn": Rates(start=4, fit=(0.1, 0.95, 400), origin=(5e-5, 12e-5, 5e-3), gpu=(14, 2)),
 }
 
 

@@ -8,13 +8,14 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from pytorch_forecasting import TemporalFusionTransformer
 from scipy.signal import lfilter
 
 from gwlcore.errors import UnsupportedError
 from gwlcore.metrics import score
 from gwlcore.models.base import Options, Request
 from gwlcore.models.networks import model as shared_model
-from gwlcore.models.networks.network import QUANTILES, quantile_loss
+from gwlcore.models.networks.network import QUANTILES, quantile_loss, stretched
 from gwlcore.models.networks.training import PATIENCE_ROUNDS, Learner
 from gwlcore.models.networks.windows import GAP, Series
 from gwlcore.models.nhits import NHits
@@ -249,3 +250,17 @@ def test_the_loss_is_lowest_at_the_quantiles_and_skips_gaps():
     loss.backward()
     assert forecast.grad.abs().max() < 1e-3
     assert loss.item() == pytest.approx(np.mean([q * (1 - q) / 2 for q in QUANTILES]), rel=0.01)
+
+
+@given(st.integers(1, 60), st.integers(1, 60), st.booleans())
+def test_stretching_is_torchs_linear_interpolation(points, size, align_corners):
+    values = torch.linspace(0, 40, 6 * points).sin().reshape(2, 3, points)
+    expected = torch.nn.functional.interpolate(values, size, mode="linear", align_corners=align_corners)
+    np.testing.assert_allclose(stretched(values, size, align_corners), expected, atol=1e-5)
+
+
+def test_the_attention_mask_is_the_librarys(tft):
+    core, lengths = tft.networks_[0].core, (torch.tensor([24]), torch.tensor([HORIZON]))
+    assert torch.equal(
+        core.get_attention_mask(*lengths), TemporalFusionTransformer.get_attention_mask(core, *lengths)
+    )
