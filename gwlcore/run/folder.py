@@ -17,7 +17,7 @@ from gwlcore.models.base import WEATHER_MODES, Model, Options, Weather
 from gwlcore.models.registry import ENSEMBLE, all_names, model_class, trained_as
 from gwlcore.run.checksums import CHECKSUMS, Sealed
 from gwlcore.run.results import Results, folder_name, read_rows
-from gwlcore.settings import Settings
+from gwlcore.settings import Settings, checked_options
 from gwlcore.study.storage import open_study
 from gwlcore.study.study import Study
 
@@ -42,11 +42,11 @@ class Run:
             self.manifest: dict[str, Any] = json.loads((self.folder / MANIFEST).read_bytes())
             if self.manifest["format"] > FORMAT:
                 raise InputError(f"{folder} was made by a newer GWL Atlas. Upgrade to open it.")
-            self.settings = Settings(**self.manifest["settings"])
-        except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
-            raise InputError(
-                f"{self.folder / MANIFEST} is damaged. Copy the run again, or train a new one."
-            ) from None
+            self.settings = Settings(
+                **checked_options(self.manifest["settings"], str(self.folder / MANIFEST))
+            )
+        except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError, AttributeError):
+            raise self._damaged() from None
 
     @cached_property
     def study(self) -> Study:
@@ -68,7 +68,11 @@ class Run:
                 "Add one with gwl train --models."
             )
         remedy = f"To rebuild it, run: gwl train {self.folder} --out {self.folder}"
-        return Results(self.model_folder(model), self.study, Sealed(self.model_folder(model), remedy))
+        results = Results(self.model_folder(model), self.study, Sealed(self.model_folder(model), remedy))
+        # The manifest has no checksum, and every date of a forecast rests on its horizon.
+        if len(results.array("ratio-unknown")) != self.settings.horizon:
+            raise self._damaged()
+        return results
 
     def version(self) -> tuple[tuple[str, int], ...]:
         """Changes whenever a model or an update lands: the key for a page's caches."""
@@ -195,6 +199,9 @@ class Run:
         if name not in results.table_names():
             raise UnsupportedError(f"{model} has no {name} table. It has {', '.join(results.table_names())}.")
         return results.path(f"{name}.parquet")
+
+    def _damaged(self) -> InputError:
+        return InputError(f"{self.folder / MANIFEST} is damaged. Copy the run again, or train a new one.")
 
     def _update(self) -> Sealed:
         return Sealed(self.updates()[-1], "Delete that update's folder, and run gwl update again.")

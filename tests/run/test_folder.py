@@ -112,6 +112,14 @@ def test_damage_is_noticed_in_a_run_that_is_already_open(copy):
         copy.skill()
 
 
+@pytest.mark.parametrize("horizon", [True, 1e300, 1, 9])
+def test_a_manifest_with_another_horizon_shows_no_number(copy, horizon):
+    settings = copy.manifest["settings"] | {"horizon": horizon}
+    (copy.folder / "manifest.json").write_text(json.dumps(copy.manifest | {"settings": settings}))
+    with pytest.raises(InputError, match=r"manifest\.json"):
+        Run(copy.folder).backtest()
+
+
 def test_a_newer_format_is_refused(copy):
     (copy.folder / "manifest.json").write_text(json.dumps(copy.manifest | {"format": 99}))
     with pytest.raises(InputError, match="newer GWL Atlas"):
