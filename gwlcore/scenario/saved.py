@@ -40,7 +40,7 @@ def _path(run_folder: Path, name: str) -> Path:
 
 def _read(path: Path) -> tuple[str, Scenario]:
     try:
-        saved = json.loads(path.read_text())
+        saved = json.loads(path.read_bytes())
         plan = tuple((str(zone), float(share)) for zone, share in saved["plan"])
         settings = float(saved["diversion"]), float(saved["pumping"]), tuple(map(str, saved["zones"]))
         return str(saved["name"]), Scenario(*settings, plan, int(saved["years"]))

@@ -14,7 +14,6 @@ from hypothesis import strategies as st
 from gwlcore.errors import InputError
 from gwlcore.files.archive import unzip
 from gwlcore.files.layers import read_layer
-from gwlcore.files.questions import AmbiguousError
 from gwlcore.files.table import read_table, read_tables
 from gwlcore.importing.plan import import_files
 from gwlcore.run import disk
@@ -57,14 +56,12 @@ def test_imported_names_run_nothing_and_still_match_the_wells(tmp_path):
     assert read_records(tmp_path / "study").wells["lon"].to_dict() == dict.fromkeys(NAMES, 8)
 
 
-def test_an_encoding_in_doubt_is_asked_with_both_spellings(tmp_path):
+def test_an_older_encoding_is_named_and_can_be_set(tmp_path):
     (tmp_path / "t.csv").write_bytes("well_id,level_m\nForêt,1.5\n".encode("cp1252"))
-    with pytest.raises(AmbiguousError, match=r"'Forêt' \(Windows-1252\)") as asked:
-        read_table(tmp_path / "t.csv")
-    assert asked.value.option == "encoding" and "Foręt" in asked.value.question
+    assert "was read as Windows-125" in read_table(tmp_path / "t.csv").notes[0]
     assert read_tables(tmp_path / "t.csv", encoding="Windows-1252")[0].text("well_id").tolist() == ["Forêt"]
     for wrong in ("utf-8", "no such", "hex"):
-        with pytest.raises(InputError, match="Change --encoding"):
+        with pytest.raises(InputError, match="the right --encoding"):
             read_tables(tmp_path / "t.csv", encoding=wrong)
 
 
