@@ -14,7 +14,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from gwlcore.study.chunks import chunks
-from gwlcore.study.listing import stretches
+from gwlcore.study.stretches import longest_gap, longest_stretch
 from gwlcore.study.timeline import Timeline
 
 FEWEST_READINGS = 10
@@ -148,11 +148,9 @@ def _features(observed: np.ndarray, timeline: Timeline, months: np.ndarray) -> p
 
 
 def _record(read: np.ndarray, step_years: float) -> pd.DataFrame:
-    count, longest = read.sum(axis=1), np.zeros(len(read))
+    count = read.sum(axis=1)
     span = np.where(count > 0, read.shape[1] - read[:, ::-1].argmax(axis=1) - read.argmax(axis=1), np.nan)
-    rows, first, last = stretches(~read)
-    np.maximum.at(longest, rows, (last - first + 1) * ((first > 0) & (last < read.shape[1] - 1)))
-    columns = {"record_years": span * step_years, "longest_gap_years": longest * step_years}
+    columns = {"record_years": span * step_years, "longest_gap_years": longest_gap(read) * step_years}
     return pd.DataFrame(columns | {"gap_share": 1 - count / span}).where(pd.Series(count > 0), axis=0)
 
 
@@ -191,9 +189,9 @@ def _monthly_features(
         "yearly_power": _yearly_power(z, periods),
         "autocorrelation": _mean(z[:, 1:] * z[:, :-1]),
         "stability": _variance(np.where(full, yearly, np.nan), ddof=1),
-        "flat_spots": (_longest_run(tenth[:, 1:] == tenth[:, :-1]) + 1) / count,
-        "strike_above": _longest_run(joined > 0) / count,
-        "strike_below": _longest_run(joined < 0) / count,
+        "flat_spots": (longest_stretch(tenth[:, 1:] == tenth[:, :-1]) + 1) / count,
+        "strike_above": longest_stretch(joined > 0) / count,
+        "strike_below": longest_stretch(joined < 0) / count,
         "entropy": _approximate_entropy(_standardised(joined[:, -ENTROPY_MONTHS:])),
         "peaks_per_year": _peaks(joined) / count * per_year,
     }
@@ -232,13 +230,6 @@ def _peaks(values: np.ndarray) -> np.ndarray:
     padded = np.pad(values, ((0, 0), (reach, reach)), constant_values=np.nan)
     higher = [values > padded[:, shift : shift + length] for shift in range(2 * reach + 1) if shift != reach]
     return np.all(higher, axis=0).sum(axis=1)
-
-
-def _longest_run(flags: np.ndarray) -> np.ndarray:
-    rows, first, last = stretches(flags)
-    longest = np.zeros(len(flags), int)
-    np.maximum.at(longest, rows, last - first + 1)
-    return longest
 
 
 def _mean(values: np.ndarray) -> np.ndarray:

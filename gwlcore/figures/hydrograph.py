@@ -13,6 +13,7 @@ from gwlcore.evaluation.status import NO_CLASS, Reference
 from gwlcore.figures import theme
 from gwlcore.figures.text import column_label, counted, date_label, number, plotly_text
 from gwlcore.study.listing import SPIKE, cleaning_table
+from gwlcore.study.stretches import inside_record
 from gwlcore.study.study import Study
 
 Period = Literal["recent", "tested", "since test", "all"]
@@ -44,8 +45,7 @@ class Hydrograph:
         study, row = self.study, self.study.row(self.well)
         observed = study.observed[row]
         filled = np.where(np.isnan(observed), study.levels[row], np.nan)
-        read = np.isfinite(observed)
-        spanned = np.maximum.accumulate(read) & np.maximum.accumulate(read[::-1])[::-1]
+        spanned = inside_record(np.isfinite(observed)[None])[0]
         table = pd.DataFrame({"observed_m": observed, "filled_m": filled}, study.dates)[spanned]
         for name in ("backtest", "simulation", "outlook"):
             if (rows := getattr(self, name)) is not None and len(rows):

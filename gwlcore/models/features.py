@@ -60,11 +60,6 @@ def earlier(values: np.ndarray, steps: int) -> np.ndarray:
     return np.pad(values, padding, constant_values=np.nan)[..., : values.shape[-1]]
 
 
-def inside_record(read: np.ndarray) -> np.ndarray:
-    """(wells, steps) True from each well's first reading to its last."""
-    return np.logical_or.accumulate(read, axis=1) & np.logical_or.accumulate(read[:, ::-1], axis=1)[:, ::-1]
-
-
 def encoded(attribute: pd.Series) -> np.ndarray:
     """(wells, columns): a quantity's rank, or an indicator for each of the commonest categories."""
     if pd.api.types.is_numeric_dtype(attribute):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from gwlcore.study.stretches import stretches
 from gwlcore.study.study import WEATHER, Study
 
 CARRIED = "no reading: the one before is carried forward, and is not scored"
@@ -54,13 +55,6 @@ def cleaning_table(study: Study) -> pd.DataFrame:
         reason = "not reported: estimated from the other pumps, or else from the year before"
         tables.append(_stretches(study, "pumping", pumping.pumps.index, pumping.filled, "filled", reason))
     return pd.concat(tables, ignore_index=True)[["table", "id", "date", "until", "action", "value", "reason"]]
-
-
-def stretches(flags: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Row, first step and last step of each unbroken run of True."""
-    edges = np.diff(np.pad(flags, ((0, 0), (1, 1))).view(np.int8), axis=1)
-    rows, first = np.nonzero(edges > 0)
-    return rows, first, np.nonzero(edges < 0)[1] - 1
 
 
 def _stretches(

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from gwlcore.study.listing import stretches
 from gwlcore.study.shifts import find_shifts
+from gwlcore.study.stretches import longest_gap
 from gwlcore.study.study import Study
 
 
@@ -14,10 +14,7 @@ def well_quality(study: Study) -> pd.DataFrame:
     """By `well_id`, the most doubtful first. `jumps` are readings that no forecast starts from."""
     read, ids = np.isfinite(study.observed), study.wells.index
     count, first, last = read.sum(axis=1), read.argmax(axis=1), study.latest
-    steps = np.arange(read.shape[1])
-    rows, start, end = stretches(~read & (steps > first[:, None]) & (steps < last[:, None]))
-    longest = np.zeros(len(ids))
-    np.maximum.at(longest, rows, (end - start + 1) * study.timeline.step_days)
+    longest = longest_gap(read) * study.timeline.step_days
     shifts = find_shifts(study.observed, study.timeline.per_year)
     dropped = study.dropped["id"][study.dropped["table"] == "levels"].value_counts()
     quality = pd.DataFrame(

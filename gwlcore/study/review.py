@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gwlcore.study.listing import stretches
+from gwlcore.study.stretches import stretches
 from gwlcore.study.study import Study
 
 NAMED = 8

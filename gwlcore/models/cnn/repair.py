@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.interpolate import PchipInterpolator
 
-from gwlcore.models.features import inside_record
 from gwlcore.study.chunks import chunks, mean_and_deviation
 from gwlcore.study.shifts import find_shifts
+from gwlcore.study.stretches import inside_record, stretches
 from gwlcore.study.study import Study
 
 CHANGES = ("regression", "pchip", "dropped", "moved")
@@ -107,5 +107,4 @@ def _interpolation(series: np.ndarray, longest: int) -> np.ndarray:
 def _fill(series: np.ndarray, estimate: np.ndarray, inside: np.ndarray, row: int, change: str) -> list[tuple]:
     new = inside & np.isnan(series) & np.isfinite(estimate)
     series[new] = estimate[new]
-    edges = np.flatnonzero(np.diff(new, prepend=False, append=False)).reshape(-1, 2)
-    return [(row, first, after - 1, change, np.nan) for first, after in edges]
+    return [(row, first, last, change, np.nan) for _, first, last in zip(*stretches(new[None]), strict=True)]

@@ -18,6 +18,7 @@ from torch import nn
 from gwlcore.device import own_randomness, pick_device
 from gwlcore.errors import UnsupportedError
 from gwlcore.explain.shapley import shap_table, shapley_values
+from gwlcore.metrics import score
 from gwlcore.models.arrays import save_arrays
 from gwlcore.models.base import WEATHER_MODES, Forecast, Model, Request
 from gwlcore.models.networks.inputs import LEAD, LOOK_BACK, Layout, driver_decays, driving
@@ -29,7 +30,6 @@ from gwlcore.models.signals import LEVELS, SEASON
 from gwlcore.models.storage import load_network, save_network
 from gwlcore.parallel import task_device
 from gwlcore.settings import Effort
-from gwlcore.study.chunks import mean_and_deviation
 from gwlcore.study.study import Study
 
 BLOCK_VALUES = 30_000_000
@@ -100,7 +100,8 @@ class GlobalModel(Model):
             request = Request(*self.test_sample(study, test_from), weather)
             read = ahead.observed[request.wells[:, None, None], request.targets(self.layout_.horizon)]
             for seed, levels in zip(self.networks_, self._levels(ahead, request)[0], strict=True):
-                scores = {"lead": np.arange(levels.shape[-1]) + 1, "median_nse": _median_nse(read, levels)}
+                medians = pd.DataFrame(score(read, levels, axis=1)["nse"]).median().to_numpy()
+                scores = {"lead": np.arange(len(medians)) + 1, "median_nse": medians}
                 tables.append(pd.DataFrame({"seed": seed, "weather": weather} | scores))
         return {"training_curve": self.curve_, "seed_skill": pd.concat(tables, ignore_index=True)}
 
@@ -218,12 +219,3 @@ def _mean_and_spread(network: Network, windows: Windows) -> torch.Tensor:
     quantiles = network(windows)
     width = quantiles.amax(dim=-1) - quantiles.amin(dim=-1)
     return torch.stack([quantiles.mean(dim=-1), width / NORMAL_DEVIATIONS_IN_80_PERCENT], dim=-1)
-
-
-def _median_nse(read: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    """(leads,) over the wells with at least ten of the (wells, origins, leads) forecasts read."""
-    errors = levels - read
-    count = np.isfinite(errors).sum(axis=1)
-    deviation = mean_and_deviation(np.where(np.isfinite(errors), read, np.nan), axis=1)[1]
-    nse = 1 - np.nansum(errors**2, axis=1) / np.where(count >= 10, count * deviation**2, np.nan)
-    return pd.DataFrame(nse).median().to_numpy()

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from gwlcore.models.features import inside_record
 from gwlcore.study.chunks import chunks, mean_and_deviation
+from gwlcore.study.stretches import inside_record
 from gwlcore.study.study import Study
 
 MOST_DONORS = 300
