@@ -30,4 +30,6 @@ def headline_scores(run: Run) -> tuple[int, pd.DataFrame]:
     inside = {name: skill[name] * skill["n"] for name in ("coverage80", "coverage95")}
     groups = skill.assign(**inside).groupby(["model", "weather"], sort=False)
     table = groups.agg(wells=("n", "size"), nse=("nse", "median"), rmse_m=("rmse_m", "median"))
+    if ((scored := groups["nse"].count()) < table["wells"]).any():
+        table.insert(1, "wells_with_nse", scored)
     return lead, table.join(groups[list(inside)].sum().div(groups["n"].sum(), axis=0)).reset_index()

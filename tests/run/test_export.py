@@ -6,6 +6,7 @@ import pytest
 from gwlcore.cli import main
 from gwlcore.errors import InputError
 from gwlcore.run import writing
+from gwlcore.run.summary import headline_scores
 
 BANDS = ["low80_m", "high80_m", "low95_m", "high95_m"]
 COLUMNS = {
@@ -106,3 +107,16 @@ def test_bad_requests_end_with_status_2_and_a_remedy(small_run, tmp_path, capsys
     assert export(small_run, arguments[0], tmp_path / "t.csv", *arguments[1:]) == 2
     assert message in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
+
+
+def test_the_summary_counts_the_wells_that_have_an_nse_when_some_have_none(small_run, monkeypatch):
+    assert "wells_with_nse" not in headline_scores(small_run)[1]
+    skill, flat = small_run.skill, small_run.study.wells.index[:2]
+
+    def without_two(model, lead):
+        table = skill(model, lead=lead)
+        return table.assign(nse=table["nse"].mask(table["well_id"].isin(flat)))
+
+    monkeypatch.setattr(small_run, "skill", without_two)
+    table = headline_scores(small_run)[1]
+    assert (table["wells"] - table["wells_with_nse"] == 2).all()
