@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import sys
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import AbstractContextManager, contextmanager
@@ -15,6 +16,9 @@ from gwlcore.errors import InputError
 Result = TypeVar("Result")
 RETRIES = 5
 _on_cluster = ContextVar("on_cluster", default=False)
+
+# joblib replaces a worker whose memory has grown, between tasks. No result is lost.
+warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
 
 
 def spread(
