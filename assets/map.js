@@ -229,7 +229,7 @@ class LiveMap {
     const lines = { type: this.classes.Lines };
     const flat = {
       parameters: { ...ON_TOP, depthWriteEnabled: false },
-      _subLayerProps: { linestrings: lines, "polygons-stroke": lines },
+      _subLayerProps: { linestrings: lines, "polygons-stroke": lines, "points-circle": { type: this.classes.Points } },
     };
     window.updateDeck({ layers: specs }, this.deck, ({ layers }) => {
       const filled = layers.map((layer, at) => layer.clone({ ...flat, ...this.layers[at] }));

@@ -134,5 +134,21 @@ function plainLayers() {
     }
   }
 
-  return { Dots, Lines };
+  // Stands in for the ScatterplotLayer inside a GeoJsonLayer. Points take the colour and width of its lines.
+  class Points extends CompositeLayer {
+    static layerName = "Points";
+
+    renderLayers() {
+      const { data, getPosition, getLineColor, getLineWidth } = this.props;
+      const style = [0, 0, getLineWidth, 0];
+      return new Dots(this.getSubLayerProps({ id: "dots" }), {
+        data,
+        getPosition,
+        getStyle: () => style,
+        getFill: () => getLineColor,
+      });
+    }
+  }
+
+  return { Dots, Lines, Points };
 }

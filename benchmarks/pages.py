@@ -36,8 +36,8 @@ CONTROLS = {
     "Explain": ["lead", "input"],
     "Present": [],
     "Data": [],
-    "Diversion": ["layer", "relief", "aquifer"],
-    "Plan": ["show", "level", "within", "confidence"],
+    "Diversion": ["share", "pumps", "share", "layer", "aquifer", "relief"],
+    "Plan": ["pumps", "show", "level", "within", "confidence"],
 }
 """Each page's map controls, by their names in the address bar, behind their menu if they are in one."""
 CLICKED = ("Network", "Skill")
@@ -113,10 +113,14 @@ def use(watch: Stopwatch, title: str, plain: list[float]) -> None:
     dashboard, page = watch.dashboard, watch.dashboard.page
     if not dashboard.maps.count():
         return
-    if title == "Diversion":
-        report("  what-if slider", slider.time_slider(watch, SLIDER_MOVES), plain)
-        dashboard.settle()
-    for name in CONTROLS[title]:
+    for turn, name in enumerate(CONTROLS[title]):
+        if name == "share":
+            # Another number of moves stops at other values, which no cache holds.
+            timings = slider.time_slider(watch, SLIDER_MOVES + turn)
+            drawn = dashboard.settle().page.locator(".st-key-view-pumps input:checked").count()
+            report(f"  what-if slider{', pumps drawn' * drawn}", timings, plain)
+            continue
+
         menu, _, key = name.rpartition("/")
         if menu and (opener := page.locator(f".st-key-{menu.lower()} button:visible")).count():
             opener.click()

@@ -50,14 +50,14 @@ def diversion(run: Run) -> None:
         stage, clock = st.container(), st.container(key="dates")
         with st.container(horizontal=True, vertical_alignment="center"):
             layer, relief = layer_choice(compared())
+            pumps = whatif.pump_switch(run)
     figures = right.container()
 
     def draw() -> None:
         shown = compared()
         with stage:
-            panels.well_map(
-                shown.map(layer, relief, lever), shown.map_title(layer), "scenario", height=MAP_HEIGHT
-            )
+            mapped = whatif.with_pumps(shown.map(layer, relief, lever), pumps)
+            panels.well_map(mapped, shown.map_title(layer), "scenario", height=MAP_HEIGHT)
         with top:
             words.headline(shown.finding(), shown.context())
         with figures:

@@ -46,8 +46,12 @@ def plan(run: Run) -> None:
     planned = side == "plan"
     left, right = panels.map_and_side()
     with left:
-        panels.well_map(made.map(planned), made.map_title(planned), "warnings")
-        words.note(f"{made.colour_rule()} Click a well to see its course.")
+        stage = st.container()
+        with st.container(horizontal=True, wrap=False):
+            words.note(f"{made.colour_rule()} Click a well to see its course.")
+            pumps = whatif.pump_switch(run)
+        with stage:
+            panels.well_map(whatif.with_pumps(made.map(planned), pumps), made.map_title(planned), "warnings")
     # Only now, since the plan takes longer than today's map.
     with top:
         words.headline(made.finding(), made.context())

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from gwlcore.figures.scales import Scale
-from gwlcore.figures.text import number
+from gwlcore.figures.scales import Classes, Scale
+from gwlcore.figures.text import counted, number
 from gwlcore.figures.theme import rgb
 
 if TYPE_CHECKING:
@@ -22,11 +22,12 @@ Bounds = tuple[float, float, float, float]
 """West, south, east and north, in degrees."""
 
 SMALLEST_SPAN = 0.02
+PUMP_COLOUR = "#7a459a"
 
 
 @dataclass(frozen=True)
 class Shapes:
-    """Polygons or lines in longitude and latitude: zones, density areas, contours."""
+    """Polygons, lines or points in longitude and latitude: zones, density areas, contours, pumps."""
 
     table: pd.DataFrame
     """A `geometry` column, and whichever columns are named below."""
@@ -34,9 +35,11 @@ class Shapes:
     """The column whose text is written on each shape."""
     colour: str = "#7d8b96"
     width: float = 1.2
+    """Of a line in pixels, or the radius of a point."""
     fill: str | None = None
     """The column that `scale` turns into a fill."""
     scale: Scale | None = None
+    """It joins the legend."""
     badge: bool = False
     """Write the label in a disc of `colour`, on top of its shape, where it hides no well."""
     fleeting: bool = False
@@ -156,6 +159,18 @@ class WellMap:
             if layer and layer.scale and layer.scale != self.scale:
                 legends.append(layer.scale.legend())
         return "".join(dict.fromkeys(legends))
+
+
+def pump_shapes(pumps: pd.DataFrame) -> Shapes | None:
+    """A small dot for each pump that has a position, if any does."""
+    places = pumps[["lon", "lat"]].dropna().to_numpy(float)
+    if not len(places):
+        return None
+    key = Classes("", {counted(len(places), "pump"): PUMP_COLOUR})
+    radius = float(np.clip(40 / np.sqrt(len(places)), 0.5, 2.5))
+    return Shapes(
+        pd.DataFrame({"geometry": [shapely.multipoints(places)]}), None, PUMP_COLOUR, radius, scale=key
+    )
 
 
 def _top(shape: shapely.Geometry) -> shapely.Point:

@@ -22,7 +22,7 @@ from gwlcore.figures.maps import Shapes, WellMap
 from gwlcore.report.tables import as_text
 
 CANVAS_FROM = 1500
-"""More wells than this are too slow as SVG, which prints more sharply."""
+"""More wells and pumps than this are too slow as SVG, which prints more sharply."""
 MOST_TOWNS = 80
 
 
@@ -30,10 +30,11 @@ def leaflet_map(view: WellMap) -> dict[str, Any]:
     """`name` is the id of the element to draw in, `script` draws it, and `data` is for report.js."""
     located, (west, south, east, north) = view.located, map(float, view.bounds)
     table, base = view.table().reindex(located.index), basemap.base_map((west, south, east, north))
+    pumps = sum(shapely.get_num_coordinates(_points(shapes)).sum() for shapes in view.shapes)
     drawn = folium.Map(
         [(south + north) / 2, (west + east) / 2],
         tiles=None,
-        prefer_canvas=len(located) > CANVAS_FROM,
+        prefer_canvas=bool(len(located) + pumps > CANVAS_FROM),
         zoom_control="topright",
         zoom_snap=0,
         scroll_wheel_zoom=False,
@@ -77,8 +78,15 @@ def leaflet_map(view: WellMap) -> dict[str, Any]:
     return {"name": drawn.get_name(), "script": script, "data": data, "legend": view.legend()}
 
 
+def _points(shapes: Shapes) -> np.ndarray:
+    geometry = shapes.table["geometry"].to_numpy()
+    return geometry[shapely.get_dimensions(geometry) == 0]
+
+
 def _styles(shapes: Shapes) -> list[dict[str, Any]]:
     style = {"color": shapes.colour, "weight": float(shapes.width), "fill": False}
+    if len(_points(shapes)):
+        style |= {"radius": style["weight"], "stroke": False, "fill": True, "fillOpacity": 1}
     if not (shapes.fill and shapes.scale):
         return [style] * len(shapes.table)
     fills = shapes.scale.colours(shapes.table[shapes.fill])
@@ -94,9 +102,12 @@ def _add_shapes(drawn: folium.Map, shapes: np.ndarray, styles: list[dict[str, An
     ]
     if features:
         collection = {"type": "FeatureCollection", "features": features}
-        folium.GeoJson(collection, lambda feature: styles[int(feature["id"])], interactive=False).add_to(
-            drawn
-        )
+        folium.GeoJson(
+            collection,
+            lambda feature: styles[int(feature["id"])],
+            marker=folium.CircleMarker(),
+            interactive=False,
+        ).add_to(drawn)
 
 
 def _add_wells(drawn: folium.Map, places: pd.DataFrame, colours: np.ndarray, small: bool) -> None:

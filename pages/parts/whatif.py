@@ -1,6 +1,7 @@
 """What the Diversion, Plan and Present pages share: the run's what-if, and its slider."""
 
 from contextlib import suppress
+from dataclasses import replace
 from threading import Thread
 
 import pandas as pd
@@ -8,16 +9,19 @@ import streamlit as st
 
 from gwlcore.errors import InputError
 from gwlcore.figures import scenario_charts as charts
+from gwlcore.figures.maps import Shapes, WellMap, pump_shapes
 from gwlcore.figures.scenario import FIRST_SHARE, LEVERS, MOST_SHARE, Basin, Comparison, levers, moved
 from gwlcore.run import jobs
 from gwlcore.run.folder import Run
 from gwlcore.scenario.saved import LONGEST_NAME, save_scenario
 from gwlcore.scenario.scenario import Scenario
-from pages.parts import current, panels, words
+from pages.parts import current, panels, view, words
 from pages.parts.access import view_only
 from pages.parts.slider import Slider
 
 NO_PUMPING = "What-ifs and plans need pumping records. Add a pumping table to the study, and train it again."
+MOST_PUMPS_AT_FIRST = 2000
+"""More pumps would bury the map, and are drawn only when asked for."""
 
 
 @current.keeping(2)
@@ -34,6 +38,23 @@ def warm_up(run: Run) -> None:
 def share_slider(lever: str) -> Slider:
     texts = [f"{share}%" for share in range(MOST_SHARE + 1)]
     return Slider(lever, LEVERS[lever], texts, FIRST_SHARE[lever], marks=("None", "As recorded", "Double"))
+
+
+def pump_switch(run: Run) -> list[Shapes]:
+    """The pumps, if any has a position and the viewer wants them on the map."""
+    pumps, pumping = _pumps(run), run.study.pumping
+    few = pumping is not None and len(pumping.pumps) <= MOST_PUMPS_AT_FIRST
+    return [pumps] if pumps and view.switch("Pumps", "pumps", few) else []
+
+
+def with_pumps(shown: WellMap, pumps: list[Shapes]) -> WellMap:
+    """They lie flat, so a 3-D view leaves them out."""
+    return shown if shown.surface and shown.surface.relief else replace(shown, shapes=[*shown.shapes, *pumps])
+
+
+@current.cached
+def _pumps(run: Run) -> Shapes | None:
+    return pump_shapes(run.study.pumping.pumps) if run.study.pumping else None
 
 
 def course(run: Run, shown: Comparison, well: str | None, height: int = 300) -> None:

@@ -87,6 +87,16 @@ def test_play_runs_from_the_start_where_nothing_has_happened_yet(dashboard, url)
     page.wait_for_url("**date=-*")
 
 
+@pytest.mark.parametrize("name", ["diversion", "plan"])
+def test_the_pumps_leave_the_map_when_switched_off(dashboard, url, told, name):
+    page = dashboard.open(f"{url}/{name}").page
+    key = dashboard.maps.first.get_by_text(f"{len(told.run.study.pumping.pumps)} pumps")
+    key.wait_for()
+    page.locator(".st-key-view-pumps label").click()
+    key.wait_for(state="detached")
+    assert dashboard.settle().drawn_wells() and "pumps=" in page.url
+
+
 def test_the_plan_follows_edited_thresholds(dashboard, url, told):
     dashboard.open(f"{url}/plan")
     headline(dashboard, told.planning.finding())

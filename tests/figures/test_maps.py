@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from gwlcore.figures import deck
 from gwlcore.figures.basemap import base_map
-from gwlcore.figures.maps import Shapes, Surface, WellMap, round_levels
+from gwlcore.figures.maps import Shapes, Surface, WellMap, pump_shapes, round_levels
 from gwlcore.figures.scales import Classes, Ramp
 from gwlcore.figures.theme import MUTED
 
@@ -143,3 +143,11 @@ def test_the_live_map_keeps_names_out_of_its_layers_and_fetches_nothing_from_out
     assert columns_in(files["places"]) == {"id": ["@@#x", "0071"], "lon": [10, 10.1], "lat": [50, 50.1]}
     np.testing.assert_equal(columns_in(files["details"]), {"Grey": [np.nan, 10]})
     assert len(view.table()) == 3
+
+
+def test_only_pumps_with_a_position_are_drawn_and_counted():
+    pumps = pd.DataFrame({"lon": [10.0, np.nan, 11.0], "lat": [50.0, 51.0, 52.0]})
+    shapes = pump_shapes(pumps)
+    assert shapely.get_coordinates(shapes.table["geometry"]).tolist() == [[10, 50], [11, 52]]
+    assert "2 pumps" in shapes.scale.legend()
+    assert pump_shapes(pumps.iloc[[1]]) is None
