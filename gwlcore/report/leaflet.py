@@ -86,7 +86,8 @@ def _points(shapes: Shapes) -> np.ndarray:
 def _styles(shapes: Shapes) -> list[dict[str, Any]]:
     style = {"color": shapes.colour, "weight": float(shapes.width), "fill": False}
     if len(_points(shapes)):
-        style |= {"radius": style["weight"], "stroke": False, "fill": True, "fillOpacity": 1}
+        dot = {"radius": style["weight"], "fillColor": shapes.colour, "fillOpacity": 1}
+        style |= dot | {"stroke": False, "fill": True}
     if not (shapes.fill and shapes.scale):
         return [style] * len(shapes.table)
     fills = shapes.scale.colours(shapes.table[shapes.fill])

@@ -8,7 +8,9 @@ import pandas as pd
 import pytest
 import rasterio
 
+from gwlcore.figures.maps import PUMP_COLOUR, pump_shapes
 from gwlcore.report.document import write_report
+from gwlcore.report.pins import pin
 from gwlcore.report.story import LONGEST_CAPTION, Story
 from gwlcore.scenario.saved import save_scenario, saved_scenarios
 from gwlcore.scenario.scenario import Scenario
@@ -205,6 +207,16 @@ def test_a_sheet_is_one_page(dashboard, told, tmp_path, subject):
     dashboard.page.locator("body[data-drawn]").wait_for()
     assert next(iter(subject.values())) in dashboard.page.locator("h2").inner_text()
     assert len(re.findall(rb"/Type\s*/Page\b", dashboard.page.pdf(prefer_css_page_size=True))) == 1
+
+
+def test_a_pinned_maps_pumps_have_their_legends_colour_in_the_report(dashboard, tmp_path_factory, tmp_path):
+    run = awkward_run(tmp_path_factory)
+    pumps = run.study.pumping.pumps
+    pin(run, "Pumps", "", replace(Story(run).planning.map(False), shapes=[pump_shapes(pumps)]))
+    write_report(run, tmp_path / "report.html")
+    dashboard.page.set_content((tmp_path / "report.html").read_text("utf-8"))
+    dashboard.page.locator("body[data-drawn]").wait_for()
+    assert dashboard.page.locator(f".map path[fill='{PUMP_COLOUR}']").count() == len(pumps)
 
 
 def test_a_visitor_moves_the_slider_but_cannot_save_pin_or_edit(dashboard, serve, told):
