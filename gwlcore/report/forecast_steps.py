@@ -76,9 +76,9 @@ def story_lead(run: Run) -> int:
     return _worst_ahead(run)[2]
 
 
-def trust(run: Run) -> Step:
+def trust(run: Run, lead: int) -> Step:
     """In metres, which need no explaining; the NSE is in the small print."""
-    lead, step = story_lead(run), run.study.timeline.step
+    step = run.study.timeline.step
     columns, models = ["well_id", "lead", *skill.TRUST_COLUMNS], skill.with_baselines(ENSEMBLE)
     tables = {name: run.table("skill", name, columns, weather="unknown") for name in models}
     scores = {name: table[table["lead"] == lead].set_index("well_id") for name, table in tables.items()}
@@ -120,12 +120,12 @@ def trust(run: Run) -> Step:
     )
 
 
-def drives(run: Run) -> Step:
+def drives(run: Run, lead: int) -> Step:
     model, step = run.models_with("shap")[0], run.study.timeline.step
     leads = run.table("shap", model, ["lead"])["lead"].unique()
     if not len(leads):
         return Step("No forecast could be explained", "")
-    lead = int(leads[np.abs(leads - story_lead(run)).argmin()])
+    lead = int(leads[np.abs(leads - lead).argmin()])
     table = run.table("shap", model, lead=lead)
     sizes, wells = (
         shap.importance(table).head(MOST_BARS),

@@ -24,12 +24,8 @@ if TYPE_CHECKING:
 LONGEST_TITLE, LONGEST_CAPTION = 100, 160
 """What still fits on a projector."""
 SAVED = "scenario-"
-FORECAST_STEPS = {
-    "stands": forecast_steps.stands,
-    "heading": forecast_steps.heading,
-    "trust": forecast_steps.trust,
-    "drives": forecast_steps.drives,
-}
+FORECAST_STEPS = {"stands": forecast_steps.stands, "heading": forecast_steps.heading}
+STEPS_AT_LEAD = {"trust": forecast_steps.trust, "drives": forecast_steps.drives}
 
 
 @dataclass(frozen=True)
@@ -113,6 +109,8 @@ class Story:
             return replace(step, panels=[*step.panels, whatif_steps.course(shown)])
         if key == "plan":
             return whatif_steps.plan(self.planning)
+        if key in STEPS_AT_LEAD:
+            return STEPS_AT_LEAD[key](self.run, self.lead)
         return FORECAST_STEPS[key](self.run) if key in FORECAST_STEPS else pins.pinned_step(self.run, key)
 
     def _topics(self) -> dict[str, str]:
