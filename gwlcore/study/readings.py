@@ -67,9 +67,12 @@ def rows_of(ids: pd.Series, index: pd.Index) -> np.ndarray:
     return np.r_[index.get_indexer(ids.cat.categories), -1].astype(np.int32)[ids.cat.codes.to_numpy()]
 
 
-def series_blocks(rows: np.ndarray, series: int, steps: int = 1) -> Iterator[tuple[slice, slice]]:
+def series_blocks(
+    rows: np.ndarray, series: int, steps: int = 1, size: int | None = None
+) -> Iterator[tuple[slice, slice]]:
     """Runs of whole series, and their part of the sorted `rows`, with few values and few (series, steps) cells."""
-    firsts = np.union1d(rows[::BLOCK_VALUES], [*range(0, series, max(BLOCK_VALUES // steps, 1)), series])
+    size = size or BLOCK_VALUES
+    firsts = np.union1d(rows[::size], [*range(0, series, max(size // steps, 1)), series])
     starts = np.searchsorted(rows, firsts.astype(rows.dtype))
     for block, part in zip(pairwise(firsts.tolist()), pairwise(starts.tolist()), strict=True):
         yield slice(*block), slice(*part)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import pairwise
-
 import numpy as np
 import pandas as pd
 
@@ -31,10 +29,9 @@ def on_steps(
     rows, times, values = rows[order], times[order], values[order]
     table = np.full((series, len(timeline)), np.nan, np.float32)
     # Whole series at a time, so that the working copies stay small.
-    firsts = np.r_[np.unique(rows[::BATCH]), series]
-    for first, last in pairwise(firsts):
-        part = slice(*np.searchsorted(rows, np.array([first, last], rows.dtype)))
-        _resample(table[first:last], rows[part] - first, times[part], values[part], timeline, total)
+    for block, part in series_blocks(rows, series, size=BATCH):
+        if part.stop > part.start:
+            _resample(table[block], rows[part] - block.start, times[part], values[part], timeline, total)
     return table
 
 
