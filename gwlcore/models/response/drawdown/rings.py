@@ -51,13 +51,10 @@ class Gathering:
     first: int
     rings: int
 
-    def recorded(self, wells: np.ndarray) -> np.ndarray:
-        """(wells, rings, steps from `first` on) pumping per day."""
-        return (self.weights[ring_rows(wells, self.rings)] @ self.rates).reshape(len(wells), self.rings, -1)
-
     def around(self, wells: np.ndarray) -> np.ndarray:
         """(wells, rings, steps) pumping per day; zero where it is unrecorded."""
-        return np.pad(self.recorded(wells), ((0, 0), (0, 0), (self.first, 0)))
+        recorded = self.weights[ring_rows(wells, self.rings)] @ self.rates
+        return np.pad(recorded.reshape(len(wells), self.rings, -1), ((0, 0), (0, 0), (self.first, 0)))
 
     def refilled(self, study: Study) -> Gathering:
         """For the same wells and pumps, with this study's record."""
