@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from pages.parts import shell
-from pages.parts.access import view_only
+from pages.parts.frame import shell
+from pages.parts.frame.access import view_only
 
 GROUPS = {
     "": [("network", "Network", "map"), ("well", "Well", "water_drop"), ("data", "Data", "folder_open")],

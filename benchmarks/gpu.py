@@ -24,15 +24,15 @@ from benchmarks.national import write_study
 from gwlcore.device import pick_device
 from gwlcore.evaluation.backtest import forecasts
 from gwlcore.explain.shapley import shapley_values
+from gwlcore.hydrology.drawdown.model import fit_drawdown
 from gwlcore.models.base import Model, Options
 from gwlcore.models.networks.model import GlobalModel
 from gwlcore.models.registry import model_class
-from gwlcore.models.response.drawdown.model import fit_drawdown
 from gwlcore.parallel import core_count, small_matrices
-from gwlcore.run.cost import RATES
-from gwlcore.run.progress import read_progress
+from gwlcore.run.fitting.cost import RATES
+from gwlcore.run.jobs.progress import read_progress
 from gwlcore.run.training import train
-from gwlcore.scenario.engine import ResponseWhatIf
+from gwlcore.scenario.pumping.engine import ResponseWhatIf
 from gwlcore.scenario.scenario import Scenario
 from gwlcore.study.load import load_study
 from gwlcore.study.study import Study

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
-from gwlcore.run.writing import write_table
+from gwlcore.files.writing import write_table
 
 WEEKS = pd.date_range("1990-01-01", "2015-12-28", freq="W-MON")
 MONTHS = pd.date_range("2006-01-01", "2015-12-01", freq="MS")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from gwlcore.models.recharge import potential_evaporation
+from gwlcore.hydrology.evaporation import potential_evaporation
 from gwlcore.study.study import Study
 
 PASTAS_WELLS = 6

@@ -20,16 +20,16 @@ from scipy.stats import norm, zscore
 
 from benchmarks.simulated_basins import BASINS, Basin, simulate
 from gwlcore.evaluation.status import well_status
+from gwlcore.hydrology.drawdown.evidence import CONVINCING, chance_agreement
+from gwlcore.hydrology.drawdown.model import fit_drawdown
+from gwlcore.hydrology.drawdown.rings import choose_rings
+from gwlcore.hydrology.drawdown.sample import sample_tile, usable_readings
 from gwlcore.models.base import Options
-from gwlcore.models.response.drawdown.evidence import CONVINCING, chance_agreement
-from gwlcore.models.response.drawdown.model import fit_drawdown
-from gwlcore.models.response.drawdown.rings import choose_rings
-from gwlcore.models.response.drawdown.sample import sample_tile, usable_readings
 from gwlcore.models.response.model import Response
-from gwlcore.scenario.engine import ResponseWhatIf
 from gwlcore.scenario.plan import make_plan
+from gwlcore.scenario.planning.warning import LEVELS
+from gwlcore.scenario.pumping.engine import ResponseWhatIf
 from gwlcore.scenario.scenario import Scenario
-from gwlcore.scenario.warning import LEVELS
 from gwlcore.study.load import load_study
 from gwlcore.study.study import Study
 
@@ -208,7 +208,7 @@ def speed(shared: Path) -> pd.DataFrame:
         study, _ = _simulated_study(Basin(wells=wells, pumps=10 * wells))
         started = time.process_time()
         # Only this process is timed, so it must fit every tile.
-        with patch("gwlcore.models.response.drawdown.model.TILES_FOR_CORES", np.inf):
+        with patch("gwlcore.hydrology.drawdown.model.TILES_FOR_CORES", np.inf):
             whatif = fitted_whatif(study)
         fit = time.process_time() - started
         rows[f"{wells} wells"] = {

@@ -15,9 +15,9 @@ from pkgutil import resolve_name
 from gwlcore.errors import InputError
 from gwlcore.models.registry import ENSEMBLE
 from gwlcore.paths import DASHBOARD, DEMO
-from gwlcore.run import jobs
 from gwlcore.run.folder import Run, is_run
-from gwlcore.run.progress import read_progress
+from gwlcore.run.jobs import background
+from gwlcore.run.jobs.progress import read_progress
 
 RUN_VARIABLE = "GWL_RUN"
 """The environment variable that tells the pages which run to open."""
@@ -36,7 +36,7 @@ def launch(
     threading.Thread(target=_announce, args=(reached_at, port, run, browser), daemon=True).start()
     # The pages are not a package of their own, and Streamlit is theirs alone to import.
     sys.path.insert(0, str(DASHBOARD))
-    resolve_name("pages.parts.server:serve")(host, port)
+    resolve_name("pages.parts.frame.server:serve")(host, port)
 
 
 def prepare_run(folder: Path | None = None) -> Path:
@@ -46,11 +46,11 @@ def prepare_run(folder: Path | None = None) -> Path:
         raise InputError(
             f"{source} is not a folder. Give a run, or a study folder that holds a levels table."
         )
-    run = source if is_run(source) or jobs.is_training(source) else jobs.run_folder_for(source)
+    run = source if is_run(source) or background.is_training(source) else background.run_folder_for(source)
     progress = read_progress(run)
     cut_short = run != source and (progress is None or not progress.finished or bool(progress.pending))
     if cut_short or not is_run(run) or ENSEMBLE not in Run(run).models():
-        jobs.start_training(source, run)
+        background.start_training(source, run)
     return run
 
 
@@ -58,12 +58,12 @@ def _wait_for_study(run: Path) -> None:
     """A study that cannot be read is refused here, as every command refuses it."""
     if not is_run(run):
         print("Reading the study…", flush=True)
-    while not is_run(run) and jobs.is_training(run):
+    while not is_run(run) and background.is_training(run):
         time.sleep(0.1)
     if not is_run(run):
         progress = read_progress(run)
         raise InputError(
-            (progress and progress.error) or f"The study could not be read. See {run / jobs.LOG}."
+            (progress and progress.error) or f"The study could not be read. See {run / background.LOG}."
         )
 
 
@@ -92,7 +92,7 @@ def _announce(host: str, port: int, run: Path, browser: bool) -> None:
             time.sleep(0.1)
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     print(f"GWL Atlas is at {url}. Press Ctrl+C to close it.", flush=True)
-    if jobs.is_training(run):
+    if background.is_training(run):
         print(f"Models are training into {run}. They carry on if the dashboard is closed.", flush=True)
     if browser:
         webbrowser.open(url)

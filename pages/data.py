@@ -2,8 +2,10 @@
 
 import streamlit as st
 
-from pages.parts import page, quality, runs, upload, view, words
-from pages.parts.access import view_only
+from pages.parts.data import quality, runs, upload
+from pages.parts.frame import page, view
+from pages.parts.frame.access import view_only
+from pages.parts.widgets import words
 
 STAGES = {
     "add": ("Add data", upload.show),

@@ -9,15 +9,17 @@ import streamlit as st
 from gwlcore.figures import scenario_charts as charts
 from gwlcore.figures.scenario import LAYERS, Basin, Comparison, describe, levers, metres, moved
 from gwlcore.figures.text import counted, date_label, number
+from gwlcore.files.writing import write_csv
 from gwlcore.models.registry import model_title
 from gwlcore.run.folder import Run
-from gwlcore.run.writing import write_csv
+from gwlcore.scenario.pumping.stacked import WHY_DIFFERENT
 from gwlcore.scenario.saved import delete_scenario, saved_scenarios
 from gwlcore.scenario.scenario import MOST_YEARS, Scenario
-from gwlcore.scenario.stacked import WHY_DIFFERENT
 from gwlcore.scenario.whatif import WhatIf
-from pages.parts import current, page, panels, pickers, slider, training, view, whatif, words
-from pages.parts.access import view_only
+from pages.parts.frame import current, page, training, view
+from pages.parts.frame.access import view_only
+from pages.parts.whatif import controls
+from pages.parts.widgets import panels, pickers, slider, words
 
 MAP_HEIGHT = "clamp(320px, min(100vh - 362px, 56vw), 740px)"
 MOST_ROWS = 3_000_000
@@ -28,19 +30,19 @@ def diversion(run: Run) -> None:
     top = st.container()
     if run.study.pumping is None:
         words.headline("This study has no pumping to change")
-        words.notice(whatif.NO_PUMPING)
+        words.notice(controls.NO_PUMPING)
         return
     if not training.has_model(run, "response"):
         with top:
             words.headline("The what-if needs the aquifer response model")
         return
-    basin = whatif.basin(run)
+    basin = controls.basin(run)
     with pickers.row():
         track = st.container(width="stretch", key="share")
         aquifer = aquifer_choice(basin)
         lever, frame = options(basin)
         actions = st.container(horizontal=True, width="content")
-    share, dates = whatif.share_slider(lever), timeline(run, frame.years)
+    share, dates = controls.share_slider(lever), timeline(run, frame.years)
 
     def compared() -> Comparison:
         return basin.compare(moved(frame, lever, share.value), aquifer, -dates.value)
@@ -50,13 +52,13 @@ def diversion(run: Run) -> None:
         stage, clock = st.container(), st.container(key="dates")
         with st.container(horizontal=True, vertical_alignment="center"):
             layer, relief = layer_choice(compared())
-            pumps = whatif.pump_switch(run)
+            pumps = controls.pump_switch(run)
     figures = right.container()
 
     def draw() -> None:
         shown = compared()
         with stage:
-            mapped = whatif.with_pumps(shown.map(layer, relief, lever), pumps)
+            mapped = controls.with_pumps(shown.map(layer, relief, lever), pumps)
             panels.well_map(mapped, shown.map_title(layer), "scenario", height=MAP_HEIGHT)
         with top:
             words.headline(shown.finding(), shown.context())
@@ -67,7 +69,7 @@ def diversion(run: Run) -> None:
     slider.live(draw, [(share, track), (dates, clock)])
     shown = compared()
     with actions:
-        whatif.saving(run, shown.scenario, "Save")
+        controls.saving(run, shown.scenario, "Save")
         exports(shown)
     with right, page.guarded():
         side(run, shown)
@@ -103,7 +105,7 @@ def options(basin: Basin) -> tuple[str, Scenario]:
 @current.cached
 def timeline(run: Run, years: int) -> slider.Slider:
     """Its values count steps up to the scenario's end, which is 0."""
-    engine = whatif.basin(run).whatif
+    engine = controls.basin(run).whatif
     texts = [date_label(date, engine.study.timeline.step) for date in engine.dates(years)[engine.first :]]
     return slider.Slider("date", "Date on the map", texts, 0, low=1 - len(texts), timeline=True)
 
@@ -146,7 +148,7 @@ def exports(shown: Comparison) -> None:
 
 def side(run: Run, shown: Comparison) -> None:
     well, basin = current.well(run), shown.basin
-    whatif.course(run, shown, well, 290)
+    controls.course(run, shown, well, 290)
     if well:
         st.button(
             "Back to the average",
@@ -160,7 +162,7 @@ def side(run: Run, shown: Comparison) -> None:
         f"Each move reruns the response model on the {'GPU' if basin.whatif.device.type == 'cuda' else 'CPU'}."
     )
     if surface := basin.surface(shown.aquifer):
-        cone = whatif.cone(run, shown.scenario, shown.aquifer)
+        cone = controls.cone(run, shown.scenario, shown.aquifer)
         context = f"Below the {number(surface.rim_m, '.1f')} m contour, {shown.when}."
         for measure in charts.CONE_MEASURES:
             title = charts.cone_title(shown, cone, measure)

@@ -9,19 +9,10 @@ from gwlcore.figures.skill import metric_label
 from gwlcore.figures.text import WEATHER, counted
 from gwlcore.models.base import Weather
 from gwlcore.models.registry import ENSEMBLE, model_title
-from gwlcore.run import analyses
 from gwlcore.run.folder import Run
-from pages.parts import (
-    current,
-    page,
-    panels,
-    pickers,
-    training,
-    view,
-    well_panel,
-    well_scatter,
-    words,
-)
+from gwlcore.run.statistics import analyses
+from pages.parts.frame import current, page, training, view
+from pages.parts.widgets import panels, pickers, well_panel, well_scatter, words
 
 MAP_HEIGHT = "clamp(360px, min(100vh - 420px, 56vw), 760px)"
 METHOD = (

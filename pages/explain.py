@@ -9,7 +9,9 @@ from gwlcore.figures import shap as figures
 from gwlcore.figures.text import counted, date_label, share_of_wells
 from gwlcore.models.registry import model_title
 from gwlcore.run.folder import Run
-from pages.parts import attention, current, page, panels, pickers, training, view, words
+from pages.parts.frame import current, page, training, view
+from pages.parts.models import attention
+from pages.parts.widgets import panels, pickers, words
 
 VIEWS = {"inputs": "Inputs", "attention": "Attention"}
 BASE = "Each part is against the input's usual value, which the base assumes."

@@ -3,13 +3,15 @@
 import streamlit as st
 
 from gwlcore.run.folder import Run
-from pages.parts import model_blend, model_detail, model_ranking, page, pickers, training, view, words
+from pages.parts.frame import page, training, view
+from pages.parts.models import blend, detail, ranking
+from pages.parts.widgets import pickers, words
 
 VIEWS = {
-    "ranking": ("Ranking", model_ranking.ranking),
-    "droughts": ("Droughts", model_ranking.droughts),
-    "blend": ("The blend", model_blend.show),
-    "model": ("One model", model_detail.show),
+    "ranking": ("Ranking", ranking.ranking),
+    "droughts": ("Droughts", ranking.droughts),
+    "blend": ("The blend", blend.show),
+    "model": ("One model", detail.show),
 }
 
 

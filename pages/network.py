@@ -9,8 +9,9 @@ from gwlcore.figures.skill import TRUST_COLUMNS, trust_sentence
 from gwlcore.figures.text import counted, date_label
 from gwlcore.models.registry import ENSEMBLE
 from gwlcore.run.folder import Run
-from pages.parts import current, page, panels, pickers, training, view, well_panel, words
-from pages.parts.glossary import TERMS
+from pages.parts.frame import current, page, training, view
+from pages.parts.frame.glossary import TERMS
+from pages.parts.widgets import panels, pickers, well_panel, words
 
 COLOURINGS = dict(zip(figures.COLOURINGS, ("Status", "Thresholds", "Trend"), strict=True))
 LOW = {"status": "low", "threshold": "below warning"}

@@ -9,9 +9,11 @@ from gwlcore.figures.plan import Planning, with_thresholds, zone_chart
 from gwlcore.figures.text import counted
 from gwlcore.run.folder import Run
 from gwlcore.scenario.plan import MEAN, MET, OUT_OF_REACH, USUAL_YEARS, Level
+from gwlcore.scenario.planning.warning import USUAL_CONFIDENCE
 from gwlcore.scenario.scenario import Scenario
-from gwlcore.scenario.warning import USUAL_CONFIDENCE
-from pages.parts import current, page, panels, pickers, thresholds, training, view, whatif, words
+from pages.parts.frame import current, page, training, view
+from pages.parts.whatif import controls, thresholds
+from pages.parts.widgets import panels, pickers, words
 
 YEARS = (1, 2, 3, 5, 10, 15, 20, 30, 50)
 SIDES = {"today": "Without a cut", "plan": "With the plan"}
@@ -49,15 +51,17 @@ def plan(run: Run) -> None:
         stage = st.container()
         with st.container(horizontal=True, wrap=False):
             words.note(f"{made.colour_rule()} Click a well to see its course.")
-            pumps = whatif.pump_switch(run)
+            pumps = controls.pump_switch(run)
         with stage:
-            panels.well_map(whatif.with_pumps(made.map(planned), pumps), made.map_title(planned), "warnings")
+            panels.well_map(
+                controls.with_pumps(made.map(planned), pumps), made.map_title(planned), "warnings"
+            )
     # Only now, since the plan takes longer than today's map.
     with top:
         words.headline(made.finding(), made.context())
     if made.plan:
         with last:
-            whatif.saving(run, made.plan.scenario, "Save")
+            controls.saving(run, made.plan.scenario, "Save")
     with right, page.guarded():
         words.numbers(made.numbers(planned))
         well = current.well(run)
@@ -74,7 +78,7 @@ def plan(run: Run) -> None:
 
 def without_pumping(run: Run) -> None:
     table = status.standing(current.status(run))
-    words.headline(status.status_finding(table, "threshold"), whatif.NO_PUMPING)
+    words.headline(status.status_finding(table, "threshold"), controls.NO_PUMPING)
     panels.well_map(
         status.status_map(current.study(run), table, "threshold"), "At the latest reading", "warnings"
     )
@@ -115,7 +119,7 @@ def goal(run: Run) -> tuple[int, float, Level]:
 
 @current.cached
 def planning(run: Run, years: int, confidence: float, level: Level, edits: thresholds.Edits) -> Planning:
-    return Planning(whatif.basin(run).whatif, thresholds.edited(run, edits), years, confidence, level)
+    return Planning(controls.basin(run).whatif, thresholds.edited(run, edits), years, confidence, level)
 
 
 def quotas(made: Planning, short: bool) -> None:
@@ -129,7 +133,7 @@ def quotas(made: Planning, short: bool) -> None:
 
 
 def hydrograph(run: Run, made: Planning, well: str) -> None:
-    shown = whatif.basin(run).compare(made.plan.scenario if made.plan else Scenario(years=made.years))
+    shown = controls.basin(run).compare(made.plan.scenario if made.plan else Scenario(years=made.years))
     rows, own = charts.course(shown, well), made.wells(True).set_index("well_id").loc[well]
     rows = rows.tail((made.years + PAST_YEARS) * run.study.timeline.per_year)
     held = f"the yearly mean of {well}" if own.get("judged") == MEAN else well

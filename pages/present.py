@@ -15,8 +15,11 @@ from gwlcore.report.step import Panel, Step
 from gwlcore.report.story import Entry, Story
 from gwlcore.report.tables import table_html
 from gwlcore.run.folder import Run
-from pages.parts import current, page, panels, slider, story_editor, view, whatif, words
-from pages.parts.access import view_only
+from pages.parts.frame import current, page, view
+from pages.parts.frame.access import view_only
+from pages.parts.story import editor
+from pages.parts.whatif import controls
+from pages.parts.widgets import panels, slider, words
 
 TABLE_ROWS = 200
 CHART_TYPE = 15
@@ -43,7 +46,7 @@ def present(run: Run) -> None:
 
 @current.cached
 def story(run: Run) -> Story:
-    return Story(run, whatif.basin)
+    return Story(run, controls.basin)
 
 
 class Stage:
@@ -72,7 +75,7 @@ class Stage:
             self._panel(panel, place)
 
     def _with_slider(self, usual: Step) -> None:
-        told, share, mapped = self.told, whatif.share_slider(self.told.lever), len(usual.shown) > 1
+        told, share, mapped = self.told, controls.share_slider(self.told.lever), len(usual.shown) > 1
         self._lay_out(len(usual.shown))
 
         def compared() -> Comparison:
@@ -146,7 +149,7 @@ def steps(entries: list[Entry], at: int, simulated: bool) -> None:
 def backstage(told: Story) -> None:
     """Editing and downloads, which full screen hides."""
     if not view_only() and st.button("Edit the story", icon=":material/edit:"):
-        story_editor.show(told)
+        editor.show(told)
     study = current.study(told.run)
     with st.popover("Report", icon=":material/download:"):
         words.note("One file that opens without a network. A browser prints it to PDF.")

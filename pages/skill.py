@@ -10,7 +10,9 @@ from gwlcore.metrics import METRICS
 from gwlcore.models.base import Weather
 from gwlcore.models.registry import model_title
 from gwlcore.run.folder import Run
-from pages.parts import current, density, page, panels, pickers, training, well_panel, words
+from pages.parts.frame import current, page, training
+from pages.parts.skill import density
+from pages.parts.widgets import panels, pickers, well_panel, words
 
 OWN_COLUMNS = ("n", "coverage80", "coverage95")
 """Shown for the model, and not for the baselines."""

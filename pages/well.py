@@ -14,7 +14,9 @@ from gwlcore.figures.theme import FORECAST, YELLOW
 from gwlcore.models.base import Weather
 from gwlcore.models.registry import ENSEMBLE, model_title
 from gwlcore.run.folder import Run
-from pages.parts import current, model_panels, page, panels, pickers, training, view, words
+from pages.parts.frame import current, page, training, view
+from pages.parts.models import own_panels
+from pages.parts.widgets import panels, pickers, words
 
 HEIGHT = 370
 PERIODS = {"since test": "Since the test", "recent": "Recent", "all": "All"}
@@ -62,7 +64,7 @@ def well_page(run: Run) -> None:
     cleaning(shown)
     if modelled:
         with page.guarded():
-            model_panels.for_well(run, model, well)
+            own_panels.for_well(run, model, well)
 
 
 def beside_baselines(scores: Scores, ahead: str, weather: Weather) -> None:

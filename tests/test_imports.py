@@ -10,21 +10,9 @@ import pytest
 ROOT = Path(__file__).parents[1]
 # A part of gwlcore may import only those before it.
 LAYERS = [
-    *(
-        "errors",
-        "paths",
-        "settings",
-        "device",
-        "parallel",
-        "metrics",
-        "files",
-        "study",
-        "explain",
-        "models",
-        "evaluation",
-        "importing",
-    ),
-    *("check", "run", "scenario", "figures", "report", "launch", "commands", "cli", "__main__"),
+    *("errors", "paths", "settings", "device", "parallel", "metrics", "files", "study", "hydrology"),
+    *("forcing", "explain", "models", "evaluation", "diagnostics", "importing", "check", "run", "scenario"),
+    *("views", "figures", "report", "launch", "commands", "cli", "__main__"),
 ]
 
 
@@ -61,8 +49,8 @@ def test_text_files_are_read_and_written_in_a_stated_encoding():
 
 
 def test_pages_do_not_load_the_forecasting_libraries():
-    modules = [f"pages.parts.{path.stem}" for path in (ROOT / "pages" / "parts").glob("[!_]*.py")]
-    first = "import sys, pages.parts.shell, pages.parts.well_panel, pages.parts.pickers; print(*sys.modules)"
+    modules = [f"pages.parts.{path.parent.name}.{path.stem}" for path in ROOT.glob("pages/parts/*/[!_]*.py")]
+    first = "import sys, pages.parts.frame.shell, pages.parts.widgets.well_panel; print(*sys.modules)"
     script = f"{first}; import {', '.join(modules)}; print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True, check=True

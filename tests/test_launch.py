@@ -5,9 +5,9 @@ import pytest
 
 from gwlcore import launch
 from gwlcore.cli import main
-from gwlcore.run import jobs
 from gwlcore.run.folder import Run
-from pages.parts.access import is_loopback
+from gwlcore.run.jobs import background
+from pages.parts.frame.access import is_loopback
 from tests.browser.driver import Server, free_port
 from tests.simulated import simulated_tables, write_study
 
@@ -46,13 +46,13 @@ def test_a_study_that_cannot_be_read_is_refused_before_serving(tmp_path, capsys)
 
 def test_a_study_trains_once_and_a_cancelled_training_resumes(tmp_path):
     study = write_study(tmp_path / "study", {"levels": simulated_tables(wells=2, years=6)["levels"]})
-    jobs.cancel_training(launch.prepare_run(study))
+    background.cancel_training(launch.prepare_run(study))
     run = launch.prepare_run(study)
-    assert jobs.is_training(run)
-    while jobs.is_training(run):
+    assert background.is_training(run)
+    while background.is_training(run):
         time.sleep(0.1)
     assert {"ensemble", "response"} <= set(Run(run).models())
-    assert launch.prepare_run(study) == launch.prepare_run(run) == run and not jobs.is_training(run)
+    assert launch.prepare_run(study) == launch.prepare_run(run) == run and not background.is_training(run)
 
 
 @pytest.mark.parametrize("plain", [False, True])

@@ -9,7 +9,7 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from gwlcore.paths import APP
-from gwlcore.run import jobs
+from gwlcore.run.jobs import background
 from gwlcore.run.training import train
 from gwlcore.run.updating import update
 from tests.simulated import simulated_tables, write_study
@@ -73,7 +73,7 @@ def test_a_missing_model_is_offered_and_trained(tmp_path, monkeypatch):
     monkeypatch.setenv("GWL_RUN", str(run.folder))
 
     def script():
-        from pages.parts import current, training
+        from pages.parts.frame import current, training
 
         training.has_model(current.run(), "cnn")
         training.has_model(current.run(), "response")
@@ -82,7 +82,7 @@ def test_a_missing_model_is_offered_and_trained(tmp_path, monkeypatch):
     assert "cnn needs a drivers table" in app.get("html")[0].proto.body
     (offer,) = app.button
     assert "on its way" in offer.click().run().get("html")[1].proto.body
-    while jobs.is_training(run.folder):
+    while background.is_training(run.folder):
         time.sleep(0.1)
     assert "response" in run.models() and not app.run().button
 

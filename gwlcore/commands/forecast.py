@@ -85,7 +85,7 @@ def _check(args: argparse.Namespace) -> None:
 def _train(args: argparse.Namespace) -> int:
     from tqdm import tqdm
 
-    from gwlcore.run.progress import Progress, in_words
+    from gwlcore.run.jobs.progress import Progress, in_words
     from gwlcore.run.training import train
     from gwlcore.study.review import cautions, set_aside
 
@@ -117,7 +117,7 @@ def _train(args: argparse.Namespace) -> int:
 
 
 def _print_scores(run: Run) -> None:
-    from gwlcore.run.summary import headline_scores
+    from gwlcore.run.statistics.summary import headline_scores
 
     lead, table = headline_scores(run)
     print(f"\nTest period, {lead} {run.study.timeline.step}{'s' * (lead > 1)} ahead (medians over wells):")
@@ -136,9 +136,9 @@ def _update(args: argparse.Namespace) -> None:
 
 
 def _export(args: argparse.Namespace) -> None:
+    from gwlcore.files.writing import DRIVERS
     from gwlcore.run.export import export
     from gwlcore.run.folder import Run
-    from gwlcore.run.writing import DRIVERS
 
     run = Run(args.folder)
     rows = export(run, args.table, args.out, args.model, args.well, args.lead, args.weather)

@@ -62,8 +62,8 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
 
 
 def run_scenario(arguments: argparse.Namespace) -> None:
+    from gwlcore.files.writing import write_table
     from gwlcore.run.folder import Run
-    from gwlcore.run.writing import write_table
     from gwlcore.scenario.opening import open_whatif
     from gwlcore.scenario.plan import read_plan
     from gwlcore.scenario.scenario import Scenario
@@ -78,11 +78,11 @@ def run_scenario(arguments: argparse.Namespace) -> None:
 
 
 def run_plan(arguments: argparse.Namespace) -> None:
+    from gwlcore.files.writing import write_table
     from gwlcore.run.folder import Run
-    from gwlcore.run.writing import write_table
     from gwlcore.scenario.opening import open_response
     from gwlcore.scenario.plan import make_plan
-    from gwlcore.scenario.warning import read_thresholds
+    from gwlcore.scenario.planning.warning import read_thresholds
 
     run = Run(arguments.folder)
     whatif = open_response(run, arguments.device)

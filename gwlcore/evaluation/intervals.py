@@ -16,7 +16,7 @@ from scipy.special import stdtrit
 from gwlcore.evaluation.backtest import readings_at
 from gwlcore.models.base import Forecast
 from gwlcore.study.chunks import chunks
-from gwlcore.study.cleaning import carry_forward
+from gwlcore.study.cleaning.spikes import carry_forward
 from gwlcore.study.study import Study
 
 COVERAGES = np.r_[np.arange(0, 100) / 100, 0.995, 0.999]

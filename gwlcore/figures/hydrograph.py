@@ -12,7 +12,7 @@ import plotly.graph_objects as go
 from gwlcore.evaluation.status import NO_CLASS, Reference
 from gwlcore.figures import theme
 from gwlcore.figures.text import column_label, counted, date_label, number, plotly_text
-from gwlcore.study.listing import SPIKE, cleaning_table
+from gwlcore.study.cleaning.listing import SPIKE, cleaning_table
 from gwlcore.study.stretches import inside_record
 from gwlcore.study.study import Study
 

@@ -16,7 +16,6 @@ from gwlcore.figures.scales import Classes
 from gwlcore.figures.scenario_charts import MILLION
 from gwlcore.figures.status import THRESHOLDS
 from gwlcore.figures.text import counted, date_label, number, plotly_text
-from gwlcore.scenario.cuts import yearly_pumping
 from gwlcore.scenario.plan import (
     MEAN,
     MET,
@@ -31,11 +30,12 @@ from gwlcore.scenario.plan import (
     plan_from,
     plan_refusal,
 )
+from gwlcore.scenario.planning.cuts import yearly_pumping
+from gwlcore.scenario.planning.warning import MEANS, USUAL_CONFIDENCE, well_warnings, zone_warnings
 from gwlcore.scenario.scenario import Scenario
-from gwlcore.scenario.warning import MEANS, USUAL_CONFIDENCE, well_warnings, zone_warnings
 
 if TYPE_CHECKING:
-    from gwlcore.scenario.engine import ResponseWhatIf
+    from gwlcore.scenario.pumping.engine import ResponseWhatIf
 
 # A plan's colours are risks at its confidence. The Network page's "Below critical" would read as a forecast.
 RISKS = ("Stays above warning", "May fall below warning", "May fall below critical")

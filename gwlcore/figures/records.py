@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 
 from gwlcore.figures import theme
 from gwlcore.figures.text import column_label, number, plotly_text
-from gwlcore.study.shifts import find_shifts
+from gwlcore.study.cleaning.shifts import find_shifts
 from gwlcore.study.study import Study
 
 SERIES, POINTS = 5, 1500

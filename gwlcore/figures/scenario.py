@@ -22,7 +22,7 @@ from gwlcore.study.aquifers import aquifer_of
 from gwlcore.study.study import SURFACE_POSITIONS, Study
 
 if TYPE_CHECKING:
-    from gwlcore.scenario.engine import ResponseWhatIf
+    from gwlcore.scenario.pumping.engine import ResponseWhatIf
 
 LEVERS = {"diversion": "Share of the diversion delivered", "pumping": "Pumping, as a share of the recorded"}
 """The fields of `Scenario` that the slider can move."""

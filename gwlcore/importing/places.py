@@ -15,9 +15,9 @@ from gwlcore.importing import vocabulary as terms
 from gwlcore.importing.columns import Columns, position_names
 from gwlcore.importing.options import METRES, Part
 from gwlcore.importing.vocabulary import says, stated
-from gwlcore.study.places import HEIGHTS, read_places
 from gwlcore.study.review import named
-from gwlcore.study.screening import Ledger, missing_codes
+from gwlcore.study.tables.places import HEIGHTS, read_places
+from gwlcore.study.tables.screening import Ledger, missing_codes
 
 DEGREES = r"^(?P<sign>-)?(\d{1,3})\s*[°º]\s*(?:([\d.]+)\s*['′’])?\s*(?:([\d.]+)\s*(?:\"|″|''))?\s*([NSEW])?$"
 

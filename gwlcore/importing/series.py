@@ -20,7 +20,7 @@ from gwlcore.importing.places import incidental_positions
 from gwlcore.importing.vocabulary import says, stated
 from gwlcore.importing.wide import long_form
 from gwlcore.study.review import named
-from gwlcore.study.screening import LEVEL_LIMIT_M, missing_codes
+from gwlcore.study.tables.screening import LEVEL_LIMIT_M, missing_codes
 
 CANONICAL = {"level_m": "head", "depth_m": "depth"}
 PUMPED = r"volumen?|m3|energy|kwh|pump\w+|abstraction|extraction|withdrawal|discharge|\w*menge|debiet|开采量"

@@ -19,8 +19,8 @@ from gwlcore.importing.attributes import RASTER_SUFFIXES
 from gwlcore.importing.columns import Columns
 from gwlcore.importing.options import Options, Part
 from gwlcore.importing.places import check_crs
-from gwlcore.study.places import layer_table
-from gwlcore.study.read import COLUMNS
+from gwlcore.study.tables.folder import COLUMNS
+from gwlcore.study.tables.places import layer_table
 
 GRID_SUFFIXES = (".nc", ".nc4", ".netcdf")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".rdb", ".xls", ".xlsx", ".xlsm", ".ods", ".parquet")

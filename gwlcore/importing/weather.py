@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 
 from gwlcore.errors import InputError
 from gwlcore.files.questions import AmbiguousError
+from gwlcore.hydrology.kriging import kriging_weights
 from gwlcore.importing import vocabulary as terms
 from gwlcore.importing.columns import Columns
 from gwlcore.importing.options import METRES, Part
@@ -18,7 +19,6 @@ from gwlcore.importing.places import incidental_positions
 from gwlcore.importing.series import row_ids, usable
 from gwlcore.importing.vocabulary import says, stated
 from gwlcore.importing.wide import long_form
-from gwlcore.study.kriging import kriging_weights
 from gwlcore.study.positions import Plane
 from gwlcore.study.review import named
 

@@ -11,16 +11,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, Literal, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
 
 from gwlcore.settings import Effort
 from gwlcore.study.study import Study
-
-if TYPE_CHECKING:
-    from gwlcore.models.response.drawdown.model import Drawdown
 
 Weather = Literal["unknown", "observed"]
 WEATHER_MODES: tuple[Weather, ...] = ("unknown", "observed")
@@ -108,15 +105,6 @@ class Model(ABC):
     def simulate(self, study: Study, wells: np.ndarray) -> np.ndarray | None:
         """(wells, steps) levels from drivers alone, using no reading later than those it was fitted on."""
         return None
-
-    def drawdown(self) -> Drawdown | None:
-        """Each well's fitted response to pumping, from which the default what-if is run."""
-        return None
-
-    def rerun(self, study: Study, wells: np.ndarray) -> np.ndarray:
-        """(wells, steps) levels run forward under the study's pumping and weather, for a model that can give
-        a second opinion on a what-if: the difference between two runs."""
-        raise NotImplementedError
 
     def explain(self, study: Study, request: Request) -> dict[str, pd.DataFrame]:
         """Tables that explain these forecasts, such as `shap` and `attention`, each with a `well_id`.

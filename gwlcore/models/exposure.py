@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from gwlcore.study.kriging import kriging_weights
+from gwlcore.hydrology.kriging import kriging_weights
 from gwlcore.study.positions import Plane
 from gwlcore.study.study import WEATHER, Study
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
-from gwlcore.study.cleaning import carry_forward
+from gwlcore.study.cleaning.spikes import carry_forward
 from gwlcore.study.timeline import Timeline
 
 MOST_CATEGORIES = 5

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file
 
-from gwlcore.models.arrays import Arrays, save_arrays
+from gwlcore.files.arrays import Arrays, save_arrays
 from gwlcore.models.base import Request
 from gwlcore.models.exposure import extraction
 from gwlcore.models.features import earlier, fading_mean

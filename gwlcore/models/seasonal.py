@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from safetensors.numpy import load_file
 
-from gwlcore.models.arrays import save_arrays
+from gwlcore.files.arrays import save_arrays
 from gwlcore.models.base import Forecast, Model, Request
 from gwlcore.models.features import annual_waves
 from gwlcore.study.chunks import chunks, mean_and_deviation

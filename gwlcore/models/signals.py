@@ -5,7 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from gwlcore.explain.shapley import plain_name
-from gwlcore.models.recharge import potential_evaporation, rain_and_melt, soil_water
+from gwlcore.hydrology.evaporation import potential_evaporation
+from gwlcore.hydrology.snow import rain_and_melt
+from gwlcore.hydrology.soil import soil_water
 from gwlcore.study.study import WEATHER, Study
 from gwlcore.study.timeline import Timeline
 

@@ -17,6 +17,7 @@ from gwlcore.errors import InputError
 from gwlcore.figures import basemap
 from gwlcore.figures.maps import WellMap
 from gwlcore.figures.text import date_label
+from gwlcore.files.disk import landing
 from gwlcore.paths import ASSETS
 from gwlcore.report import sheets, story
 from gwlcore.report.leaflet import leaflet_map
@@ -24,7 +25,6 @@ from gwlcore.report.method import data_method_limits
 from gwlcore.report.popups import popup_data
 from gwlcore.report.step import Panel, Step
 from gwlcore.report.tables import table_html
-from gwlcore.run.disk import landing
 from gwlcore.run.folder import Run
 
 PANEL_ROWS = 12

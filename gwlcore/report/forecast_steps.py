@@ -13,7 +13,7 @@ from gwlcore.figures.text import counted, date_label, number, plotly_text
 from gwlcore.models.registry import ENSEMBLE, model_title
 from gwlcore.report.step import Panel, Step
 from gwlcore.run.folder import Run
-from gwlcore.run.summary import default_lead, longest_lead
+from gwlcore.run.statistics.summary import default_lead, longest_lead
 from gwlcore.study.aquifers import aquifer_of
 from gwlcore.study.study import Study
 

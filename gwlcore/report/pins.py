@@ -11,9 +11,9 @@ import pandas as pd
 
 from gwlcore.errors import InputError
 from gwlcore.figures.text import date_label
+from gwlcore.files.disk import landing
 from gwlcore.report.snapshot import decode, encode
 from gwlcore.report.step import Panel, Step, View
-from gwlcore.run.disk import landing
 from gwlcore.run.folder import Run
 
 PREFIX = "pin-"

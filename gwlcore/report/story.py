@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 
 from gwlcore.errors import InputError
 from gwlcore.figures.scenario import FIRST_SHARE, Basin, levers, moved
+from gwlcore.files.disk import write_json
 from gwlcore.models.registry import ENSEMBLE
 from gwlcore.report import forecast_steps, pins, whatif_steps
 from gwlcore.report.step import Step
-from gwlcore.run.disk import write_json
 from gwlcore.run.folder import Run
 from gwlcore.scenario.saved import saved_scenarios
 from gwlcore.scenario.scenario import Scenario

@@ -10,22 +10,22 @@ import numpy as np
 import pandas as pd
 
 from gwlcore.errors import InputError, UnsupportedError
+from gwlcore.files.writing import write_table
 from gwlcore.models.base import Weather
 from gwlcore.models.registry import ENSEMBLE
 from gwlcore.run.folder import Run
-from gwlcore.run.writing import write_table
 from gwlcore.study.chunks import chunks
-from gwlcore.study.listing import cleaning_table, driver_table, level_table
+from gwlcore.study.cleaning.listing import cleaning_table, driver_table, level_table
 
 # Tables that are computed on demand, by `function(run, model=..., lead=...)`. Imported only when asked for.
 ANALYSES: dict[str, str] = {
-    "areas": "gwlcore.run.analyses:areas",
-    "features": "gwlcore.run.analyses:features",
-    "skill_drivers": "gwlcore.run.analyses:skill_drivers",
-    "skill_by_category": "gwlcore.run.analyses:skill_by_category",
-    "leaderboard": "gwlcore.run.analyses:leaderboard",
-    "model_tests": "gwlcore.run.analyses:model_tests",
-    "winners": "gwlcore.run.analyses:winners",
+    "areas": "gwlcore.run.statistics.analyses:areas",
+    "features": "gwlcore.run.statistics.analyses:features",
+    "skill_drivers": "gwlcore.run.statistics.analyses:skill_drivers",
+    "skill_by_category": "gwlcore.run.statistics.analyses:skill_by_category",
+    "leaderboard": "gwlcore.run.statistics.analyses:leaderboard",
+    "model_tests": "gwlcore.run.statistics.analyses:model_tests",
+    "winners": "gwlcore.run.statistics.analyses:winners",
 }
 STUDY_TABLES: dict[str, Callable[[Run, np.ndarray], pd.DataFrame]] = {
     "wells": lambda run, wells: run.study.wells.iloc[wells].reset_index(),

@@ -15,8 +15,8 @@ from gwlcore.errors import InputError, UnsupportedError
 from gwlcore.evaluation.outlook import CHANCES, long_table, with_chances
 from gwlcore.models.base import WEATHER_MODES, Model, Options, Weather
 from gwlcore.models.registry import ENSEMBLE, all_names, model_class, trained_as
-from gwlcore.run.checksums import CHECKSUMS, Sealed
-from gwlcore.run.results import Results, folder_name, read_rows
+from gwlcore.run.storage.checksums import CHECKSUMS, Sealed
+from gwlcore.run.storage.results import Results, folder_name, read_rows
 from gwlcore.settings import Settings, checked_options
 from gwlcore.study.storage import open_study
 from gwlcore.study.study import Study

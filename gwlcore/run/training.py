@@ -17,22 +17,22 @@ from filelock import FileLock, Timeout
 from gwlcore.errors import InputError, UnsupportedError
 from gwlcore.evaluation.features import hydrograph_features
 from gwlcore.evaluation.status import well_status
+from gwlcore.files.disk import PARTIAL, landing, remove, write_json
 from gwlcore.models.registry import ENSEMBLE, all_names, missing, trained_as, trainings
 from gwlcore.parallel import cluster, small_matrices
-from gwlcore.run.checksums import is_sound, seal
-from gwlcore.run.cost import expected_cost
-from gwlcore.run.disk import PARTIAL, landing, remove, write_json
-from gwlcore.run.ensemble import build_ensemble, ensemble_members
-from gwlcore.run.fitting import FITTING_SHARE, library_versions, train_model
+from gwlcore.run.fitting.cost import expected_cost
+from gwlcore.run.fitting.ensemble import build_ensemble, ensemble_members
+from gwlcore.run.fitting.model import FITTING_SHARE, library_versions, train_model
 from gwlcore.run.folder import FEATURES, FORMAT, MANIFEST, STATUS, Run, is_run
-from gwlcore.run.jobs import LOG
-from gwlcore.run.progress import PROGRESS, Progress
-from gwlcore.run.whatif import store_whatif
+from gwlcore.run.jobs.background import LOG
+from gwlcore.run.jobs.progress import PROGRESS, Progress
+from gwlcore.run.storage.checksums import is_sound, seal
+from gwlcore.run.storage.whatif import store_whatif
 from gwlcore.settings import Settings, checked_options
 from gwlcore.study.load import load_study, prepare_study, study_options
-from gwlcore.study.read import read_records
 from gwlcore.study.storage import save_study, study_hash
 from gwlcore.study.study import Study
+from gwlcore.study.tables.folder import read_records
 
 LOCK = ".lock"
 

@@ -7,20 +7,20 @@ from pathlib import Path
 import pandas as pd
 
 from gwlcore.errors import InputError
+from gwlcore.files.disk import landing, write_json
 from gwlcore.models.registry import ENSEMBLE
-from gwlcore.run.checksums import seal
-from gwlcore.run.disk import landing, write_json
-from gwlcore.run.ensemble import blended_outlook, ensemble_members
-from gwlcore.run.fitting import outlook_forecasts
+from gwlcore.run.fitting.ensemble import blended_outlook, ensemble_members
+from gwlcore.run.fitting.model import outlook_forecasts
+from gwlcore.run.fitting.scoring import outlook_of
 from gwlcore.run.folder import Run
-from gwlcore.run.results import folder_name, store_table
-from gwlcore.run.scoring import outlook_of
+from gwlcore.run.storage.checksums import seal
+from gwlcore.run.storage.results import folder_name, store_table
+from gwlcore.run.storage.whatif import store_whatif
 from gwlcore.run.training import locked, store_study
-from gwlcore.run.whatif import store_whatif
 from gwlcore.study.load import continue_study, study_options
-from gwlcore.study.read import read_records
 from gwlcore.study.storage import study_hash
 from gwlcore.study.study import Study
+from gwlcore.study.tables.folder import read_records
 
 
 def update(run: Run, folder: str | Path, device: str = "auto") -> Study:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from gwlcore.errors import InputError
-from gwlcore.models.response.drawdown.model import fit_drawdown
+from gwlcore.hydrology.drawdown.model import fit_drawdown
 from gwlcore.run.folder import Run
-from gwlcore.run.whatif import stored_whatif, trained_drawdown
-from gwlcore.scenario.engine import ResponseWhatIf
-from gwlcore.scenario.stacked import StackWhatIf
+from gwlcore.run.storage.whatif import stored_whatif, trained_drawdown
+from gwlcore.scenario.pumping.engine import ResponseWhatIf
+from gwlcore.scenario.pumping.stacked import StackWhatIf
 from gwlcore.scenario.whatif import WhatIf
 
 
@@ -22,7 +22,10 @@ def open_whatif(run: Run, model: str = "response", device: str = "auto") -> What
         return open_response(run, device)
     if model != "stack":
         raise InputError(f"--model is {model!r}, but only response and stack answer what-ifs.")
+    from gwlcore.models.stack.model import Stack  # Its libraries take seconds to import.
+
     stack, seed = run.load_model(model, device), run.settings.seed
+    assert isinstance(stack, Stack)
     # Whether the record can tell does not depend on the model that is asked.
     drawdown = trained_drawdown(run) if "response" in run.models() else fit_drawdown(run.study, seed)
     return StackWhatIf(run.current_study(), stack.rerun, drawdown.refusal)

@@ -11,9 +11,8 @@ import pandas as pd
 
 from gwlcore.errors import InputError, UnsupportedError
 from gwlcore.files.table import read_table
-from gwlcore.scenario.cuts import Goal, least_cuts
-from gwlcore.scenario.scenario import MOST_YEARS, Scenario
-from gwlcore.scenario.warning import (
+from gwlcore.scenario.planning.cuts import Goal, least_cuts
+from gwlcore.scenario.planning.warning import (
     LEVELS,
     MEANS,
     USUAL_CONFIDENCE,
@@ -21,10 +20,11 @@ from gwlcore.scenario.warning import (
     coloured,
     well_warnings,
 )
+from gwlcore.scenario.scenario import MOST_YEARS, Scenario
 from gwlcore.study.review import NAMED, counted, named
 
 if TYPE_CHECKING:
-    from gwlcore.scenario.engine import ResponseWhatIf
+    from gwlcore.scenario.pumping.engine import ResponseWhatIf
 
 USUAL_YEARS = 5
 MET, OUT_OF_REACH, NOT_ASSESSED = "met", "out of reach", "not assessed"

@@ -8,7 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from gwlcore.errors import InputError
-from gwlcore.run.disk import write_json
+from gwlcore.files.disk import write_json
 from gwlcore.scenario.scenario import Scenario
 
 LONGEST_NAME = 80

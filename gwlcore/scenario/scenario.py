@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gwlcore.errors import InputError, UnsupportedError
-from gwlcore.models.response.drawdown.history import LATER_YEARS, running_sums
+from gwlcore.hydrology.drawdown.history import LATER_YEARS, running_sums
 from gwlcore.study.study import Study
 
 MOST_DIVERSION_PCT = 200

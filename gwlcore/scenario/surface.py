@@ -12,10 +12,10 @@ from scipy.ndimage import binary_closing
 from scipy.spatial import KDTree
 
 from gwlcore.errors import UnsupportedError
+from gwlcore.hydrology.kriging import kriging_weights
 from gwlcore.scenario.scenario import Scenario
 from gwlcore.scenario.whatif import WhatIf
 from gwlcore.study.aquifers import UNNAMED, located_wells, positions
-from gwlcore.study.kriging import kriging_weights
 from gwlcore.study.positions import Plane
 from gwlcore.study.study import SURFACE_POSITIONS, Study
 

@@ -13,8 +13,8 @@ import pandas as pd
 from scipy import sparse
 
 from gwlcore.errors import UnsupportedError
-from gwlcore.models.response.drawdown.history import repeated_steps
-from gwlcore.models.response.drawdown.rings import zone_pumping
+from gwlcore.hydrology.drawdown.history import repeated_steps
+from gwlcore.hydrology.drawdown.rings import zone_pumping
 from gwlcore.scenario.scenario import (
     Implied,
     Scenario,

@@ -11,12 +11,11 @@ import pandas as pd
 
 from gwlcore.errors import InputError
 from gwlcore.settings import DESCRIPTIONS, Settings, checked_options
-from gwlcore.study.cleaning import clean_levels
-from gwlcore.study.filling import fill_pumping, filled_driver
-from gwlcore.study.listing import SPIKE
+from gwlcore.study.cleaning.filling import fill_pumping, filled_driver
+from gwlcore.study.cleaning.listing import SPIKE
+from gwlcore.study.cleaning.spikes import clean_levels
 from gwlcore.study.merging import readings_with_history, values_with_history
-from gwlcore.study.read import read_records
-from gwlcore.study.readings import (
+from gwlcore.study.resampling.levels import (
     FEWEST_READINGS,
     Readings,
     fit_timeline,
@@ -25,11 +24,12 @@ from gwlcore.study.readings import (
     steps_read,
     vote_step,
 )
-from gwlcore.study.records import SET_ASIDE_COLUMNS, Records
-from gwlcore.study.resampling import on_steps
+from gwlcore.study.resampling.stresses import on_steps
 from gwlcore.study.review import named
 from gwlcore.study.split import Split, choose_split
 from gwlcore.study.study import WEATHER, Pumping, Study
+from gwlcore.study.tables.folder import read_records
+from gwlcore.study.tables.records import SET_ASIDE_COLUMNS, Records
 from gwlcore.study.timeline import Timeline
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from gwlcore.study.readings import Readings, time_order
+from gwlcore.study.resampling.levels import Readings, time_order
 from gwlcore.study.study import Driver, Pumping, Study
 
 

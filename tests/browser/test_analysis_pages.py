@@ -5,7 +5,7 @@ from urllib.parse import parse_qs, quote, urlsplit
 import numpy as np
 import pytest
 
-from gwlcore.run import analyses
+from gwlcore.run.statistics import analyses
 from gwlcore.run.training import train
 from tests.simulated import simulated_tables, write_study
 

@@ -9,7 +9,7 @@ from streamlit.testing.v1 import AppTest
 
 from gwlcore.importing.fetch import DATA_SETS
 from gwlcore.paths import DASHBOARD
-from pages.parts import quality, runs, upload  # noqa: F401  Imported before `view_only` is patched.
+from pages.parts import upload  # noqa: F401  Imported before `view_only` is patched.
 from tests.browser.driver import free_port
 from tests.simulated import simulated_tables
 
@@ -85,8 +85,8 @@ def test_from_upload_to_a_forecast(serve, small_run, dashboard, tmp_path):
 def app(monkeypatch, tmp_path):
     """The page without a browser."""
     monkeypatch.setenv("GWL_HOME", str(tmp_path / "home"))
-    monkeypatch.setattr("pages.parts.page.settle_streamlit", lambda: False)
-    monkeypatch.setattr("pages.parts.access.view_only", lambda: False)
+    monkeypatch.setattr("pages.parts.frame.page.settle_streamlit", lambda: False)
+    monkeypatch.setattr("pages.parts.frame.access.view_only", lambda: False)
     return AppTest.from_file(DASHBOARD / "pages/data.py", default_timeout=60)
 
 
@@ -100,7 +100,7 @@ def test_fetching_without_a_network_says_so(app, monkeypatch):
 
 
 def test_the_page_is_inert_when_the_dashboard_is_shared(app, monkeypatch):
-    monkeypatch.setattr("pages.parts.access.view_only", lambda: True)
+    monkeypatch.setattr("pages.parts.frame.access.view_only", lambda: True)
     app.run()
     assert "view only" in app.get("html")[0].proto.body
     assert not (app.button or app.text_input or app.get("file_uploader"))

@@ -106,7 +106,7 @@ def test_among_too_many_wells_to_list_an_id_is_typed(typed, well, said):
     def search():
         import pandas as pd
 
-        from pages.parts import shell
+        from pages.parts.frame import shell
 
         shell._search(pd.Index([f"W{number}" for number in range(20_000)]))
 

@@ -8,12 +8,12 @@ from scipy import stats
 
 from gwlcore.evaluation import comparison
 from gwlcore.figures.comparison import ranking_finding
-from gwlcore.run import analyses, residuals
-from gwlcore.run.checksums import CHECKSUMS, seal
 from gwlcore.run.export import ANALYSES, export
+from gwlcore.run.fitting.scoring import score_results
 from gwlcore.run.folder import Run
-from gwlcore.run.results import Results
-from gwlcore.run.scoring import score_results
+from gwlcore.run.statistics import analyses, residuals
+from gwlcore.run.storage.checksums import CHECKSUMS, seal
+from gwlcore.run.storage.results import Results
 
 
 @pytest.fixture(scope="module")

@@ -63,7 +63,10 @@ def test_the_shap_library_agrees_with_the_parts_that_response_reports(small_run)
     table = model.explain(study, request)["shap"]
     groups = table["feature"].unique().tolist()
     layout = Layout.of(study.timeline, signals(study, request.wells)[0])
-    pumping = model.drawdown_.forecast(study, request, horizon) - model.drawdown_.usual[:3, None, None]
+    pumping = (
+        model.drawdown_.forecast(study, request.wells, request.origins, horizon)
+        - model.drawdown_.usual[:3, None, None]
+    )
     departure = (
         request.at_origin(study.levels[:3] - model.drawdown_.effect(study, request.wells))
         - model.weather_.state_["mean"][:3]

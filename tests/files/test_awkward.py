@@ -12,13 +12,13 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from gwlcore.errors import InputError
+from gwlcore.files import disk
 from gwlcore.files.archive import unzip
 from gwlcore.files.layers import read_layer
 from gwlcore.files.table import read_table, read_tables
+from gwlcore.files.writing import write_table
 from gwlcore.importing.plan import import_files
-from gwlcore.run import disk
-from gwlcore.run.writing import write_table
-from gwlcore.study.read import read_records
+from gwlcore.study.tables.folder import read_records
 
 NAMES = ["=1+1", "@@#x", "+A1", "-2+3", "-5", "0071", "沧州", "'s-Hertogenbosch"]
 

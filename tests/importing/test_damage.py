@@ -15,7 +15,7 @@ from shapely import box
 from gwlcore.errors import InputError
 from gwlcore.importing.options import Options
 from gwlcore.importing.plan import import_files
-from gwlcore.study.read import read_records
+from gwlcore.study.tables.folder import read_records
 
 READINGS = {(well, f"2020-0{month}-15", month + 0.25) for well in ("A1", "B2") for month in range(1, 5)}
 LONG = "well_id,date,level_m\n" + "".join(f"{well},{day},{level}\n" for well, day, level in sorted(READINGS))

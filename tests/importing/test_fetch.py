@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from gwlcore.cli import main
-from gwlcore.study.read import read_records
+from gwlcore.study.tables.folder import read_records
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from gwlcore.files.questions import AmbiguousError
 from gwlcore.importing.options import METRES, Options
 from gwlcore.importing.plan import import_files
 from gwlcore.importing.store import templates
-from gwlcore.study.read import read_records
+from gwlcore.study.tables.folder import read_records
 
 HEAD_M = {"meaning": "head", "unit": "m"}
 TWO_WELLS = [

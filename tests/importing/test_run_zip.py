@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from gwlcore.errors import InputError
-from gwlcore.run.archive import open_run_zip, zip_run
 from gwlcore.run.folder import Run
-from gwlcore.run.jobs import stored_runs
+from gwlcore.run.jobs.background import stored_runs
+from gwlcore.run.storage.archive import open_run_zip, zip_run
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from benchmarks.what_if import with_wanderers
-from gwlcore.models.response.drawdown.model import fit_drawdown
+from gwlcore.hydrology.drawdown.model import fit_drawdown
 from tests.aquifer import aquifer
 
 

@@ -8,8 +8,8 @@ import torch
 from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
 
 from gwlcore.errors import InputError
+from gwlcore.files.arrays import save_arrays
 from gwlcore.models import per_well
-from gwlcore.models.arrays import save_arrays
 from gwlcore.models.storage import load_estimators, load_network, save_estimators, save_network
 
 ROWS = np.random.default_rng(0).normal(size=(40, 3))

@@ -18,8 +18,8 @@ from gwlcore.report.document import report_html
 from gwlcore.report.sheets import well_sheet
 from gwlcore.report.story import Story
 from gwlcore.report.tables import table_html
-from gwlcore.run import analyses
 from gwlcore.run.folder import Run
+from gwlcore.run.statistics import analyses
 from gwlcore.run.training import train
 from gwlcore.scenario.saved import save_scenario
 from gwlcore.scenario.scenario import Scenario

@@ -8,8 +8,8 @@ import pytest
 
 from gwlcore.cli import main
 from gwlcore.models.registry import model_class
-from gwlcore.run import cost
-from gwlcore.run.progress import Progress, in_words, read_progress
+from gwlcore.run.fitting import cost
+from gwlcore.run.jobs.progress import Progress, in_words, read_progress
 
 
 def seconds(run, name, cores, monkeypatch, copies=1, effort="standard"):

@@ -5,8 +5,8 @@ import pytest
 
 from gwlcore.cli import main
 from gwlcore.errors import InputError
-from gwlcore.run import writing
-from gwlcore.run.summary import headline_scores
+from gwlcore.files import writing
+from gwlcore.run.statistics.summary import headline_scores
 
 BANDS = ["low80_m", "high80_m", "low95_m", "high95_m"]
 COLUMNS = {

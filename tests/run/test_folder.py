@@ -14,7 +14,7 @@ from gwlcore.cli import main
 from gwlcore.errors import InputError
 from gwlcore.models.seasonal import Seasonal
 from gwlcore.run.folder import Run
-from gwlcore.run.progress import read_progress
+from gwlcore.run.jobs.progress import read_progress
 from gwlcore.run.training import locked, train
 from gwlcore.run.updating import update
 from tests.simulated import simulated_tables, write_study

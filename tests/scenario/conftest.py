@@ -1,7 +1,7 @@
 import pytest
 
-from gwlcore.models.response.drawdown.model import fit_drawdown
-from gwlcore.scenario.engine import ResponseWhatIf
+from gwlcore.hydrology.drawdown.model import fit_drawdown
+from gwlcore.scenario.pumping.engine import ResponseWhatIf
 from tests.aquifer import aquifer
 
 

@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gwlcore.errors import InputError, UnsupportedError
-from gwlcore.scenario.engine import ResponseWhatIf
-from gwlcore.scenario.responses import BLOCK_VALUES
+from gwlcore.scenario.pumping.engine import ResponseWhatIf
+from gwlcore.scenario.pumping.responses import BLOCK_VALUES
+from gwlcore.scenario.pumping.stacked import StackWhatIf
 from gwlcore.scenario.saved import delete_scenario, save_scenario, saved_scenarios
 from gwlcore.scenario.scenario import Scenario, diversion_multipliers
-from gwlcore.scenario.stacked import StackWhatIf
 from tests.aquifer import EAST, WEST, aquifer
 
 scenarios = st.builds(

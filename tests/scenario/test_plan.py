@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 
 from gwlcore.errors import InputError
 from gwlcore.figures.plan import Planning
-from gwlcore.run.writing import write_table
-from gwlcore.scenario.engine import ResponseWhatIf
+from gwlcore.files.writing import write_table
 from gwlcore.scenario.plan import make_plan, read_plan
+from gwlcore.scenario.planning.warning import assured_levels, read_thresholds, well_warnings, zone_warnings
+from gwlcore.scenario.pumping.engine import ResponseWhatIf
 from gwlcore.scenario.scenario import Scenario
-from gwlcore.scenario.warning import assured_levels, read_thresholds, well_warnings, zone_warnings
 from tests.aquifer import EAST, WEST
 
 YEARS = 3

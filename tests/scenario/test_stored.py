@@ -5,13 +5,13 @@ import shutil
 import pandas as pd
 import pytest
 
-from gwlcore.models.response.drawdown.prepared import Prepared
 from gwlcore.run.folder import Run
+from gwlcore.run.storage.prepared import Prepared
+from gwlcore.run.storage.whatif import stored_whatif, trained_drawdown
 from gwlcore.run.training import train
 from gwlcore.run.updating import update
-from gwlcore.run.whatif import stored_whatif, trained_drawdown
-from gwlcore.scenario.engine import ResponseWhatIf
 from gwlcore.scenario.opening import open_response
+from gwlcore.scenario.pumping.engine import ResponseWhatIf
 from gwlcore.scenario.scenario import Scenario
 from tests.simulated import simulated_tables, write_study
 

@@ -5,7 +5,7 @@ import pytest
 from rasterio import MemoryFile
 
 from gwlcore.errors import UnsupportedError
-from gwlcore.scenario.engine import ResponseWhatIf
+from gwlcore.scenario.pumping.engine import ResponseWhatIf
 from gwlcore.scenario.scenario import Scenario
 from gwlcore.scenario.surface import Surface
 

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from gwlcore.evaluation.status import well_status
-from gwlcore.models.response.drawdown.model import fit_drawdown
-from gwlcore.scenario.engine import ResponseWhatIf
+from gwlcore.hydrology.drawdown.model import fit_drawdown
 from gwlcore.scenario.plan import make_plan
-from gwlcore.scenario.warning import LEVELS, read_thresholds, well_warnings
+from gwlcore.scenario.planning.warning import LEVELS, read_thresholds, well_warnings
+from gwlcore.scenario.pumping.engine import ResponseWhatIf
 from tests.aquifer import aquifer
 
 YEARS = 12

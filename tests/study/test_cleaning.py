@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gwlcore.check import check_study
-from gwlcore.study.cleaning import carry_forward
-from gwlcore.study.filling import fill_pumping
-from gwlcore.study.listing import cleaning_table
+from gwlcore.study.cleaning.filling import fill_pumping
+from gwlcore.study.cleaning.listing import cleaning_table
+from gwlcore.study.cleaning.spikes import carry_forward
 from gwlcore.study.load import load_study
 from gwlcore.study.storage import study_hash
 from tests.simulated import simulated_tables, write_study
@@ -102,7 +102,7 @@ def test_the_size_of_a_block_does_not_change_the_study(tmp_path, monkeypatch, si
     levels = tables["levels"].query("well_id not in ('W00', 'W04')").sample(frac=0.9, random_state=0)
     tables["levels"] = levels.assign(level_m=levels["level_m"].mask(np.arange(len(levels)) % 500 == 0, 90))
     whole = load_study(write_study(tmp_path, tables))
-    monkeypatch.setattr("gwlcore.study.readings.BLOCK_VALUES", size)
+    monkeypatch.setattr("gwlcore.study.resampling.levels.BLOCK_VALUES", size)
     in_blocks = load_study(tmp_path)
     assert len(whole.dropped) == 4
     assert study_hash(in_blocks) == study_hash(whole)

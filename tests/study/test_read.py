@@ -5,10 +5,10 @@ import pytest
 from shapely import box
 
 from gwlcore.errors import InputError
+from gwlcore.study.cleaning.quality import well_quality
+from gwlcore.study.cleaning.shifts import find_shifts
 from gwlcore.study.load import load_study
-from gwlcore.study.quality import well_quality
-from gwlcore.study.read import read_records
-from gwlcore.study.shifts import find_shifts
+from gwlcore.study.tables.folder import read_records
 
 LEVELS = "well_id,date,level_m\n0071,2020-01-01,10.5\n0071,2020-02-01,10.75\nB,2020-01-01,999\nB,2020-02-01,998.7\n"
 

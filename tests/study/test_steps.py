@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from gwlcore.errors import InputError
 from gwlcore.study.load import load_study
-from gwlcore.study.resampling import on_steps
+from gwlcore.study.resampling.stresses import on_steps
 from gwlcore.study.timeline import Timeline
 from tests.simulated import simulated_tables, write_study
 

@@ -17,7 +17,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import ParameterGrid
 from sklearn.svm import SVR
 
-from gwlcore.models.arrays import Arrays
+from gwlcore.files.arrays import Arrays
 
 DEEPEST = 10
 SMALLEST_LEAF = 4

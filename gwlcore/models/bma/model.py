@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from gwlcore.explain.shapley import plain_name
+from gwlcore.files.arrays import Arrays
 from gwlcore.models import per_well
-from gwlcore.models.arrays import Arrays
 from gwlcore.models.base import Forecast, Model, Request
 from gwlcore.models.bma.members import Sizes, fit_well, predict_members
 from gwlcore.models.bma.mixture import MEMBERS, lasting_bias, moments, posterior

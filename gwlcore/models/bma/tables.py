@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from gwlcore.models.arrays import Arrays
+from gwlcore.files.arrays import Arrays
 from gwlcore.models.base import Options
 from gwlcore.models.bma.mixture import MEMBERS, interval
 from gwlcore.models.per_well import quarter_lead

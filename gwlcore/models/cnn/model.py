@@ -10,9 +10,9 @@ import pandas as pd
 import torch
 
 from gwlcore.device import pick_device
+from gwlcore.files.arrays import Arrays
 from gwlcore.metrics import score
 from gwlcore.models import per_well
-from gwlcore.models.arrays import Arrays
 from gwlcore.models.base import Forecast, Model, Request
 from gwlcore.models.cnn.network import Shape, monte_carlo
 from gwlcore.models.cnn.repair import repaired

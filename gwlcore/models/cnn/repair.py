@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.interpolate import PchipInterpolator
 
 from gwlcore.study.chunks import chunks, mean_and_deviation
-from gwlcore.study.shifts import find_shifts
+from gwlcore.study.cleaning.shifts import find_shifts
 from gwlcore.study.stretches import inside_record, stretches
 from gwlcore.study.study import Study
 

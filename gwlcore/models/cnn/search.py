@@ -10,8 +10,8 @@ import torch
 from optuna.distributions import IntDistribution
 from torch import Tensor
 
+from gwlcore.files.arrays import Arrays
 from gwlcore.metrics import score
-from gwlcore.models.arrays import Arrays
 from gwlcore.models.cnn.network import DROPOUT, Shape, head, pooled, starting_weights, trimmed
 from gwlcore.models.fleet import Batches, Picker, Schedule, Weights, mean_loss, train_together
 

@@ -18,8 +18,8 @@ from torch import nn
 from gwlcore.device import own_randomness, pick_device
 from gwlcore.errors import UnsupportedError
 from gwlcore.explain.shapley import shap_table, shapley_values
+from gwlcore.files.arrays import save_arrays
 from gwlcore.metrics import score
-from gwlcore.models.arrays import save_arrays
 from gwlcore.models.base import WEATHER_MODES, Forecast, Model, Request
 from gwlcore.models.networks.inputs import LEAD, LOOK_BACK, Layout, driver_decays, driving
 from gwlcore.models.networks.network import Network

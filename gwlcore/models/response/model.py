@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from gwlcore.explain.shapley import shap_table
+from gwlcore.hydrology.drawdown.model import Drawdown, fit_drawdown
 from gwlcore.models.base import Forecast, Model, Request
-from gwlcore.models.response.drawdown.model import Drawdown, fit_drawdown
 from gwlcore.models.response.weather import WeatherResponse
 from gwlcore.models.signals import LEVELS, SEASON
 from gwlcore.study.study import Study
@@ -37,19 +37,16 @@ class Response(Model):
 
     def predict(self, study: Study, request: Request) -> Forecast:
         level = self.weather_.predict(study, request)
-        return Forecast(level + self.drawdown_.forecast(study, request, self.options.horizon))
+        return Forecast(level + self._pumped(study, request))
 
     def simulate(self, study: Study, wells: np.ndarray) -> np.ndarray:
         return self.weather_.simulate(study, wells) + self.drawdown_.effect(study, wells)
-
-    def drawdown(self) -> Drawdown:
-        return self.drawdown_
 
     def explain(self, study: Study, request: Request) -> dict[str, pd.DataFrame]:
         base, parts, inputs = self.weather_.parts(study, request)
         if self.drawdown_.used.any():
             usual = self.drawdown_.usual[request.wells, None, None]
-            parts[PUMPING] = self.drawdown_.forecast(study, request, self.options.horizon) - usual
+            parts[PUMPING] = self._pumped(study, request) - usual
             inputs[PUMPING] = 1 + parts[PUMPING] / np.where(usual < 0, usual, np.nan)
             base = base + usual
         units = dict.fromkeys(inputs, "standard deviations from normal") | UNITS
@@ -63,3 +60,12 @@ class Response(Model):
         self.drawdown_ = Drawdown.load(folder)
         self.weather_ = WeatherResponse(self.options, self.drawdown_.effect).load(folder)
         return self
+
+    def _pumped(self, study: Study, request: Request) -> np.ndarray:
+        """(wells, origins, leads) effect of pumping."""
+        wells, horizon = request.wells, self.options.horizon
+        if request.weather == "unknown":
+            return self.drawdown_.forecast(study, wells, request.origins, horizon)
+        return self.drawdown_.effect(study, wells)[
+            np.arange(len(wells))[:, None, None], request.targets(horizon)
+        ]

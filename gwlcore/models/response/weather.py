@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from safetensors.numpy import load_file
 
-from gwlcore.models.arrays import save_arrays
+from gwlcore.files.arrays import save_arrays
 from gwlcore.models.base import Options, Request
 from gwlcore.models.response.inputs import Layout, WellInputs
 from gwlcore.models.response.regressions import FEWEST_CHANGES, Block, Coefficients, fit_block, fit_sample

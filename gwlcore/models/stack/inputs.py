@@ -13,7 +13,7 @@ import numpy as np
 from gwlcore.explain.shapley import plain_name
 from gwlcore.models.base import Request
 from gwlcore.models.stack.traits import PUMPING, Traits, smoothed_by_row
-from gwlcore.study.cleaning import carry_forward
+from gwlcore.study.cleaning.spikes import carry_forward
 from gwlcore.study.study import Study, a_year_earlier
 
 LEAD = "Steps ahead"

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gwlcore.models.arrays import Arrays
+from gwlcore.files.arrays import Arrays
 from gwlcore.models.exposure import driver_anomaly, extraction
 from gwlcore.models.features import encoded, fit_harmonics, harmonics, smoothed
 from gwlcore.study.chunks import chunks
-from gwlcore.study.cleaning import carry_forward
+from gwlcore.study.cleaning.spikes import carry_forward
 from gwlcore.study.study import WEATHER, Study
 from gwlcore.study.timeline import Timeline
 

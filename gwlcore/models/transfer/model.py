@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from gwlcore.explain.shapley import plain_name
+from gwlcore.files.arrays import Arrays
 from gwlcore.models import per_well
-from gwlcore.models.arrays import Arrays
 from gwlcore.models.base import Forecast, Model, Request
 from gwlcore.models.fleet import Schedule, curve_table, repays_cores
 from gwlcore.models.transfer.parents import Block, Sizes, Source, fit_parents, parent_changes

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from gwlcore.models.arrays import Arrays
+from gwlcore.files.arrays import Arrays
 from gwlcore.models.fleet import Weights, layer
 from gwlcore.models.transfer.series import LOCAL
 

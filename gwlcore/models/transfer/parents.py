@@ -13,7 +13,7 @@ from torch import Tensor
 
 from gwlcore.device import pick_device
 from gwlcore.errors import UnsupportedError
-from gwlcore.models.arrays import Arrays
+from gwlcore.files.arrays import Arrays
 from gwlcore.models.fleet import Batches, Loss, Picker, Schedule, Weights, mean_loss, train_together
 from gwlcore.models.transfer.network import forward, starting_weights
 from gwlcore.models.transfer.series import FEWEST_ORIGINS, LARGEST_CHANGE, Series

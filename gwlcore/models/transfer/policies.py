@@ -9,7 +9,7 @@ import numpy as np
 import xgboost
 from safetensors.numpy import load_file
 
-from gwlcore.models.arrays import save_arrays
+from gwlcore.files.arrays import save_arrays
 
 POLICIES = ("never", "always", "blend", "gate", "per-well")
 GATE = {"eta": 0.08, "max_depth": 3, "subsample": 0.7, "colsample_bynode": 0.5, "max_bin": 32}

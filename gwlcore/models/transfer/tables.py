@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from gwlcore.models.arrays import Arrays
+from gwlcore.files.arrays import Arrays
 from gwlcore.models.transfer.outcomes import judge, outcome
 from gwlcore.models.transfer.policies import POLICIES, Selector
 from gwlcore.study.study import Study

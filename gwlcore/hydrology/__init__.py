@@ -1,0 +1,1 @@
+"""The physics below the models: snow, soil, evaporation, drawdown and kriging."""

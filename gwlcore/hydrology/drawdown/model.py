@@ -1,0 +1,203 @@
+"""The pumping half of the `response` model: what pumping does to each well's level."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors.numpy import load_file
+
+from gwlcore.files.arrays import save_arrays
+from gwlcore.hydrology.drawdown.evidence import CONVINCING, SUGGESTIVE, chance_agreement
+from gwlcore.hydrology.drawdown.fit import MEMBERS, TileFit, fit_tile
+from gwlcore.hydrology.drawdown.history import EARLIER_YEARS, History
+from gwlcore.hydrology.drawdown.kernel import PARAMETERS, parameter_names, responses
+from gwlcore.hydrology.drawdown.rings import Gathering, Rings, choose_rings, gather
+from gwlcore.hydrology.drawdown.sample import Sample, sample_tile, tiles, usable_readings
+from gwlcore.parallel import spread
+from gwlcore.study.study import Pumping, Study
+from gwlcore.study.timeline import Timeline
+
+FILE = "drawdown.safetensors"
+SHORTEST_YEARS = 2
+WELLS_AT_ONCE = 32
+TILES_FOR_CORES = 4
+REASONS = (
+    "",
+    "The study has no pumping records.",
+    f"Levels and pumping were recorded together for under {SHORTEST_YEARS} years, too short to tell what pumping does.",
+    "Pumping hardly varies beyond its season and trend, so the record cannot tell what it does.",
+    "The record cannot tell the effect of pumping from weather and trend.",
+    "This well has too few readings from the years with recorded pumping.",
+    "This well shows no response to the recorded pumping.",
+)
+"""Why a well gets no number. `Drawdown.status` indexes it."""
+RESPONDS, NO_PUMPING, TOO_SHORT, STEADY, CANNOT_TELL, FEW_READINGS, NO_RESPONSE = range(len(REASONS))
+
+Around = Callable[[np.ndarray], np.ndarray]
+"""Gives the (wells, rings, steps) pumping per day around some wells."""
+
+
+@dataclass(frozen=True)
+class _Gathered:
+    """What is kept for the latest pumping record, since forecasts ask for it block by block."""
+
+    pumping: Pumping
+    gathering: Gathering
+    effects: dict[int, np.ndarray] = field(default_factory=dict)
+
+
+@dataclass
+class Drawdown:
+    """Fitted responses, with a row for every well of the study."""
+
+    status: np.ndarray
+    used: np.ndarray
+    """(wells,) whether the response counts in forecasts, which takes less evidence than a what-if."""
+    rings: Rings
+    parameters: np.ndarray
+    """(wells, parameters) best values."""
+    earlier: np.ndarray
+    """(wells, periods) multiple of the first recorded year's pumping that went before it."""
+    usual: np.ndarray
+    """(wells,) mean effect at the readings that were fitted."""
+    departures: np.ndarray
+    """(members, wells, parameters): the ensemble's parameter sets, less the best values."""
+    _gathered: _Gathered | None = field(default=None, repr=False)
+
+    @property
+    def responds(self) -> np.ndarray:
+        return self.status == RESPONDS
+
+    @property
+    def refusal(self) -> str:
+        """Why no well gets a number, or "" if some do."""
+        if self.responds.any():
+            return ""
+        return REASONS[min(self.status.min(), CANNOT_TELL)]
+
+    def gathering(self, study: Study) -> Gathering:
+        return self._for(study).gathering
+
+    def _for(self, study: Study) -> _Gathered:
+        assert study.pumping is not None
+        gathered = self._gathered
+        if gathered is None or gathered.pumping.pumps is not study.pumping.pumps:
+            gathering = gather(study, study.pumping, self.rings.radii, self.rings.across)
+            self._gathered = gathered = _Gathered(study.pumping, gathering)
+        elif gathered.pumping is not study.pumping:
+            self._gathered = gathered = _Gathered(study.pumping, gathered.gathering.refilled(study))
+        return gathered
+
+    def kernels(self, wells: np.ndarray, steps: int, step_days: float) -> np.ndarray:
+        """As `kernel.responses`, and zero for wells whose response is not used."""
+        kernels = responses(self.parameters[wells], self.rings, steps, step_days)
+        # Inverting the transform leaves ripples of about a millionth, which must not raise a level.
+        return kernels * ((kernels[:, :1] > 0) & self.used[wells, None, None, None])
+
+    def effect(self, study: Study, wells: np.ndarray) -> np.ndarray:
+        """(wells, steps) metres by which pumping has changed the level: negative, or zero if it is not used."""
+        if study.pumping is None or not self.used[wells].any():
+            return np.zeros((len(wells), len(study.timeline)))
+        gathered = self._for(study)
+        new = np.array([well for well in wells if well not in gathered.effects], int)
+        effects = self.effect_of(gathered.gathering.around, new, study.pumping.first, study.timeline)
+        gathered.effects.update(zip(new, effects, strict=True))
+        return np.array([gathered.effects[well] for well in wells])
+
+    def effect_of(self, around: Around, wells: np.ndarray, first: int, timeline: Timeline) -> np.ndarray:
+        """As `effect`, of pumping that is already gathered and is recorded from step `first` on."""
+        effects = np.zeros((len(wells), len(timeline)))
+        for rows, history, kernels in self._blocks(around, wells, first, timeline):
+            effects[rows] = -history.drawdown(kernels, self.earlier[wells[rows]])
+        return effects
+
+    def forecast(self, study: Study, wells: np.ndarray, origins: np.ndarray, horizon: int) -> np.ndarray:
+        """(wells, origins, leads) effect, if pumping after each origin repeats the year before it."""
+        timeline, effects = study.timeline, np.zeros((*origins.shape, horizon))
+        if study.pumping is not None and self.used[wells].any():
+            around = self.gathering(study).around
+            for rows, history, kernels in self._blocks(around, wells, study.pumping.first, timeline):
+                earlier = self.earlier[wells[rows]]
+                effects[rows] = -history.foreseen(kernels, earlier, origins[rows], horizon, timeline.per_year)
+        return effects
+
+    def _blocks(
+        self, around: Around, wells: np.ndarray, first: int, timeline: Timeline
+    ) -> Iterator[tuple[np.ndarray, History, np.ndarray]]:
+        """Positions in `wells` of a few whose response is used, with their pumping and their responses."""
+        used = np.flatnonzero(self.used[wells])
+        for start in range(0, len(used), WELLS_AT_ONCE):
+            rows = used[start : start + WELLS_AT_ONCE]
+            history = History.of(around(wells[rows]), first, timeline.per_year)
+            yield rows, history, self.kernels(wells[rows], history.length, timeline.step_days)[:, 0]
+
+    def save(self, folder: Path) -> None:
+        arrays = {
+            name: getattr(self, name)
+            for name in ("status", "used", "parameters", "earlier", "usual", "departures")
+        }
+        arrays |= {"radii": self.rings.radii, "typical": self.rings.typical}
+        save_arrays(arrays, folder / FILE)
+
+    @classmethod
+    def load(cls, folder: Path) -> Drawdown:
+        arrays: dict[str, Any] = load_file(folder / FILE)
+        radii, typical = arrays.pop("radii"), arrays.pop("typical")
+        return cls(rings=Rings(radii, len(typical) > len(radii), typical), **arrays)
+
+
+def fit_drawdown(
+    study: Study, seed: int = 0, report: Callable[[float], None] = lambda share: None
+) -> Drawdown:
+    """Fit every well's response to pumping, where the record can tell it from weather and trend."""
+    if study.pumping is None:
+        return _unfitted(study, NO_PUMPING)
+    read = usable_readings(study)
+    steps = np.flatnonzero(read.any(axis=0))
+    if not len(steps) or np.ptp(steps) + 1 < SHORTEST_YEARS * study.timeline.per_year:
+        return _unfitted(study, TOO_SHORT)
+    rings, gathering = choose_rings(study, study.pumping)
+    if not rings.typical.any():
+        return _unfitted(study, STEADY)
+    fitted = _unfitted(study, FEW_READINGS, rings)
+    fitted._gathered = _Gathered(study.pumping, gathering)
+    parts = tiles(study, np.flatnonzero(read.any(axis=1)))
+    tasks = ((sample_tile(study, wells, read[wells], rings, gathering), seed) for wells in parts)
+    for done, (chance, tile) in enumerate(spread(_tested_fit, tasks, cores=len(parts) >= TILES_FOR_CORES)):
+        wells = parts[done]
+        fitted.status[wells] = STEADY if np.isnan(chance) else CANNOT_TELL
+        if tile is not None:
+            fitted.used[wells], fitted.usual[wells] = tile.responds, tile.usual
+            fitted.parameters[wells], fitted.earlier[wells] = tile.parameters, tile.earlier
+            fitted.departures[:, wells] = tile.departures
+            if chance < CONVINCING:
+                fitted.status[wells] = np.where(tile.responds, RESPONDS, NO_RESPONSE)
+        report((done + 1) / len(parts))
+    return fitted
+
+
+def _tested_fit(sample: Sample, seed: int) -> tuple[float, TileFit | None]:
+    chance = chance_agreement(sample)
+    return chance, fit_tile(
+        sample, np.random.default_rng([seed, sample.wells[0]])
+    ) if chance < SUGGESTIVE else None
+
+
+def _unfitted(study: Study, status: int, rings: Rings | None = None) -> Drawdown:
+    wells, members = len(study.wells), MEMBERS if rings else 0
+    rings = rings or Rings(np.ones(1), False, np.ones(1))
+    centres = np.tile([PARAMETERS[name][0] for name in parameter_names(rings)], (wells, 1))
+    departures = np.zeros((members, *centres.shape), np.float32)
+    return Drawdown(
+        np.full(wells, status, np.int8),
+        np.zeros(wells, bool),
+        rings,
+        centres,
+        np.ones((wells, len(EARLIER_YEARS))),
+        np.zeros(wells),
+        departures,
+    )

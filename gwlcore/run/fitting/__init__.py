@@ -1,0 +1,1 @@
+"""One model's way into a run: its cost, its fit and backtest, its scores, and the blend."""

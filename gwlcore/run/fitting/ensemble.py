@@ -1,0 +1,98 @@
+"""`ensemble`: the blend of a run's trained models, built from their stored forecasts."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from gwlcore.evaluation.backtest import readings_at
+from gwlcore.evaluation.blending import blend, blend_weights, cautious, error_products
+from gwlcore.evaluation.outlook import long_table
+from gwlcore.models.base import WEATHER_MODES, Forecast, Weather
+from gwlcore.models.registry import ENSEMBLE
+from gwlcore.run.fitting.model import new_results
+from gwlcore.run.fitting.scoring import outlook_of, score_results
+from gwlcore.run.folder import Run, labelled
+from gwlcore.run.storage.results import Results
+from gwlcore.study.chunks import chunks
+from gwlcore.study.study import Study
+
+
+def ensemble_members(run: Run) -> list[str]:
+    return [name for name in run.models(members=False) if name != ENSEMBLE]
+
+
+def build_ensemble(run: Run) -> None:
+    study, horizon, names = run.study, run.settings.horizon, ensemble_members(run)
+    members = [run.results(name) for name in names]
+    with new_results(run, ENSEMBLE, members=names) as results:
+        tables = []
+        for weather in WEATHER_MODES:
+            if any(member.stored_as(weather) == weather for member in members):
+                weights = _weights(study, members, weather, horizon)
+                results.write_array(f"weights-{weather}", weights)
+                for wells in chunks(study.modelled, len(study.split.origins) * horizon * len(members)):
+                    changes = [
+                        member.array(f"change-{member.stored_as(weather)}")[wells] for member in members
+                    ]
+                    blended = blend(np.stack(changes, axis=-1), weights[wells])
+                    results.write_block(f"change-{weather}", wells, slice(None), blended)
+            tables.append(labelled(_weight_table(study, names, weights), ENSEMBLE, weather))
+        results.write_table("weights", pd.concat(tables))
+        _blend_simulations(results, members)
+        score_results(results, ENSEMBLE, horizon)
+        status = run.status(current=False)
+        outlooks = [run.table("outlook", name) for name in names]
+        results.write_table("outlook", blended_outlook(results, study, status, outlooks))
+
+
+def blended_outlook(
+    results: Results, study: Study, status: pd.DataFrame, outlooks: list[pd.DataFrame]
+) -> pd.DataFrame:
+    """The ensemble's outlook from those of its members, in their order."""
+    weights = results.array("weights-unknown")
+    levels = np.full(weights.shape, np.nan)
+    for number, outlook in enumerate(outlooks):
+        rows = study.wells.index.get_indexer(outlook["well_id"])
+        levels[rows, outlook["lead"] - 1, number] = outlook["level_m"]
+    blocks = [
+        (wells, Forecast(blend(levels[wells, None], weights[wells])))
+        for wells in chunks(study.modelled, len(study.timeline))
+    ]
+    return outlook_of(results, ENSEMBLE, study, status, blocks)
+
+
+def _weights(study: Study, members: list[Results], weather: Weather, horizon: int) -> np.ndarray:
+    split, every = study.split, np.arange(len(study.wells))
+    blocks = []
+    for wells in chunks(every, len(split.origins) * horizon * len(members)):
+        observed = readings_at(study, wells, split.origins[split.validation], horizon)
+        observed[:, ~split.in_validation(horizon)] = np.nan
+        errors = [member.forecast(weather, wells).level[:, split.validation] - observed for member in members]
+        blocks.append(error_products(np.stack(errors, axis=-1)))
+    products, counts = (np.concatenate(part) for part in zip(*blocks, strict=True))
+    default = np.array([member.about["name"] == "response" for member in members])
+    return cautious(blend_weights(products, counts, study.timeline.per_year), counts, default)
+
+
+def _weight_table(study: Study, names: list[str], weights: np.ndarray) -> pd.DataFrame:
+    columns = {
+        "well_id": study.wells.index.to_numpy()[study.modelled, None, None],
+        "lead": np.arange(1, weights.shape[1] + 1)[:, None],
+        "member": np.array(names, object),
+        "weight": weights[study.modelled],
+    }
+    return long_table(columns, np.ones(columns["weight"].shape, bool))
+
+
+def _blend_simulations(results: Results, members: list[Results]) -> None:
+    study, split = results.study, results.study.split
+    # Last is what a blend falls back on, and the first model that simulates is the physical one.
+    simulations = [member.array("simulated") for member in reversed(members) if member.has("simulated")]
+    if simulations:
+        levels = np.stack(simulations, axis=-1)[:, :, None]
+        observed = study.observed[:, split.validation_from : split.known, None, None]
+        weights = blend_weights(
+            *error_products(levels[:, split.validation] - observed), study.timeline.per_year
+        )
+        results.write_array("simulated", blend(levels, weights)[..., 0])

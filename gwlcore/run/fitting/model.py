@@ -1,0 +1,158 @@
+"""Fit one model, backtest it, and land its results in the run."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from importlib.metadata import PackageNotFoundError, version
+
+import numpy as np
+import pandas as pd
+
+from gwlcore.evaluation.backtest import Stage, forecasts, stages
+from gwlcore.evaluation.outlook import outlook_request
+from gwlcore.files.disk import landing
+from gwlcore.models.base import Forecast, Model, Options, Request
+from gwlcore.models.registry import MODELS, model_class
+from gwlcore.run.fitting.scoring import outlook_of, score_results
+from gwlcore.run.folder import Run, labelled
+from gwlcore.run.storage.checksums import seal
+from gwlcore.run.storage.results import Results
+from gwlcore.study.chunks import chunks
+from gwlcore.study.study import Study
+
+LIBRARIES = (
+    *("gwl-atlas", "numpy", "scipy", "pandas", "torch", "scikit-learn", "xgboost", "xgboost-cpu"),
+    *("neuralforecast", "pytorch-forecasting", "shap"),
+)
+EXPLAINED_WELLS = 200
+EXPLAINED_ORIGINS = 2
+FITTING_SHARE = 0.8
+
+
+def library_versions() -> dict[str, str]:
+    versions = {}
+    for library in LIBRARIES:
+        try:
+            versions[library] = version(library)
+        except PackageNotFoundError:
+            continue
+    return versions
+
+
+@contextmanager
+def new_results(run: Run, name: str, **about: object) -> Iterator[Results]:
+    """An empty folder for a model's results, which joins the run only if the block succeeds."""
+    started = time.perf_counter()
+    with landing(run.model_folder(name)) as draft:
+        draft.mkdir()
+        yield Results(draft, run.study)
+        seconds = round(time.perf_counter() - started, 2)
+        about = {"name": name, "seconds": seconds, "libraries": library_versions(), **about}
+        (draft / "model.json").write_text(json.dumps(about, indent=2), encoding="utf-8")
+        seal(draft)
+
+
+def train_model(run: Run, name: str, options: Options) -> None:
+    study, horizon, report = run.study, options.horizon, options.report
+    kind = model_class(name)
+    plan = stages(study, kind.refits, run.settings.refit_years)
+    ahead = study.resized(len(study.timeline) + horizon)
+    share = FITTING_SHARE / (len(plan) + kind.refits)
+
+    def fitted(number: int, known: int, validation_from: int) -> Model:
+        stage_options = replace(options, report=lambda done: report((number + done) * share))
+        return kind(stage_options).fit(study.resized(known), validation_from)
+
+    with ExitStack() as drafts:
+        # The model lands last, and its members count only once it has.
+        parts = {"": drafts.enter_context(new_results(run, name))}
+        for member in MODELS[name].members if name in MODELS else ():
+            parts[member] = drafts.enter_context(new_results(run, f"{name}/{member}"))
+        results, tables = parts[""], defaultdict(list)
+        simulated = np.full((len(study.wells), len(study.split.origins)), np.nan)
+        for number, stage in enumerate(plan):
+            model = fitted(number, stage.known, stage.validation_from)
+            _store_forecasts(model, ahead, stage, parts)
+            _simulate(model, study, stage, simulated)
+            if study.split.test_from - 1 in study.split.origins[stage.origins]:
+                _save(model, results, "tested")
+                for table, rows in _described(model, ahead, stage):
+                    tables[table].append(rows)
+            report((number + 1) * share)
+        if kind.refits:
+            model = fitted(len(plan), len(study.timeline), len(study.timeline))
+        if kind.refits or len(plan) > 1:
+            _save(model, results, "final")
+        if np.isfinite(simulated).any():
+            results.write_array("simulated", simulated)
+        report(FITTING_SHARE)
+
+        status, outlooks = run.status(current=False), outlook_forecasts(model, ahead)
+        for member, part in parts.items():
+            full_name = f"{name}/{member}" if member else name
+            score_results(part, full_name, horizon)
+            part.write_table("outlook", outlook_of(part, full_name, study, status, outlooks[member]))
+        for wells, _ in outlooks[""]:
+            for table, rows in model.explain(ahead, outlook_request(study, wells)).items():
+                tables[table].append(rows.assign(period="outlook"))
+        for table, pieces in tables.items():
+            results.write_table(table, labelled(pd.concat(pieces), name))
+
+
+def outlook_forecasts(model: Model, ahead: Study) -> dict[str, list[tuple[np.ndarray, Forecast]]]:
+    """Blocks of forecasts from the latest readings: the model's own under "", and each member's."""
+    blocks = defaultdict(list)
+    for wells in chunks(ahead.modelled, 4 * len(ahead.timeline)):
+        for member, forecast in _with_members(model.predict(ahead, outlook_request(ahead, wells))).items():
+            blocks[member].append((wells, forecast))
+    return blocks
+
+
+def _with_members(forecast: Forecast) -> dict[str, Forecast]:
+    return {"": forecast} | {member: Forecast(level) for member, level in forecast.members.items()}
+
+
+def _store_forecasts(model: Model, study: Study, stage: Stage, parts: dict[str, Results]) -> None:
+    for request, whole in forecasts(model, study, study.split.origins[stage.origins]):
+        start = request.at_origin(study.levels)[..., None]
+        for member, forecast in _with_members(whole).items():
+            write = parts[member].write_block
+            write(f"change-{request.weather}", request.wells, stage.origins, forecast.level - start)
+            if forecast.spread is not None:
+                write(f"spread-{request.weather}", request.wells, stage.origins, forecast.spread)
+
+
+def _simulate(model: Model, study: Study, stage: Stage, simulated: np.ndarray) -> None:
+    steps = study.split.origins[stage.origins] + 1
+    for wells in chunks(study.modelled, 4 * len(study.timeline)):
+        levels = model.simulate(study, wells)
+        if levels is not None:
+            simulated[wells, stage.origins] = levels[:, steps]
+
+
+def _save(model: Model, results: Results, state: str) -> None:
+    (results.folder / state).mkdir()
+    model.save(results.folder / state)
+
+
+def _described(model: Model, study: Study, stage: Stage) -> Iterator[tuple[str, pd.DataFrame]]:
+    """The model's own tables, and its explanations of a fixed sample of the test period's forecasts."""
+    split, horizon = study.split, model.options.horizon
+    yield from model.describe(study.resized(split.test_end), split.test_from).items()
+    origins = split.origins[stage.origins]
+    origins = origins[
+        (origins >= split.test_from - 1) & (origins < max(split.test_end - horizon, split.test_from))
+    ]
+    random = np.random.default_rng(model.options.seed)
+    known = np.isfinite(study.levels[study.modelled[:, None], origins])
+    count = min(EXPLAINED_ORIGINS, len(origins))
+    chosen = np.sort(random.permutation(np.flatnonzero(known.sum(axis=1) >= count))[:EXPLAINED_WELLS])
+    if len(chosen):
+        picks = np.sort([random.choice(origins[row], count, replace=False) for row in known[chosen]])
+        for table, rows in model.explain(study, Request(study.modelled[chosen], picks, "unknown")).items():
+            yield table, rows.assign(period="backtest")

@@ -1,0 +1,1 @@
+"""Training as a process: starting, watching and stopping it."""

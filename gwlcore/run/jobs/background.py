@@ -1,0 +1,81 @@
+"""Training in a process of its own, which outlives the page that started it."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+from platformdirs import user_data_path
+
+from gwlcore.run.folder import MANIFEST
+from gwlcore.run.jobs.progress import Progress, read_progress
+
+LOG = "training.log"
+
+
+def data_directory() -> Path:
+    """Where the dashboard keeps studies and runs. The variable `GWL_HOME` moves it."""
+    return Path(os.environ.get("GWL_HOME") or user_data_path("gwl-atlas", appauthor=False))
+
+
+def run_folder_for(study: Path) -> Path:
+    """The dashboard's run for a study as it is now: a changed file gives a new run, never a stale one."""
+    digest = hashlib.sha256()
+    for path in sorted(path for path in study.iterdir() if path.is_file()):
+        with path.open("rb") as file:
+            digest.update(os.fsencode(path.name) + hashlib.file_digest(file, "sha256").digest())
+    name = re.sub(r"\W+", "-", study.resolve().name)[:40]
+    return data_directory() / "runs" / f"{name}-{digest.hexdigest()[:10]}"
+
+
+def stored_runs() -> list[Path]:
+    """The dashboard's runs, newest first."""
+    manifests = (data_directory() / "runs").glob(f"*/{MANIFEST}")
+    return [path.parent for path in sorted(manifests, key=lambda path: path.stat().st_mtime, reverse=True)]
+
+
+def is_training(run: Path) -> bool:
+    progress = read_progress(run)
+    return progress is not None and progress.running
+
+
+def start_training(study: Path, run: Path, **options: Any) -> None:
+    """Start `gwl train` and return at once, unless the run is in training. `study` may be the run itself."""
+    if is_training(run):
+        return
+    command = [sys.executable, "-m", "gwlcore", "train", str(study.resolve()), f"--out={run.resolve()}"]
+    command += [f"--{name.replace('_', '-')}={value}" for name, value in options.items() if value is not None]
+    run.mkdir(parents=True, exist_ok=True)
+    # Apart from the dashboard's console, so that Ctrl+C spares it; and pages come first for the processor.
+    if sys.platform == "win32":
+        apart = {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.BELOW_NORMAL_PRIORITY_CLASS}
+    else:
+        apart = {"start_new_session": True}
+    environment = os.environ | {"PYTHONIOENCODING": "utf-8"}
+    with (run / LOG).open("wb") as log:
+        process = psutil.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment, **apart
+        )
+    if sys.platform != "win32":
+        process.nice(max(process.nice(), 5))
+    Progress(process.pid, process.create_time()).save(run)
+
+
+def cancel_training(run: Path) -> None:
+    """Stop the run's training. Finished models stay, and training again resumes."""
+    progress = read_progress(run)
+    if progress and progress.running:
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(progress.pid)
+            family = [process, *process.children(recursive=True)]
+            for member in family:
+                with suppress(psutil.NoSuchProcess):
+                    member.kill()
+            psutil.wait_procs(family, timeout=5)

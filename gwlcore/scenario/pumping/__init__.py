@@ -1,0 +1,1 @@
+"""What a change in pumping does to levels."""

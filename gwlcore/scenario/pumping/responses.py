@@ -1,0 +1,149 @@
+"""The wells' responses and the gathered pumping on a torch device, and the two ways to multiply them."""
+
+from __future__ import annotations
+
+import warnings
+from functools import cached_property, lru_cache
+
+import numpy as np
+import torch
+from scipy import sparse
+
+from gwlcore.hydrology.drawdown.history import repeated_steps
+from gwlcore.hydrology.drawdown.kernel import lag_edges
+from gwlcore.hydrology.drawdown.rings import ring_rows
+from gwlcore.run.storage.prepared import Prepared
+from gwlcore.scenario.pumping.patterns import Pattern
+from gwlcore.study.timeline import Timeline
+
+BLOCK_VALUES = {"cpu": 400_000, "cuda": 40_000_000}
+"""Of pumping around wells. A CPU is fastest within its cache, and a GPU with few calls."""
+KEPT_MAPS = 6
+
+# For good, because catching warnings is not safe among threads.
+warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
+
+
+class Responses:
+    """On a CPU, tensors share the memory of the mapped files. None is ever written, so threads can share them."""
+
+    def __init__(
+        self, prepared: Prepared, timeline: Timeline, zones: np.ndarray, device: torch.device
+    ) -> None:
+        """`zones` has the position of each source's zone in a pattern."""
+        self.device, self._prepared, self._weights, self._zones = device, prepared, prepared.weights, zones
+        self._pumped_zones = np.unique(zones)
+        self._kernels, self._around = self.tensor(prepared.kernels), self.tensor(prepared.around)
+        self._last_year = self.tensor(prepared.last_year)
+        self._wells, self._rings, self._recorded = prepared.around.shape
+        self._record, self._first = len(timeline), len(timeline) - self._recorded
+        longest = timeline.resized(len(prepared.level))
+        self._columns, self._factors = repeated_steps(longest, self._first, self._record)
+        self._edges = lag_edges(len(self._columns))
+        self._binned = lru_cache(KEPT_MAPS)(self._bin)
+
+    def tensor(self, values: np.ndarray) -> torch.Tensor:
+        return torch.as_tensor(values, dtype=torch.float32, device=self.device)
+
+    def blocks(self, wells: int, steps: int) -> list[slice]:
+        """Parts of a list of wells, each small enough to hold this many steps of pumping."""
+        size = max(1, BLOCK_VALUES[self.device.type] // (self._rings * max(steps, 1)))
+        return [slice(start, start + size) for start in range(0, wells, size)]
+
+    def at(self, pattern: Pattern, step: int, parameters: int) -> torch.Tensor:
+        """(all wells, parameters, 1) effect at one step, and then its derivatives by the other parameters."""
+        binned = self._binned(pattern, step)
+        return (binned[:, None] @ self._kernels[:, :parameters].flatten(2)[..., : binned.shape[1]].mT).mT
+
+    def through(
+        self, pattern: Pattern, wells: np.ndarray, steps: np.ndarray, parameters: int
+    ) -> torch.Tensor:
+        """As `at`, for a block of wells and any steps."""
+        columns, amounts = self._course(pattern, steps.max())
+        steps, span = steps - self._start(pattern), len(amounts)
+        begin, edges = max(steps.min(), 0), self._edges[self._edges < span].tolist()
+        total = self._around.new_zeros(len(wells), parameters, max(span - begin, 0) + 1, dtype=torch.float64)
+        if span:
+            rates = self._gathered(pattern, wells)[..., self._index(columns)] * self.tensor(amounts)
+            # Running sums lose the small differences in single precision.
+            sums = rates.cumsum(dim=-1, dtype=torch.float64)
+            kernels = self._kernels[self._index(wells), :parameters, : len(edges)].double()
+            jumps = kernels.diff(dim=2, prepend=torch.zeros_like(kernels[:, :, :1]))
+            sums = torch.nn.functional.pad(sums, (edges[-1] + 1, 0))
+            for jump, edge in zip(jumps.unbind(2), edges, strict=True):
+                total.baddbmm_(jump, sums[..., edges[-1] + begin - edge :][..., : total.shape[-1]])
+        # The first column is the step before `begin`. It is asked for only before the change, and is then zero.
+        return total[..., self._index((steps - begin + 1).clip(0))].float()
+
+    def by_source(self, pattern: Pattern, wells: np.ndarray, steps: np.ndarray) -> sparse.csr_array:
+        """(wells, sources) effect on each well at its own step, of a pattern past the record in every zone."""
+        distinct, which = np.unique(steps, return_inverse=True)
+        bins = len(self._edges) - 1
+        windows = self.tensor(np.stack([self._window(pattern, step, bins) for step in distinct]))
+        lagged = windows[self._index(which)] @ self._kernels[self._index(wells), 0]
+        weights = self._weights[ring_rows(wells, self._rings)]
+        felt = torch.sparse.sampled_addmm(
+            self._sparse(weights), lagged.mT.flatten(0, 1), self._last_year.T, beta=0
+        )
+        effects = weights.data * felt.values().cpu().numpy()
+        shape = len(wells), weights.shape[1]
+        return sparse.csr_array((effects, weights.indices, weights.indptr[:: self._rings].copy()), shape)
+
+    def _bin(self, pattern: Pattern, step: int) -> torch.Tensor:
+        """(all wells, bins × rings) changed pumping, summed over each bin of lags before the step."""
+        bins = int((self._edges <= step - self._start(pattern)).sum()) or 1
+        window, wells = self.tensor(self._window(pattern, step, bins)), np.arange(self._wells)
+        binned = window.new_empty(self._wells, bins, self._rings)
+        for part in self.blocks(self._wells, len(window)):
+            binned[part] = (self._gathered(pattern, wells[part]) @ window).mT
+        return binned.flatten(1)
+
+    def _window(self, pattern: Pattern, step: int, bins: int) -> np.ndarray:
+        """(columns of `_gathered`, bins) how much of each falls in each bin of lags before the step."""
+        columns, amounts = self._course(pattern, step)
+        window = np.zeros((self._last_year.shape[1] if self._is_later(pattern) else self._recorded, bins))
+        lags = np.arange(len(amounts))[::-1]
+        np.add.at(window, (columns, self._edges.searchsorted(lags, "right") - 1), amounts)
+        return window
+
+    def _course(self, pattern: Pattern, last: int) -> tuple[np.ndarray, np.ndarray]:
+        """For each step from the start to `last`: its column of `_gathered`, and how much of that changes."""
+        steps = np.arange(self._start(pattern), last + 1)
+        shares = np.r_[pattern.steps, 0].take(steps - pattern.start, mode="clip")
+        skipped = self._recorded - self._last_year.shape[1] if self._is_later(pattern) else 0
+        return self._columns[steps - self._first] - skipped, shares * self._factors[steps - self._first]
+
+    def _gathered(self, pattern: Pattern, wells: np.ndarray) -> torch.Tensor:
+        """(wells, rings, recorded steps) pumping of the pattern's zones; past the record, the last year only."""
+        later = self._is_later(pattern)
+        if (pattern.zones[self._pumped_zones] == 1).all():
+            return self._around[..., -self._last_year.shape[1] if later else 0 :][self._index(wells)]
+        weights = self._weights[ring_rows(wells, self._rings)]
+        weights.data *= pattern.zones[self._zones[weights.indices]]
+        weights.eliminate_zeros()
+        return (self._sparse(weights) @ (self._last_year if later else self._rates)).unflatten(
+            0, (len(wells), -1)
+        )
+
+    def _start(self, pattern: Pattern) -> int:
+        return max(pattern.start, self._first)
+
+    def _is_later(self, pattern: Pattern) -> bool:
+        return pattern.start >= self._record
+
+    @cached_property
+    def _rates(self) -> torch.Tensor:
+        return self.tensor(self._prepared.rates)
+
+    def _index(self, positions: np.ndarray) -> torch.Tensor:
+        return torch.as_tensor(positions.astype(np.int64), device=self.device)
+
+    def _sparse(self, matrix: sparse.csr_array) -> torch.Tensor:
+        return torch.sparse_csr_tensor(
+            matrix.indptr,
+            matrix.indices,
+            matrix.data,
+            matrix.shape,
+            device=self.device,
+            check_invariants=False,
+        )

@@ -1,0 +1,1 @@
+"""What is dropped from a record, what is filled in, and the list of both."""

@@ -1,0 +1,1 @@
+"""From dated values to the study's one time step."""

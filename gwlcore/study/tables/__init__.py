@@ -1,0 +1,1 @@
+"""A study's tables as the user gave them, checked and typed."""

@@ -1,0 +1,85 @@
+"""The Data page's list of runs and studies: reopen one, download it, or open a zipped one."""
+
+import io
+import os
+from functools import partial
+from pathlib import Path
+
+import streamlit as st
+
+from gwlcore.files.limits import UPLOAD_BYTES
+from gwlcore.launch import RUN_VARIABLE
+from gwlcore.models.registry import BASELINES, ENSEMBLE
+from gwlcore.run.folder import Run, is_run
+from gwlcore.run.jobs import background
+from gwlcore.run.storage.archive import open_run_zip, zip_run
+from pages.parts.data import upload
+from pages.parts.frame import current, page, view
+from pages.parts.widgets import words
+
+SHOWN = 30
+
+
+def open_run(folder: Path) -> None:
+    current.switch_run(folder)
+    st.switch_page("pages/network.py")
+
+
+def show() -> None:
+    words.headline(
+        "Reopen a run, or pass one on", "A run holds the cleaned records, the models and their results."
+    )
+    here = current.folder().resolve()
+    launched = [Path(os.environ[RUN_VARIABLE])] if RUN_VARIABLE in os.environ else []
+    folders = list(
+        dict.fromkeys(path.resolve() for path in (here, *launched, *background.stored_runs()) if is_run(path))
+    )
+    left, right = st.columns([3, 2], gap="medium")
+    with left:
+        for folder in folders[:SHOWN]:
+            with page.guarded():
+                _card(Run(folder), folder == here)
+    with right:
+        with page.guarded():
+            file = st.file_uploader("Open a zipped run", type="zip", max_upload_size=upload.UPLOAD_MB)
+            if file:
+                open_run(open_run_zip(file, file.name))
+        if studies := upload.saved_studies():
+            words.heading("Saved studies", str(upload.studies_folder()))
+        for study in studies[:SHOWN]:
+            if st.button(
+                words.plain(study.name), f"study {study}", type="tertiary", icon=":material/folder:"
+            ):
+                view.put("study", study)
+                view.put("stage", "check")
+                st.rerun()
+
+
+def _card(run: Run, is_open: bool) -> None:
+    folder, training = run.folder, background.is_training(run.folder)
+    models = [name for name in run.models(members=False) if name not in (ENSEMBLE, *BASELINES)]
+    facts = [
+        str(run.manifest.get("created", ""))[:16].replace("T", " ") + " UTC",
+        ", ".join(models) or "no model yet",
+        *(["training"] if training else []),
+        *(["open now"] if is_open else []),
+    ]
+    with st.container(border=True, horizontal=True, vertical_alignment="center", wrap=False):
+        words.heading(str(run.manifest.get("title", folder.name)), " · ".join(facts))
+        if st.button("Open", f"open {folder}"):
+            open_run(folder)
+        if training:
+            st.button("Cancel", f"cancel {folder}", on_click=background.cancel_training, args=(folder,))
+        elif sum(path.stat().st_size for path in folder.rglob("*")) > UPLOAD_BYTES:
+            # A download is held in memory, and the upload would refuse it anyway.
+            hint = words.plain(f"Too large to pass through the browser. Copy its folder instead: {folder}")
+            st.button("Zip", key=f"zip {folder}", help=hint, icon=":material/download:", disabled=True)
+        else:
+            style = {"key": f"zip {folder}", "on_click": "ignore", "icon": ":material/download:"}
+            st.download_button("Zip", partial(_zipped, folder), f"{folder.name}.zip", **style)  # type: ignore[arg-type]
+
+
+def _zipped(folder: Path) -> bytes:
+    file = io.BytesIO()
+    zip_run(folder, file)
+    return file.getvalue()

@@ -1,0 +1,1 @@
+"""What surrounds every page: the open run, the address bar, access and training progress."""

@@ -1,0 +1,184 @@
+"""The run that the pages show, the selected well, and tables cached until the run changes."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from gwlcore.figures.skill import with_baselines
+from gwlcore.figures.status import OUTLOOK_COLUMNS
+from gwlcore.launch import RUN_VARIABLE, prepare_run
+from gwlcore.models.base import Weather
+from gwlcore.run.folder import MANIFEST, Run, is_run
+from gwlcore.study.study import Study
+from pages.parts.frame import view
+from pages.parts.frame.access import view_only
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+KEYS: dict[Any, Callable[[Any], Any]] = {
+    Run: lambda run: f"{run.folder} {run.version()}",
+    # Streamlit would hash a list of wells one by one, and only a sample of a long index.
+    pd.Index: lambda wells: "\0".join(wells.to_numpy()),
+}
+
+
+def folder() -> Path:
+    """The run's folder, which may still be waiting for its study."""
+    if (chosen := view.get("run")) and not view_only():
+        return Path(chosen)
+    return Path(os.environ.get(RUN_VARIABLE) or _demo())
+
+
+def run() -> Run | None:
+    """None while the study is still being read."""
+    at = folder()
+    return _open(at, (at / MANIFEST).stat().st_mtime_ns) if is_run(at) else None
+
+
+def switch_run(to: Path) -> None:
+    """Show another run in this tab. Follow it with `st.rerun` or `st.switch_page`."""
+    for name in ("well", "model", "lead"):
+        view.put(name, None)
+    view.put("run", to.resolve())
+
+
+def well(run: Run) -> str | None:
+    """The selected well, if this run has it."""
+    chosen = view.get("well")
+    return chosen if chosen in study(run).wells.index else None
+
+
+def select(well: str | None) -> None:
+    view.put("well", well)
+
+
+def keeping(results: int) -> Callable[[Function], Function]:
+    """`cached`, for a function whose results are so large that few may be kept."""
+
+    def decorate(function: Function) -> Function:
+        cache = st.cache_resource(max_entries=results, show_spinner=False, hash_funcs=KEYS)
+        return cast(Function, cache(function))
+
+    return decorate
+
+
+def cached(function: Function) -> Function:
+    """Keep the latest results of `function(run, …)` until a model or an update lands.
+
+    All viewers share them, so never change one in place. Pass plain values or an index of wells, not tables.
+    """
+    return keeping(24)(function)
+
+
+@cached
+def models(run: Run) -> list[str]:
+    return run.models()
+
+
+def study(run: Run) -> Study:
+    """With the newest readings, which `run.study` lacks after `gwl update`."""
+    return _updated(run) if run.updates() else run.study
+
+
+@cached
+def status(run: Run) -> pd.DataFrame:
+    return run.status()
+
+
+def outlook(run: Run, model: str, lead: int) -> pd.DataFrame:
+    """By `well_id`: what `gwlcore.figures.status.standing` needs of one lead."""
+    table = outlooks(run, model)
+    table = table[table["lead"].to_numpy() == lead]
+    wells = table["well_id"].cat
+    return table.drop(columns="well_id").set_axis(wells.categories[wells.codes].rename("well_id"))
+
+
+@keeping(3)
+def outlooks(run: Run, model: str) -> pd.DataFrame:
+    """The same for every lead, with its text as categories."""
+    table = run.outlook(model, columns=["well_id", "lead", *OUTLOOK_COLUMNS])
+    return table.astype({"well_id": "category", "status": "category"})
+
+
+def skill(
+    run: Run, model: str, weather: Weather, lead: int, columns: Sequence[str] | None = None
+) -> pd.DataFrame:
+    """By `well_id`. Name the `columns` where you can: any other lead or weather then needs no reading."""
+    if columns is None:
+        return _whole_skill(run, model, weather, lead)
+    rows, wells = _skill_rows(run, model, weather, lead)
+    return pd.DataFrame({name: _skill_column(run, model, name)[rows] for name in columns}, wells)
+
+
+def skill_by_lead(run: Run, model: str, weather: Weather, metric: str) -> pd.DataFrame:
+    """A row for each well of the trained study, and a column for each lead that has scores."""
+    keys = _skill_keys(run, model)
+    rows = np.flatnonzero(keys["weather"] == weather)
+    table = np.full((len(run.study.wells), run.settings.horizon + 1), np.nan)
+    well, lead = (keys[name].to_numpy()[rows] for name in ("row", "lead"))
+    table[well, lead] = _skill_column(run, model, metric)[rows]
+    return pd.DataFrame(table, run.study.wells.index)[np.flatnonzero(np.bincount(lead))]
+
+
+def scores(
+    run: Run,
+    model: str,
+    weather: Weather,
+    lead: int,
+    wells: Sequence[str] | None = None,
+    columns: Sequence[str] | None = None,
+) -> dict[str, pd.DataFrame]:
+    """`skill` for the model and then the baselines, as `gwlcore.figures.skill` takes it."""
+    names = [name for name in with_baselines(model) if name in models(run)]
+    if wells is not None and len(wells) == 1:
+        return {name: run.skill(name, weather, lead, wells[0]).set_index("well_id") for name in names}
+    tables = {name: skill(run, name, weather, lead, columns) for name in names}
+    if wells is None or len(wells) == len(study(run).wells):
+        return tables
+    return {name: table[pd.Index(wells).get_indexer(table.index) >= 0] for name, table in tables.items()}
+
+
+@cached
+def _whole_skill(run: Run, model: str, weather: Weather, lead: int) -> pd.DataFrame:
+    return run.skill(model, weather, lead).set_index("well_id")
+
+
+@cached
+def _skill_rows(run: Run, model: str, weather: Weather, lead: int) -> tuple[np.ndarray, pd.Index]:
+    keys, wells = _skill_keys(run, model), run.study.wells.index
+    rows = np.flatnonzero((keys["weather"] == weather) & (keys["lead"] == lead))
+    return rows, wells[keys["row"].to_numpy()[rows]]
+
+
+@cached
+def _skill_keys(run: Run, model: str) -> pd.DataFrame:
+    """The weather, the lead and the well's row in the study, for each row of a model's skill table."""
+    table = run.table("skill", model, ["well_id", "weather", "lead"])
+    places, wells = pd.factorize(table.pop("well_id"))
+    table["row"] = run.study.wells.index.get_indexer(wells)[places]
+    return table.astype({"weather": "category", "lead": "int16", "row": "int32"})
+
+
+@cached
+def _skill_column(run: Run, model: str, name: str) -> np.ndarray:
+    return run.table("skill", model, [name])[name].to_numpy()
+
+
+@cached
+def _updated(run: Run) -> Study:
+    return run.current_study()
+
+
+@st.cache_resource(max_entries=3, show_spinner=False)
+def _open(at: Path, written: int) -> Run:
+    return Run(at)
+
+
+@st.cache_resource(show_spinner=False)
+def _demo() -> Path:
+    return prepare_run()

@@ -1,0 +1,55 @@
+"""What every page script ends with: `page.show(body)`."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import streamlit as st
+
+from gwlcore.errors import InputError
+from gwlcore.run.folder import Run
+from gwlcore.run.jobs import background
+from pages.parts.frame import current, training
+from pages.parts.frame.server import settle_streamlit
+from pages.parts.widgets import words
+
+logger = logging.getLogger(__name__)
+
+
+def show(body: Callable[[Run], None]) -> None:
+    """Draw `body(run)` as a fragment, so that its controls and map clicks rerun nothing else."""
+
+    def with_run() -> None:
+        if run := current.run():
+            body(run)
+        else:
+            training.waiting_for_study()
+
+    show_without_run(with_run)
+
+
+def show_without_run(body: Callable[[], None]) -> None:
+    if settle_streamlit():
+        st.rerun()
+    st.fragment(guarded()(body))()
+
+
+@contextmanager
+def guarded() -> Iterator[None]:
+    """An error in this block becomes one sentence, and the rest of the page is still drawn."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, FileNotFoundError) and background.is_training(current.folder()):
+            # The ensemble was replaced while it was being read.
+            time.sleep(0.5)
+            st.rerun()
+        if isinstance(error, InputError):
+            words.notice(str(error))
+            return
+        logger.exception("A page failed")
+        st.html(
+            '<p class="gwl-notice gwl-fault" role="alert">This part could not be drawn. Nothing is lost; '
+            "the cause is in the window that started the dashboard.</p>"
+        )

@@ -1,0 +1,26 @@
+"""Starts Streamlit for `gwl app`."""
+
+from streamlit import net_util
+from streamlit.runtime.pages_manager import PagesManager
+from streamlit.web import cli
+
+from gwlcore.paths import APP
+from pages.parts.frame.access import is_loopback
+
+
+def settle_streamlit() -> bool:
+    """Undo two habits of Streamlit that have no setting. True if app.py has been bypassed so far."""
+    # When another site's page tries to connect, it asks outside servers for this machine's address.
+    net_util.get_external_ip = net_util.get_internal_ip = lambda: None  # type: ignore[assignment]
+    # Until st.navigation has run once, a link to a file in pages/ runs that file without app.py.
+    bypassed, PagesManager.uses_pages_directory = PagesManager.uses_pages_directory, False
+    return bool(bypassed)
+
+
+def serve(host: str, port: int) -> None:
+    settle_streamlit()
+    options = [f"--server.address={host}", f"--server.port={port}", "--logger.hideWelcomeMessage=true"]
+    if is_loopback(host):
+        # Another site cannot then reach the dashboard by pointing its own name at this machine.
+        options += [f"--server.allowedHosts={name}" for name in {host, "localhost", "127.0.0.1"}]
+    cli.main(["run", str(APP), *options], standalone_mode=False)

@@ -1,0 +1,77 @@
+"""The CNN's panels."""
+
+import pandas as pd
+import streamlit as st
+
+from gwlcore.figures import cnn as figures
+from gwlcore.figures.per_well import paired_chart
+from gwlcore.figures.skill import metric_label
+from gwlcore.figures.text import counted, number
+from gwlcore.figures.theme import model_colour
+from gwlcore.run.folder import Run
+from pages.parts.frame import current, view
+from pages.parts.models.tables import stored
+from pages.parts.widgets import panels, words
+
+
+def for_network(run: Run) -> None:
+    table = stored(run, "cnn", "cnn_wells")
+    if table.empty:
+        return
+    wells = table.set_index("well_id")
+    left, right = st.columns(2, gap="medium")
+    with left:
+        metrics = ["nse", "r2", "bias_m"]
+        metric = view.choice(st.segmented_control, "Map", metrics, "cnn_map", format_func=metric_label)
+        context = (
+            f"NSE above {figures.LEAST_NSE} and R² above {figures.LEAST_R2}, weather observed. "
+            f"The sinusoid baseline passes at {figures.passes(wells, 'sinusoid').sum():,}."
+        )
+        shown = figures.simulation_map(run.study, wells, metric)
+        panels.well_map(shown, figures.passing_finding(wells), "cnn-map", context, 320)
+    with right:
+        settings, titled = list(figures.SETTINGS), figures.SETTINGS.get
+        setting = view.choice(st.segmented_control, "Setting", settings, "cnn_setting", format_func=titled)
+        title = f"{figures.SETTINGS[setting]}: the median well chose {wells[setting].median():g}"
+        context = f"The best of {wells['trials'].max()} trials at each well, by NSE + R² in validation."
+        panels.chart(figures.settings_chart(wells, setting), title, "cnn-settings", table, context)
+    left, right = st.columns(2, gap="medium")
+    names = {"validation_rmse_m": "RMSE in validation (m)", "test_rmse_m": "Change in the test"}
+    if len(errors := wells[list(names)].rename(columns=names).dropna()):
+        with left:
+            ratio = (errors.iloc[:, 1] / errors.iloc[:, 0]).median()
+            title = f"The median well's test error is {number(ratio)} times its validation error"
+            figure = paired_chart(errors, model_colour("cnn"), current.well(run))
+            context = "Far above the line: overfitted, or the well has changed."
+            panels.chart(figure, title, "cnn-errors", table[["well_id", *names]], context)
+    with right:
+        _repairs(stored(run, "cnn", "cnn_repairs"))
+
+
+def for_well(run: Run, well: str) -> None:
+    table = stored(run, "cnn", "cnn_wells", well)
+    if table.empty:
+        words.notice(
+            "The CNN needs two years of this well's levels and weather before the validation period."
+        )
+        return
+    fit, rows = table.iloc[0], stored(run, "cnn", "cnn_runs", well)
+    title = f"From weather alone: NSE {number(fit['test_nse'])}, R² {number(fit['test_r2'])}"
+    context = (
+        f"The test period, weather observed; the sinusoid baseline has NSE {number(fit['sinusoid_nse'])}. "
+        f"The settings below are the best of {counted(fit['trials'], 'trial')}. "
+        "The band is the network's own doubt, not its whole error."
+    )
+    panels.chart(figures.run_chart(rows), title, "cnn-run", rows, context)
+    words.numbers([(f"{fit[setting]}", label) for setting, label in figures.SETTINGS.items()])
+    _repairs(stored(run, "cnn", "cnn_repairs", well))
+
+
+def _repairs(repairs: pd.DataFrame) -> None:
+    if repairs.empty:
+        words.note("For training, no gap had to be filled and no shift was found.")
+        return
+    context = "Only this model's training copy is changed. No filled value is scored."
+    height = 320 if len(repairs) > 8 else "content"
+    shown, title = figures.repairs_table(repairs), figures.repairs_finding(repairs)
+    panels.table(shown, title, "cnn-repairs", context, repairs, height=height)

@@ -1,0 +1,150 @@
+"""Selective transfer's panels."""
+
+import pandas as pd
+import streamlit as st
+
+from gwlcore.figures import transfer as figures
+from gwlcore.figures.per_well import inputs_chart
+from gwlcore.figures.text import counted
+from gwlcore.figures.theme import model_colour
+from gwlcore.run.folder import Run
+from pages.parts.frame import current, view
+from pages.parts.models.tables import FINE_RMSE, stored
+from pages.parts.widgets import panels, words
+
+HARM = "Harm is a larger RMSE than without transfer. A rescue undoes some or all of the harm of always transferring."
+
+
+def for_network(run: Run) -> None:
+    wells = stored(run, "transfer", "transfer_wells")
+    left, right = st.columns(2, gap="medium")
+    with left:
+        _short_records(run, None)
+    if wells.empty:
+        return
+    with right:
+        title, context = figures.harm_finding(wells), f"{_ahead(run, wells)} ahead. {HARM}"
+        panels.table(
+            figures.policy_table(wells), title, "transfer-policies", context, column_config=FINE_RMSE
+        )
+    policies = list(figures.POLICIES)[1:]
+    policy = view.choice(
+        st.segmented_control, "Policy", policies, "policy", "gate", format_func=figures.POLICIES.get
+    )
+    _outcomes(run, wells, policy)
+    _gate(run, wells, policy)
+    if drawer := panels.drawer("Every well and every seed", "transfer details"):
+        with drawer:
+            shown, title = figures.readable(wells[wells["policy"] == policy]), "Well by well"
+            panels.table(shown, title, "transfer-wells", export=wells, column_config=FINE_RMSE)
+            seeds = stored(run, "transfer", "transfer_seeds")
+            context = "The scaled RMSE pools the wells, each in units of its usual three-month change."
+            panels.table(
+                figures.readable(seeds),
+                "Each seed alone",
+                "transfer-seeds",
+                context,
+                seeds,
+                column_config=FINE_RMSE,
+            )
+
+
+def for_well(run: Run, well: str) -> None:
+    rows = stored(run, "transfer", "transfer_wells", well)
+    if rows.empty:
+        words.note(
+            "Without readings of its own to train on and to be tested on, this well has no policies to compare."
+        )
+    else:
+        _policies(run, rows, stored(run, "transfer", "gate_weights", well))
+    left, right = st.columns(2, gap="medium")
+    with left:
+        sources = stored(run, "transfer", "transfer_sources", well).sort_values("similarity", ascending=False)
+        names = {"source_id": "Source well", "similarity": "Similarity"}
+        context = (
+            "Their levels respond most alike to the season, the weather and their own past; 1 is the same."
+        )
+        title = f"It learned first from {counted(len(sources), 'other well')}"
+        panels.table(
+            sources[list(names)].rename(columns=names),
+            title,
+            "transfer-sources",
+            context,
+            sources,
+            height=320,
+        )
+    with right:
+        _short_records(run, well)
+
+
+def _policies(run: Run, rows: pd.DataFrame, weights: pd.DataFrame) -> None:
+    gate = rows.set_index("policy").loc["gate"]
+    left, right = st.columns(2, gap="medium")
+    with left:
+        gain = 1 - gate["rmse_m"] / gate["never_rmse_m"]
+        title = f"Here the gate {figures.change_words(gain)} against no transfer"
+        shown = figures.readable(rows[["policy", "rmse_m", "outcome", "seeds_harmed"]])
+        context = f"{_ahead(run, rows)} ahead, with {gate['seeds']} seeds. {HARM}"
+        panels.table(shown, title, "transfer-policies", context, rows, column_config=FINE_RMSE)
+    with right:
+        title = f"The gate gives transfer {gate['weight']:.0%} of the weight on average"
+        context = "The rest goes to the network that saw only this well."
+        panels.chart(figures.well_weights_chart(weights), title, "gate-weights", weights, context)
+
+
+def _short_records(run: Run, well: str | None) -> None:
+    if len(short := stored(run, "transfer", "short_records", well)):
+        who = "This well" if well else f"Medians of {counted(short['well_id'].nunique(), 'well')}"
+        context = f"{who}, trained again with the earlier readings hidden. Tested {_ahead(run, short)} ahead."
+        panels.chart(
+            figures.short_chart(short), figures.short_finding(short), "short-records", short, context
+        )
+
+
+def _outcomes(run: Run, wells: pd.DataFrame, policy: str) -> None:
+    chosen = wells[wells["policy"] == policy].set_index("well_id")
+    left, right = st.columns(2, gap="medium")
+    with left:
+        helped = (chosen["rmse_m"] < chosen["never_rmse_m"]).sum()
+        title = f"“{figures.POLICIES[policy]}” helps {counted(helped, 'well')} and harms {chosen['harmed'].sum():,}"
+        panels.well_map(
+            figures.outcome_map(run.study, chosen), title, "transfer-map", "Click a well to select it.", 400
+        )
+    with right:
+        figure = figures.errors_chart(chosen, current.well(run)).update_layout(height=400)
+        context = "Below the line, the policy helps. Colours as on the map."
+        panels.chart(
+            figure, "How it changes each well's error", "transfer-errors", chosen.reset_index(), context
+        )
+
+
+def _gate(run: Run, wells: pd.DataFrame, policy: str) -> None:
+    weights, sensitivity = (stored(run, "transfer", name) for name in ("gate_weights", "gate_sensitivity"))
+    left, middle, right = st.columns(3, gap="medium")
+    with left:
+        counts = figures.recurrence(wells, policy)
+        title = f"{counted(counts[figures.POLICIES[policy]].iloc[-1], 'well')} harmed in every seed"
+        context = "Harm that does not recur is chance."
+        panels.chart(
+            figures.recurrence_chart(counts), title, "transfer-recurrence", counts.reset_index(), context
+        )
+    with middle:
+        title = f"The gate gives transfer {weights['weight'].mean():.0%} on average"
+        panels.chart(
+            figures.weights_chart(weights["weight"]),
+            title,
+            "gate-weights",
+            weights,
+            "Over all test forecasts.",
+        )
+    with right:
+        means = sensitivity.groupby("input")[["weight_change"]].mean()
+        figure = inputs_chart(
+            means, "Mean change of the weight", {"weight_change": model_colour("transfer")}, ".1%"
+        )
+        title = f"It reacts most to “{means['weight_change'].idxmax()}”"
+        panels.chart(figure, title, "gate-sensitivity", sensitivity, "When that input is shuffled.")
+
+
+def _ahead(run: Run, table: pd.DataFrame) -> str:
+    return counted(table["lead"].iloc[0], run.study.timeline.step)

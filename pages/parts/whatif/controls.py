@@ -1,0 +1,121 @@
+"""What the Diversion, Plan and Present pages share: the run's what-if, and its slider."""
+
+from contextlib import suppress
+from dataclasses import replace
+from threading import Thread
+
+import pandas as pd
+import streamlit as st
+
+from gwlcore.errors import InputError
+from gwlcore.figures import scenario_charts as charts
+from gwlcore.figures.maps import Shapes, WellMap, pump_shapes
+from gwlcore.figures.scenario import FIRST_SHARE, LEVERS, MOST_SHARE, Basin, Comparison, levers, moved
+from gwlcore.run.folder import Run
+from gwlcore.run.jobs import background
+from gwlcore.scenario.saved import LONGEST_NAME, save_scenario
+from gwlcore.scenario.scenario import Scenario
+from pages.parts.frame import current, view
+from pages.parts.frame.access import view_only
+from pages.parts.widgets import panels, words
+from pages.parts.widgets.slider import Slider
+
+NO_PUMPING = "What-ifs and plans need pumping records. Add a pumping table to the study, and train it again."
+MOST_PUMPS_AT_FIRST = 2000
+"""More pumps would bury the map, and are drawn only when asked for."""
+
+
+@current.keeping(2)
+def basin(run: Run) -> Basin:
+    return Basin.of(run)
+
+
+def warm_up(run: Run) -> None:
+    """Open the what-if while another page is being read: loading torch alone takes over a second."""
+    if run.study.pumping is not None and not background.is_training(run.folder):
+        _start_warming(run)
+
+
+def share_slider(lever: str) -> Slider:
+    texts = [f"{share}%" for share in range(MOST_SHARE + 1)]
+    return Slider(lever, LEVERS[lever], texts, FIRST_SHARE[lever], marks=("None", "As recorded", "Double"))
+
+
+def pump_switch(run: Run) -> list[Shapes]:
+    """The pumps, if any has a position and the viewer wants them on the map."""
+    pumps, pumping = _pumps(run), run.study.pumping
+    few = pumping is not None and len(pumping.pumps) <= MOST_PUMPS_AT_FIRST
+    return [pumps] if pumps and view.switch("Pumps", "pumps", few) else []
+
+
+def with_pumps(shown: WellMap, pumps: list[Shapes]) -> WellMap:
+    """They lie flat, so a 3-D view leaves them out."""
+    return shown if shown.surface and shown.surface.relief else replace(shown, shapes=[*shown.shapes, *pumps])
+
+
+@current.cached
+def _pumps(run: Run) -> Shapes | None:
+    return pump_shapes(run.study.pumping.pumps) if run.study.pumping else None
+
+
+def course(run: Run, shown: Comparison, well: str | None, height: int = 300) -> None:
+    """The hydrograph with and without, of a well or of the aquifer's mean."""
+    rows = _course(run, shown.scenario, shown.aquifer, well)
+    panels.chart(
+        charts.course_chart(shown, rows, height),
+        charts.course_title(shown, well),
+        "levels",
+        rows.reset_index(),
+    )
+
+
+@current.cached
+def _course(run: Run, scenario: Scenario, aquifer: str, well: str | None) -> pd.DataFrame:
+    return charts.course(basin(run).compare(scenario, aquifer), well)
+
+
+@current.cached
+def cone(run: Run, scenario: Scenario, aquifer: str) -> pd.DataFrame:
+    surface = basin(run).surface(aquifer)
+    assert surface
+    return surface.cone(scenario)
+
+
+@current.cached
+def _start_warming(run: Run) -> None:
+    # Not a daemon, since torch aborts the process if it is cut off in the middle of a call.
+    Thread(target=_first_view, args=[run], daemon=False).start()
+
+
+def _first_view(run: Run) -> None:
+    from gwlcore.run.storage.whatif import has_stored_whatif
+
+    # A page that needs the what-if meets the same fault, and tells the viewer.
+    with suppress(InputError, OSError):
+        if has_stored_whatif(run):
+            lever = levers(current.study(run))[0]
+            shown = basin(run).compare(moved(Scenario(), lever, FIRST_SHARE[lever]))
+            shown.map(lever=lever)
+            charts.course_chart(shown, _course(run, shown.scenario, shown.aquifer, None))
+            if shown.basin.surface(shown.aquifer):
+                cone(run, shown.scenario, shown.aquifer)
+
+
+def saving(run: Run, scenario: Scenario, label: str) -> None:
+    """A menu that saves the scenario with the run, under a name."""
+    if view_only():
+        return
+    with (
+        st.popover(label, icon=":material/bookmark_add:"),
+        st.form("save", border=False, clear_on_submit=True),
+    ):
+        name = st.text_input("Name", max_chars=LONGEST_NAME)
+        words.note(
+            "It can then be compared, and joins the story and the report. One of the same name is replaced."
+        )
+        if st.form_submit_button("Save with the run", type="primary"):
+            try:
+                save_scenario(run.folder, name, scenario)
+                st.toast(f"Saved “{words.plain(name.strip())}”.")
+            except InputError as error:
+                words.notice(str(error))

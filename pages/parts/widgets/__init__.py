@@ -1,0 +1,1 @@
+"""The panels and controls that pages are built from."""
