@@ -27,10 +27,10 @@ def commands(page):
 def test_the_first_study_and_the_python_examples_run(tmp_path, monkeypatch):
     shutil.copytree(DEMO, tmp_path / "data" / "demo")
     monkeypatch.chdir(tmp_path)
-    for command in commands(ROOT / "docs" / "first-study.md"):
+    for command in commands(ROOT / "docs" / "guides" / "first-study.md"):
         assert main(command) == 0, command
     assert "simulated" in Path("report.html").read_text("utf-8").lower()
-    for name in ("python", "what-ifs", "skill-analysis"):
+    for name in ("reference/python", "guides/what-ifs", "methods/skill-analysis"):
         (example,) = blocks(ROOT / "docs" / f"{name}.md", "python")
         exec(example.replace('"RUN"', '"my-run"'), {})
     assert pd.read_excel("outlook.xlsx")["level_m"].notna().all()

@@ -1,1 +1,1 @@
-"""The Streamlit parts that pages share. docs/dashboard.md shows how a page is built from them."""
+"""The Streamlit parts that pages share. docs/reference/dashboard.md shows how a page is built from them."""

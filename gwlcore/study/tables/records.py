@@ -24,6 +24,8 @@ class Records:
     unknown) and `below_ground`: True where depths came with no ground elevation, so level = -depth."""
     drivers: pd.DataFrame | None = None
     """`date`, optionally `well_id` (missing in a row that serves all wells), and numeric columns."""
+    forecast: pd.DataFrame | None = None
+    """The weather to come: `date`, optionally `member` (text) and `well_id`, and columns as in `drivers`."""
     pumps: pd.DataFrame | None = None
     """Indexed by `pump_id`: `lon`, `lat`, optionally `aquifer`."""
     pumping: pd.DataFrame | None = None
