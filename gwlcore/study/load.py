@@ -20,13 +20,18 @@ from gwlcore.study.resampling.levels import (
     Readings,
     fit_timeline,
     reaching,
-    rows_of,
     steps_read,
     vote_step,
 )
-from gwlcore.study.resampling.stresses import on_steps
 from gwlcore.study.review import named
 from gwlcore.study.split import Split, choose_split
+from gwlcore.study.stresses import (
+    check_size,
+    drivers_on_steps,
+    forecast_on_steps,
+    pumping_on_steps,
+    whole_drivers,
+)
 from gwlcore.study.study import WEATHER, Pumping, Study
 from gwlcore.study.tables.folder import read_records
 from gwlcore.study.tables.records import SET_ASIDE_COLUMNS, Records
@@ -35,10 +40,7 @@ from gwlcore.study.timeline import Timeline
 if TYPE_CHECKING:
     import geopandas as gpd
 
-TOTALS = ("precipitation_mm", "evaporation_mm")
 WARM_UP_YEARS = {"drivers": 5, "pumping": 30}
-BASIN_TOTAL = "Basin total"
-MAX_CELLS = {"wells": 400_000_000, "pumps": 1_000_000_000}
 
 
 def load_study(folder: str | Path, **options: Any) -> Study:
@@ -63,9 +65,10 @@ def prepare_study(records: Records, options: dict[str, Any]) -> Study:
     settings, wells = Settings.of(options), records.wells
     readings = Readings.of(records.levels, wells.index)
     timeline = fit_timeline(readings, settings.step or vote_step(readings), _warm_up(records, readings))
-    _check_size(len(wells), "wells", timeline)
-    drivers = _drivers_on_steps(records.drivers, wells.index, timeline)
-    pumping = _pumping_on_steps(records, timeline)
+    check_size(len(wells), "wells", timeline)
+    whole = whole_drivers(records.drivers, wells.index, timeline)
+    drivers = {name: own for name, (_, own, _) in whole.items()}
+    pumping = pumping_on_steps(records, timeline)
     read = steps_read(readings, len(wells), timeline)
     long_enough = read.sum(axis=1) >= FEWEST_READINGS
     if not long_enough.any():
@@ -75,7 +78,15 @@ def prepare_study(records: Records, options: dict[str, Any]) -> Study:
         )
     split = choose_split(timeline, read[long_enough], _driven(drivers, pumping, len(timeline)), settings)
     study = _cleaned(records, readings, timeline, split, drivers, pumping)
-    return replace(study, **{key: options[key] for key in DESCRIPTIONS if key in options})
+    return replace(
+        study,
+        drivers={
+            name: replace(study.drivers[name], earlier=earlier, later=later)
+            for name, (earlier, _, later) in whole.items()
+        },
+        forecast=forecast_on_steps(records.forecast, wells.index, timeline),
+        **{key: options[key] for key in DESCRIPTIONS if key in options},
+    )
 
 
 def continue_study(records: Records, earlier: Study) -> Study:
@@ -87,15 +98,15 @@ def continue_study(records: Records, earlier: Study) -> Study:
         )
     readings = readings_with_history(newer, earlier)
     timeline = reaching(earlier.timeline, max(readings.span[1], earlier.timeline.edges[-2]))
-    _check_size(len(earlier.wells), "wells", timeline)
-    given = _drivers_on_steps(records.drivers, earlier.wells.index, timeline)
+    check_size(len(earlier.wells), "wells", timeline)
+    given = drivers_on_steps(records.drivers, earlier.wells.index, timeline)
     drivers = {
         name: values_with_history(given.get(name), old, len(timeline))
         for name, old in earlier.drivers.items()
     }
     pumping = earlier.pumping
     if pumping:
-        reported = _pumping_on_steps(records, timeline, pumping.pumps.index)
+        reported = pumping_on_steps(records, timeline, pumping.pumps.index)
         if reported and reported.unit != pumping.unit:
             raise InputError(f"pumping: the run was trained on {pumping.unit}, so give that column.")
         values = values_with_history(reported.values if reported else None, pumping, len(timeline))
@@ -161,50 +172,6 @@ def _warm_up(records: Records, readings: Readings) -> int:
         if table is not None and len(table):
             days.append(min((pd.Timestamp(readings.span[0]) - table["date"].min()).days, 365 * years))
     return max(days)
-
-
-def _check_size(series: int, what: str, timeline: Timeline) -> None:
-    if series * len(timeline) > MAX_CELLS[what]:
-        raise InputError(
-            f"{series:,} {what} by {len(timeline):,} {timeline.step}s ({timeline.edges[0]} to {timeline.edges[-1]}) "
-            f"is over the limit of {MAX_CELLS[what]:,} values. Look for a mistyped year, or use a coarser --step."
-        )
-
-
-def _drivers_on_steps(
-    table: pd.DataFrame | None, wells: pd.Index, timeline: Timeline
-) -> dict[str, np.ndarray]:
-    if table is None:
-        return {}
-    times = table["date"].to_numpy("datetime64[s]")
-    shared = table["well_id"].isna().to_numpy() if "well_id" in table else np.ones(len(table), bool)
-    rows = None if shared.all() else rows_of(table["well_id"], wells)
-    drivers = {}
-    for name in sorted(table.columns.difference(["date", "well_id"])):
-        values, total = table[name].to_numpy(float), name in TOTALS or name.endswith("_m3")
-        steps = on_steps(np.zeros(shared.sum(), int), times[shared], values[shared], 1, timeline, total)
-        if rows is not None and np.isfinite(values[~shared]).any():
-            own = on_steps(rows, times, values, len(wells), timeline, total)
-            steps = np.where(np.isnan(own), steps, own)
-        if np.isfinite(steps).any():
-            drivers[name] = steps
-    return drivers
-
-
-def _pumping_on_steps(records: Records, timeline: Timeline, index: pd.Index | None = None) -> Pumping | None:
-    """The pumps in `index`, or all, with NaN for what is not reported."""
-    table = records.pumping
-    if table is None:
-        return None
-    ids = table["pump_id"] if "pump_id" in table else pd.Series(BASIN_TOTAL, table.index, "category")
-    index = pd.Index(sorted(ids.unique()), name="pump_id") if index is None else index
-    _check_size(len(index), "pumps", timeline)
-    listed = records.pumps if records.pumps is not None else pd.DataFrame(columns=["lon", "lat"], dtype=float)
-    unit = "volume_m3" if "volume_m3" in table else "energy_kwh"
-    times, amounts = table["date"].to_numpy("datetime64[s]"), table[unit].to_numpy(float)
-    values = on_steps(rows_of(ids, index), times, amounts, len(index), timeline, total=True)
-    unreported = np.isnan(values)
-    return None if unreported.all() else Pumping(listed.reindex(index), values, unreported, unit, first=0)
 
 
 def _driven(drivers: dict[str, np.ndarray], pumping: Pumping | None, steps: int) -> np.ndarray:

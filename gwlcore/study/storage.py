@@ -13,8 +13,10 @@ import pandas as pd
 from gwlcore.study.split import Split
 from gwlcore.study.study import Driver, Pumping, Study
 from gwlcore.study.timeline import Timeline
+from gwlcore.study.weather_forecast import WeatherForecast
 
-DRIVER_ARRAYS = ("values", "normals", "filled")
+DRIVER_ARRAYS = ("values", "normals", "filled", "earlier", "later")
+PUMPING_ARRAYS = ("values", "filled", "later")
 
 
 def save_study(study: Study, folder: Path) -> None:
@@ -36,10 +38,18 @@ def open_study(folder: Path) -> Study:
     def array(name: str) -> np.ndarray:
         return map_array(folder / f"{name}.npy")
 
-    pumping, zones = None, None
+    def arrays(prefix: str, parts: tuple[str, ...]) -> dict[str, np.ndarray]:
+        return {
+            part: array(f"{prefix}-{part}") for part in parts if (folder / f"{prefix}-{part}.npy").exists()
+        }
+
+    pumping, zones, forecast = None, None, None
+    if ahead := about.get("forecast"):
+        values = {name: array(f"forecast-{number}") for number, name in enumerate(ahead["drivers"])}
+        forecast = WeatherForecast(ahead["issued"], ahead["first"], values, array("forecast-covered"))
     if about["pumping"]:
         pumps = pd.read_parquet(folder / "pumps.parquet")
-        pumping = Pumping(pumps, array("pumping-values"), array("pumping-filled"), **about["pumping"])
+        pumping = Pumping(pumps, **arrays("pumping", PUMPING_ARRAYS), **about["pumping"])
         if (folder / "pumping-totals.npy").exists():  # Spares a page the reading of every pump.
             vars(pumping)["totals"] = array("pumping-totals")
     if about["zones"]:
@@ -57,12 +67,13 @@ def open_study(folder: Path) -> Study:
         observed=array("observed"),
         levels=array("levels"),
         drivers={
-            name: Driver(*(array(f"driver-{number}-{part}") for part in DRIVER_ARRAYS))
+            name: Driver(**arrays(f"driver-{number}", DRIVER_ARRAYS))
             for number, name in enumerate(about["drivers"])
         },
         pumping=pumping,
         supply=pd.read_parquet(folder / "supply.parquet") if about["supply"] else None,
         zones=zones,
+        forecast=forecast,
         dropped=pd.read_parquet(folder / "dropped.parquet"),
     )
 
@@ -84,7 +95,7 @@ def study_hash(study: Study) -> str:
 
 
 def _layout(study: Study) -> dict[str, object]:
-    return {
+    layout: dict[str, object] = {
         "timeline": asdict(study.timeline),
         "split": asdict(study.split),
         "drivers": list(study.drivers),
@@ -92,6 +103,9 @@ def _layout(study: Study) -> dict[str, object]:
         "supply": study.supply is not None,
         "zones": study.zones is not None,
     }
+    if ahead := study.forecast:
+        layout["forecast"] = {"issued": ahead.issued, "first": ahead.first, "drivers": list(ahead.values)}
+    return layout
 
 
 def _arrays(study: Study) -> dict[str, np.ndarray]:
@@ -100,8 +114,13 @@ def _arrays(study: Study) -> dict[str, np.ndarray]:
     for number, driver in enumerate(study.drivers.values()):
         arrays |= {f"driver-{number}-{part}": getattr(driver, part) for part in DRIVER_ARRAYS}
     if study.pumping:
-        arrays |= {"pumping-values": study.pumping.values, "pumping-filled": study.pumping.filled}
-    return arrays
+        arrays |= {f"pumping-{part}": getattr(study.pumping, part) for part in PUMPING_ARRAYS}
+    if study.forecast:
+        arrays |= {
+            f"forecast-{number}": values for number, values in enumerate(study.forecast.values.values())
+        }
+        arrays["forecast-covered"] = study.forecast.covered
+    return {name: array for name, array in arrays.items() if array.size}
 
 
 def _tables(study: Study) -> dict[str, pd.DataFrame]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,7 @@ import pandas as pd
 from gwlcore.errors import InputError
 from gwlcore.study.split import Split
 from gwlcore.study.timeline import Timeline
+from gwlcore.study.weather_forecast import WeatherForecast
 
 if TYPE_CHECKING:
     import geopandas as gpd
@@ -20,6 +21,10 @@ WEATHER = ("precipitation_mm", "temperature_c", "evaporation_mm")
 SURFACE_POSITIONS = 10
 """Distinct positions that an aquifer needs for a level surface."""
 NOT_ATTRIBUTES = ("lon", "lat", "zone", "below_ground", "excluded", "warning_level_m", "critical_level_m")
+
+
+def _no_steps() -> np.ndarray:
+    return np.empty((1, 0), np.float32)
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,9 @@ class Driver:
     """(rows, steps per year), from before the test period. Index it with `Timeline.season`."""
     filled: np.ndarray
     """(rows, steps): True where `values` is not a record."""
+    earlier: np.ndarray = field(default_factory=_no_steps)
+    later: np.ndarray = field(default_factory=_no_steps)
+    """With `earlier`: (rows, steps) of the record before and after the timeline, NaN in its gaps."""
 
     def at(self, wells: np.ndarray) -> np.ndarray:
         """(wells, steps) values for these rows of the study."""
@@ -43,11 +51,20 @@ class Driver:
 
     def resized(self, timeline: Timeline) -> Driver:
         known = self.values.shape[1]
-        if len(timeline) <= known:
-            return Driver(self.values[:, : len(timeline)], self.normals, self.filled[:, : len(timeline)])
-        ahead = self.normals[:, timeline.season[known:]]
-        flags = np.hstack([self.filled, np.ones(ahead.shape, bool)])
-        return Driver(np.hstack([self.values, ahead]), self.normals, flags)
+        if len(timeline) == known:
+            return self
+        if len(timeline) < known:
+            cut = slice(len(timeline))
+            return replace(self, values=self.values[:, cut], filled=self.filled[:, cut], later=_no_steps())
+        normals = self.normals[:, timeline.season[known:]]
+        recorded = _resized(self.later, normals.shape[1])
+        missing = np.broadcast_to(np.isnan(recorded) | np.isnan(normals), normals.shape)
+        return replace(
+            self,
+            values=np.hstack([self.values, np.where(missing, normals, recorded)]),
+            filled=np.hstack([self.filled, missing]),
+            later=self.later[:, normals.shape[1] :],
+        )
 
 
 @dataclass(frozen=True)
@@ -61,6 +78,8 @@ class Pumping:
     unit: str
     """`volume_m3` or `energy_kwh`."""
     first: int
+    later: np.ndarray = field(default_factory=_no_steps)
+    """(pumps, steps) of the record after the timeline; NaN where a pump did not report."""
 
     @cached_property
     def totals(self) -> np.ndarray:
@@ -69,14 +88,24 @@ class Pumping:
 
     def resized(self, timeline: Timeline) -> Pumping:
         known = self.values.shape[1]
-        if len(timeline) <= known:
-            return replace(
-                self, values=self.values[:, : len(timeline)], filled=self.filled[:, : len(timeline)]
-            )
-        source = a_year_earlier(np.array(known - 1), np.arange(known, len(timeline)), timeline.per_year)
-        ahead = self.values[:, np.maximum(source, min(self.first, known - 1))]
-        flags = np.hstack([self.filled, np.ones(ahead.shape, bool)])
-        return replace(self, values=np.hstack([self.values, ahead]), filled=flags)
+        if len(timeline) == known:
+            return self
+        if len(timeline) < known:
+            cut = slice(len(timeline))
+            return replace(self, values=self.values[:, cut], filled=self.filled[:, cut], later=_no_steps())
+        added = len(timeline) - known
+        values, missing = np.pad(self.values, ((0, 0), (0, added))), np.ones((len(self.values), added), bool)
+        earliest, reported = min(self.first, known - 1), self.later[:, :added]
+        for lead, volumes in enumerate(reported.T):
+            missing[:, lead] = np.isnan(volumes)
+            last_year = values[:, max(known + lead - timeline.per_year, earliest)]
+            values[:, known + lead] = np.where(missing[:, lead], last_year, volumes)
+        end = known + reported.shape[1]
+        source = a_year_earlier(np.array(end - 1), np.arange(end, len(timeline)), timeline.per_year)
+        values[:, end:] = values[:, np.maximum(source, earliest)]
+        return replace(
+            self, values=values, filled=np.hstack([self.filled, missing]), later=self.later[:, added:]
+        )
 
 
 @dataclass(frozen=True)
@@ -104,6 +133,7 @@ class Study:
     split: Split
     """The periods for which the study was cleaned."""
     credit: str = ""
+    forecast: WeatherForecast | None = None
 
     @property
     def dates(self) -> pd.DatetimeIndex:
@@ -132,7 +162,8 @@ class Study:
         return int(self.wells.index.get_loc(well_id))
 
     def resized(self, length: int) -> Study:
-        """Cut to `length` steps, or carried on with normal weather and the last year's pumping."""
+        """Cut to `length` steps, or carried on: with what is recorded, and then with normal weather and the last
+        year's pumping. A study that is cut knows nothing of what came after."""
         timeline = self.timeline.resized(length)
         return replace(
             self,
@@ -141,6 +172,7 @@ class Study:
             levels=_resized(self.levels, length),
             drivers={name: driver.resized(timeline) for name, driver in self.drivers.items()},
             pumping=self.pumping.resized(timeline) if self.pumping else None,
+            forecast=self.forecast if length >= len(self.timeline) else None,
         )
 
 

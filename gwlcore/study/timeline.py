@@ -77,6 +77,22 @@ class Timeline:
         step_of_day = np.r_[-1, np.repeat(np.arange(self.length), self.days), self.length]
         return step_of_day[np.clip(offsets + 1, 0, len(step_of_day) - 1)]
 
+    def step_of(self, date: np.datetime64 | pd.Timestamp) -> int:
+        """The step that holds a date, counted on before the start and past the end."""
+        day = np.datetime64(date, "D")
+        if self.step in ("day", "week"):
+            return int((day - self.edges[0]) // (int(self.step_days) * DAY))
+        months = day.astype("datetime64[M]") - self.edges[0].astype("datetime64[M]")
+        return int(months // (12 // self.per_year * MONTH))
+
+    def earlier(self, steps: int) -> Timeline:
+        """The same steps, with this many more before them (or fewer, if it is negative)."""
+        if self.step in ("day", "week"):
+            start = self.edges[0] - steps * int(self.step_days) * DAY
+        else:
+            start = self.edges[0].astype("datetime64[M]") - steps * (12 // self.per_year) * MONTH
+        return replace(self, start=str(start.astype("datetime64[D]")), length=max(self.length + steps, 0))
+
     def last_day(self, step: int) -> np.datetime64:
         return self.edges[step + 1] - DAY
 
