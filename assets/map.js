@@ -56,7 +56,7 @@ class LiveMap {
     return { image: await createImageBitmap(new Blob([bytes(image.split(",")[1])]), { premultiplyAlpha: "none" }) };
   }
 
-  async update(data, onPick) {
+  async update(data, report) {
     const update = ++this.updates;
     this.root.style.height = data.height;
     this.root.ariaLabel = data.title;
@@ -81,7 +81,7 @@ class LiveMap {
     const reselected = this.data && data.selected !== this.selected;
     if (data.wells.details !== this.data?.wells.details) this.hover({});
     const repaint = pictured(data) !== (this.data && pictured(this.data));
-    Object.assign(this, { data, places, labels, layers, classes, onPick, selected: data.selected });
+    Object.assign(this, { data, places, labels, layers, classes, report, selected: data.selected });
     this.legend.innerHTML = data.legend; // escaped by gwlcore.figures.scales
     this.credit.textContent = data.credit;
     this.trouble.hidden ||= Boolean(this.deck?.device);
@@ -112,7 +112,7 @@ class LiveMap {
       deviceProps: { webgl: { antialias: false } },
       // No double click is waited for, and a slow press (or a slow machine) still makes a click.
       eventRecognizerOptions: { dblclick: { enable: false }, click: { time: 10000 } },
-      getCursor: ({ isHovering }) => (isHovering ? "pointer" : "grab"),
+      getCursor: ({ isHovering }) => (this.data.placing ? "crosshair" : isHovering ? "pointer" : "grab"),
       // It also reports a change of size, which is no choice of the user's.
       onViewStateChange: ({ viewState, interactionState }) =>
         this.move(viewState, this.moved || Object.values(interactionState).some(Boolean)),
@@ -239,11 +239,12 @@ class LiveMap {
     });
   }
 
-  pick({ layer, object: well }) {
+  pick({ layer, object: well, coordinate }) {
+    if (this.data.placing) return coordinate && this.report("placed", coordinate.slice(0, 2));
     if (layer?.id !== "wells") return;
     this.selected = this.places.id[well];
     annotate(this);
-    this.onPick(this.selected);
+    this.report("picked", this.selected);
   }
 
   async hover({ layer, object: well, x, y }) {
@@ -281,5 +282,5 @@ function liveMap(blank) {
 
 export default function ({ parentElement, data, setTriggerValue }) {
   const root = parentElement.querySelector(".map");
-  (root.liveMap ?? liveMap(root)).update(data, (well) => setTriggerValue("picked", well));
+  (root.liveMap ?? liveMap(root)).update(data, setTriggerValue);
 }
