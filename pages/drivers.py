@@ -11,6 +11,7 @@ from gwlcore.models.base import Weather
 from gwlcore.models.registry import ENSEMBLE, model_title
 from gwlcore.run.folder import Run
 from gwlcore.run.statistics import analyses
+from gwlcore.views.about import About
 from pages.parts.frame import current, page, training, view
 from pages.parts.widgets import panels, pickers, well_panel, well_scatter, words
 
@@ -49,7 +50,7 @@ def drivers(run: Run) -> None:
     with left:
         shown = figures.feature_map(study, features[name], skill, metric)
         height = MAP_HEIGHT if found else panels.MAP_HEIGHT
-        basis = {"model": model, "weather": weather, "lead": lead}
+        basis = About.backtest(study, model=model, weather=weather, lead=lead)
         panels.well_map(shown, about.title, "feature", about.meaning, height, basis)
 
     table, findings = tested(run, model, weather, lead, metric)

@@ -9,6 +9,7 @@ from gwlcore.figures import shap as figures
 from gwlcore.figures.text import counted, date_label, share_of_wells
 from gwlcore.models.registry import model_title
 from gwlcore.run.folder import Run
+from gwlcore.views.about import About
 from pages.parts.frame import current, page, training, view
 from pages.parts.models import attention
 from pages.parts.widgets import panels, pickers, words
@@ -51,7 +52,9 @@ def inputs(run: Run, top: DeltaGenerator, controls: DeltaGenerator) -> None:
         title = f"In the outlook, “{leading.index[0]}” leads at {share_of_wells(leading.iloc[0], len(parts))}"
         title = f"What “{feature}” adds to each outlook, against its usual" if feature else title
         shown = figures.input_map(run.study, parts, feature or None)
-        panels.well_map(shown, title, "shap-map", about={"model": model, "lead": lead})
+        panels.well_map(
+            shown, title, "shap-map", about=About(run.study.timeline.step, model=model, lead=lead)
+        )
     finding, forecasts, strongest = summary(run, model, lead)
     with top:
         words.headline(

@@ -9,12 +9,14 @@ import streamlit as st
 from gwlcore.errors import InputError
 from gwlcore.figures.maps import WellMap
 from gwlcore.figures.scenario import Comparison
+from gwlcore.figures.units import in_units
 from gwlcore.paths import ASSETS
 from gwlcore.report import forecast_steps, whatif_steps
 from gwlcore.report.step import Panel, Step
 from gwlcore.report.story import Entry, Story
 from gwlcore.report.tables import table_html
 from gwlcore.run.folder import Run
+from gwlcore.views.display import display
 from pages.parts.frame import current, page, view
 from pages.parts.frame.access import view_only
 from pages.parts.story import editor
@@ -117,15 +119,17 @@ class Stage:
         key, shown = f"story-{place}", panel.view
         with self.views[place]:
             if isinstance(shown, WellMap):
-                panels.well_map(shown, panel.title, key, height="100cqh")
+                panels.well_map(shown, panel.title, key, height="100cqh", about=panel.about)
             elif isinstance(shown, go.Figure):
                 larger = go.Figure(shown).update_layout(height=None, legend_font_size=CHART_TYPE)
                 for update in (larger.update_xaxes, larger.update_yaxes):
                     update(tickfont_size=CHART_TYPE, title_font_size=CHART_TYPE)
-                panels.chart(larger, panel.title, key, panel.rows, height="stretch")
+                panels.chart(larger, panel.title, key, panel.rows, about=panel.about, height="stretch")
             else:
                 words.heading(panel.title)
-                st.html(f'<div class="gwl-table" tabindex="0">{table_html(shown, TABLE_ROWS)}</div>')
+                st.html(
+                    f'<div class="gwl-table" tabindex="0">{table_html(in_units(shown), TABLE_ROWS)}</div>'
+                )
 
 
 def steps(entries: list[Entry], at: int, simulated: bool) -> None:
@@ -165,10 +169,13 @@ def backstage(told: Story) -> None:
 def download(
     label: str, told: Story, name: str, well: str | None = None, zone: str | None = None, **style: Any
 ) -> None:
+    chosen = display()
+
     def content() -> str:
         from gwlcore.report.document import report_html
 
-        return report_html(told, well, zone)
+        with chosen.applied():
+            return report_html(told, well, zone)
 
     st.download_button(label, content, f"{name}.html", "text/html", on_click="ignore", **style)
 

@@ -10,6 +10,7 @@ from gwlcore.metrics import METRICS
 from gwlcore.models.base import Weather
 from gwlcore.models.registry import model_title
 from gwlcore.run.folder import Run
+from gwlcore.views.about import About
 from pages.parts.frame import current, page, training
 from pages.parts.skill import density
 from pages.parts.widgets import panels, pickers, well_panel, words
@@ -44,7 +45,9 @@ def skill(run: Run) -> None:
     with left:
         shown = density.on_map(run, figures.skill_map(study, scores, metric, wells), dense)
         title = f"{METRICS[metric].title} at each well. {METRICS[metric].meaning}"
-        panels.well_map(shown, title, "skill", about={"model": model, "weather": weather, "lead": lead})
+        panels.well_map(
+            shown, title, "skill", about=About.backtest(study, model=model, weather=weather, lead=lead)
+        )
         if undefined := len(wells) - scores[model][metric].count():
             words.note(
                 f"Not defined at {counted(undefined, 'well')}: too few test readings, or a constant level."

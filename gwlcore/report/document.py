@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from gwlcore.errors import InputError
 from gwlcore.figures import basemap
 from gwlcore.figures.maps import WellMap
 from gwlcore.figures.text import date_label
+from gwlcore.figures.units import in_units
 from gwlcore.files.disk import landing
 from gwlcore.paths import ASSETS
 from gwlcore.report import sheets, story
@@ -26,17 +27,29 @@ from gwlcore.report.popups import popup_data
 from gwlcore.report.step import Panel, Step
 from gwlcore.report.tables import table_html
 from gwlcore.run.folder import Run
+from gwlcore.views.display import Display
 
 PANEL_ROWS = 12
 APPENDIX_ROWS = 500
 
 
-def write_report(run: Run, out: str | Path, well: str | None = None, zone: str | None = None) -> None:
-    """Write the run's story to `out` or, given a well or a zone, a one-page sheet on it."""
-    out = Path(out)
+def write_report(
+    run: Run | str | Path,
+    out: str | Path,
+    well: str | None = None,
+    zone: str | None = None,
+    depth: bool = False,
+    feet: bool = False,
+) -> None:
+    """Write the run's story to `out` or, given a well or a zone, a one-page sheet on it.
+
+    Levels are heads in metres, unless `depth` (below ground) or `feet` is set.
+    """
+    run, out = run if isinstance(run, Run) else Run(run), Path(out)
     if out.suffix.lower() not in (".html", ".htm") or out.is_dir():
         raise InputError(f"{out}: give a file name that ends in .html. A browser prints it to PDF.")
-    text = report_html(story.Story(run), well, zone)
+    with Display(depth, feet).applied():
+        text = report_html(story.Story(run), well, zone)
     with landing(out) as draft:
         draft.write_text(text, encoding="utf-8")
 
@@ -69,6 +82,7 @@ class _Document:
         self.pages.append({"topic": topic, "step": step, "caption": caption, "panels": panels})
 
     def _panel(self, panel: Panel, step: Step) -> dict[str, Any]:
+        panel = replace(panel, view=in_units(panel.view))
         if isinstance(panel.view, WellMap):
             self.maps.append(leaflet_map(panel.view))
             return {"map": self.maps[-1]}

@@ -10,6 +10,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from gwlcore.figures.maps import WellMap
+from gwlcore.views.about import UNSTATED, About
 
 View: TypeAlias = WellMap | go.Figure | pd.DataFrame
 
@@ -20,6 +21,7 @@ class Panel:
     view: View
     rows: pd.DataFrame | None = None
     """What a chart draws, for its download."""
+    about: About = UNSTATED
 
 
 @dataclass(frozen=True)

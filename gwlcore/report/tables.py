@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from html import escape
 
 import numpy as np
 import pandas as pd
 
-from gwlcore.figures.text import counted, number
+from gwlcore.views.text import counted, number
+
+PRINTF = re.compile(r"(.*?)%(\+?)(,?)(\.\d+|)([dieEfg])(.*)")
+WRITTEN = re.compile(r"[<+−-]? ?[\d.,]+ ?%?")
 
 
 def as_text(column: pd.Series) -> list[str]:
@@ -17,10 +21,28 @@ def as_text(column: pd.Series) -> list[str]:
     return column.astype("str").fillna("").tolist()
 
 
+def written(column: pd.Series, form: str) -> list[str]:
+    """Numbers in a printf format, such as "%.0f%%". As in Streamlit's, "%,d" sets off the thousands."""
+    before, sign, grouped, digits, kind, after = PRINTF.fullmatch(form).groups()  # type: ignore[union-attr]
+    spec = f"{sign}z{grouped}{'.0f' if kind in 'di' else digits + kind}"
+    return [
+        f"{before}{number(value, spec)}{after}".replace("%%", "%") if np.isfinite(value) else ""
+        for value in column.to_numpy(float, na_value=np.nan)
+    ]
+
+
+def _is_figure(column: pd.Series) -> bool:
+    """Numbers, or text that writes them out. These line up on the right."""
+    if column.dtype.kind in "fiu":
+        return True
+    texts = [text for text in as_text(column) if text]
+    return bool(texts) and all(WRITTEN.fullmatch(text) for text in texts)
+
+
 def table_html(rows: pd.DataFrame, most: int) -> str:
     """At most `most` rows, and a line that says so if there are more."""
     shown = rows.head(most)
-    kinds = [' class="figure"' if kind.kind in "fiu" else "" for kind in shown.dtypes]
+    kinds = [' class="figure"' if _is_figure(column) else "" for _, column in shown.items()]
 
     def line(tag: str, texts: tuple[object, ...]) -> str:
         cells = (

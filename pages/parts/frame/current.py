@@ -15,6 +15,7 @@ from gwlcore.launch import RUN_VARIABLE, prepare_run
 from gwlcore.models.base import Weather
 from gwlcore.run.folder import MANIFEST, Run, is_run
 from gwlcore.study.study import Study
+from gwlcore.views.display import display
 from pages.parts.frame import view
 from pages.parts.frame.access import view_only
 
@@ -57,22 +58,22 @@ def select(well: str | None) -> None:
     view.put("well", well)
 
 
-def keeping(results: int) -> Callable[[Function], Function]:
-    """`cached`, for a function whose results are so large that few may be kept."""
+def keeping(results: int, keys: dict[Any, Callable[[Any], Any]] = KEYS) -> Callable[[Function], Function]:
+    """`cached`, for large results that hold no words: few are kept, and they serve every display."""
 
     def decorate(function: Function) -> Function:
-        cache = st.cache_resource(max_entries=results, show_spinner=False, hash_funcs=KEYS)
+        cache = st.cache_resource(max_entries=results, show_spinner=False, hash_funcs=keys)
         return cast(Function, cache(function))
 
     return decorate
 
 
 def cached(function: Function) -> Function:
-    """Keep the latest results of `function(run, …)` until a model or an update lands.
+    """Keep the latest results of `function(run, …)`, for each display, until a model or an update lands.
 
     All viewers share them, so never change one in place. Pass plain values or an index of wells, not tables.
     """
-    return keeping(24)(function)
+    return keeping(24, KEYS | {Run: lambda run: f"{KEYS[Run](run)} {display()}"})(function)
 
 
 @cached
@@ -169,7 +170,7 @@ def _skill_column(run: Run, model: str, name: str) -> np.ndarray:
     return run.table("skill", model, [name])[name].to_numpy()
 
 
-@cached
+@keeping(2)
 def _updated(run: Run) -> Study:
     return run.current_study()
 

@@ -10,7 +10,7 @@ import streamlit as st
 from gwlcore.errors import InputError
 from gwlcore.run.folder import Run
 from gwlcore.run.jobs import background
-from pages.parts.frame import current, training
+from pages.parts.frame import current, reader, training
 from pages.parts.frame.server import settle_streamlit
 from pages.parts.widgets import words
 
@@ -37,9 +37,13 @@ def show_without_run(body: Callable[[], None]) -> None:
 
 @contextmanager
 def guarded() -> Iterator[None]:
-    """An error in this block becomes one sentence, and the rest of the page is still drawn."""
+    """An error in this block becomes one sentence, and the rest of the page is still drawn.
+
+    Every part of a page that can rerun alone starts here, so this also applies the reader's display.
+    """
     try:
-        yield
+        with reader.chosen().applied():
+            yield
     except Exception as error:
         if isinstance(error, FileNotFoundError) and background.is_training(current.folder()):
             # The ensemble was replaced while it was being read.

@@ -11,7 +11,7 @@ from streamlit.navigation.page import StreamlitPage
 from gwlcore.errors import InputError
 from gwlcore.paths import ASSETS
 from gwlcore.run.jobs import background
-from pages.parts.frame import current, glossary, page, training, view
+from pages.parts.frame import current, glossary, page, reader, training, view
 from pages.parts.frame.access import view_only
 from pages.parts.widgets import words
 
@@ -89,6 +89,9 @@ def _found(wells: pd.Index) -> None:
 def _sidebar() -> None:
     with st.container():
         training.watch()
+    with suppress(InputError):
+        if run := current.run():
+            reader.controls(current.study(run))
     # Kept out of the address, so that no link can make this choice for its reader.
     st.toggle(
         "Online map", key="tiles", help="Fetches streets from OpenStreetMap, which sees where you look."

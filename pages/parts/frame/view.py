@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-SHARED = ("run", "well", "model", "lead", "weather")
+SHARED = ("run", "well", "model", "lead", "weather", "future", "rain", "levels", "unit")
 """These follow the user from page to page."""
 
 

@@ -9,6 +9,7 @@ from gwlcore.figures.text import WEATHER, counted
 from gwlcore.models.base import Weather
 from gwlcore.models.registry import model_title
 from gwlcore.run.folder import Run
+from gwlcore.views.about import About
 from pages.parts.frame import current, view
 from pages.parts.widgets import panels, words
 
@@ -37,7 +38,7 @@ def show(run: Run, weather: Weather, lead: int, top: DeltaGenerator, controls: D
             f"The weight of “{model_title(member)}” at each well",
             "weights",
             "A well departs from the network's weights only as far as its own record supports.",
-            about={"weather": weather, "lead": lead},
+            about=About(study.timeline.step, weather=weather, lead=lead),
         )
     with right:
         if (well := current.well(run)) and len(own := _weights(run, weather, "lead", well=well)):

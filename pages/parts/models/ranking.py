@@ -13,6 +13,7 @@ from gwlcore.models.base import Weather
 from gwlcore.models.registry import ENSEMBLE, MODELS, model_title
 from gwlcore.run.folder import Run
 from gwlcore.run.statistics import analyses
+from gwlcore.views.about import About
 from pages.parts.frame import current, page, training, view
 from pages.parts.widgets import panels, pickers, well_panel, words
 
@@ -48,7 +49,7 @@ def ranking(run: Run, weather: Weather, lead: int, top: DeltaGenerator, controls
                 figures.winner_finding(values[singles], metric),
                 "winners",
                 "With hindsight: a narrow win may not repeat.",
-                about={"score": metric, "weather": weather, "lead": lead},
+                about=About.backtest(run.study, weather=weather, lead=lead),
             )
     with right, page.guarded():
         model = pickers.model(run, board["model"].tolist())

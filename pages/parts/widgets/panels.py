@@ -16,8 +16,12 @@ from streamlit.delta_generator import DeltaGenerator
 
 from gwlcore.figures import deck, skill
 from gwlcore.figures.maps import WellMap
+from gwlcore.figures.units import in_units
 from gwlcore.files.writing import EXCEL_ROWS, write_table
 from gwlcore.paths import ASSETS
+from gwlcore.report.step import View
+from gwlcore.report.tables import written
+from gwlcore.views.about import UNSTATED, About
 from pages.parts.frame import view
 from pages.parts.widgets import pinning, words
 
@@ -42,10 +46,22 @@ def drawer(label: str, key: str) -> DeltaGenerator | None:
 
 
 def chart(
-    figure: go.Figure, title: str, key: str, rows: Rows | None = None, context: str = "", **extra: Any
+    figure: go.Figure,
+    title: str,
+    key: str,
+    rows: Rows | None = None,
+    context: str = "",
+    about: About = UNSTATED,
+    help: str = "",
+    **extra: Any,
 ) -> Any:
-    """`rows` is what the chart draws. `extra` goes to `st.plotly_chart`, whose result is returned."""
-    _header(title, context, key, rows, figure)
+    """`rows` is what the chart draws. `extra` goes to `st.plotly_chart`, whose result is returned.
+
+    Every panel takes `about`, from which its pin and its download say what they hold, and `help`, which
+    waits in its menu so that `context` can be one line.
+    """
+    figure = in_units(figure)
+    _header(title, context, key, rows, figure, about, help)
     time.sleep(max(st.session_state.get("map painted at", 0) - time.monotonic(), 0))
     config = {
         "displaylogo": False,
@@ -56,21 +72,43 @@ def chart(
 
 
 def table(
-    rows: pd.DataFrame, title: str, key: str, context: str = "", export: Rows | None = None, **extra: Any
+    rows: pd.DataFrame,
+    title: str,
+    key: str,
+    context: str = "",
+    export: Rows | None = None,
+    about: About = UNSTATED,
+    help: str = "",
+    **extra: Any,
 ) -> Any:
-    """`export` is downloaded instead of `rows`, if given. `extra` goes to `st.dataframe`."""
-    _header(title, context, key, rows if export is None else export, rows)
-    columns = {
+    """`export` is downloaded instead of `rows`, if given. `extra` goes to `st.dataframe`.
+
+    A pin keeps the labels and the printf formats of `column_config`.
+    """
+    converted = in_units(rows)
+    renamed = dict(zip(rows.columns, converted.columns, strict=True))
+    rows = converted
+    columns: dict[str, Any] = {
         name: st.column_config.DateColumn(format="YYYY-MM-DD") for name in rows.select_dtypes("datetime")
     }
     columns |= {name: st.column_config.NumberColumn(format="%.2f") for name in rows.select_dtypes("floating")}
-    options = {
-        "hide_index": True,
-        "placeholder": "–",
-        **extra,
-        "column_config": columns | extra.get("column_config", {}),
-    }
+    for name, config in extra.pop("column_config", {}).items():
+        columns[renamed.get(name, name)] = config
+    pinned = partial(_as_shown, rows, columns)
+    _header(title, context, key, rows if export is None else export, pinned, about, help)
+    options = {"hide_index": True, "placeholder": "–", **extra, "column_config": columns}
     return st.dataframe(rows, key=f"table {key}", alt=title, **options)
+
+
+def _as_shown(rows: pd.DataFrame, columns: Mapping[str, Any]) -> pd.DataFrame:
+    """The table with its numbers written out, as the page's grid writes them."""
+    rows = rows.drop(columns=[name for name, config in columns.items() if config is None], errors="ignore")
+    configs = {name: config for name, config in columns.items() if name in rows and isinstance(config, dict)}
+    for name, config in configs.items():
+        form = (config.get("type_config") or {}).get("format") or ""
+        if rows[name].dtype.kind in "fiu" and "%" in form:
+            rows[name] = written(rows[name], form)
+    return rows.rename(columns={name: config.get("label") or name for name, config in configs.items()})
 
 
 def score_table(scores: skill.Scores, title: str, context: str = "", **extra: Any) -> None:
@@ -83,23 +121,26 @@ def well_map(
     key: str,
     context: str = "",
     height: int | str = MAP_HEIGHT,
-    about: Mapping[str, Any] | None = None,
+    about: About = UNSTATED,
+    help: str = "",
+    on_place: Callable[[float, float], None] | None = None,
 ) -> None:
     """The live map. A click selects a well and reruns the fragment that holds the map.
 
-    `about` gives its download more columns, such as the model and the lead, that are the same for all wells.
+    With `on_place`, a click gives it the longitude and latitude instead.
     """
+    shown = in_units(shown)
 
     def rows() -> pd.DataFrame:
-        return shown.table().assign(**about or {}).join(shown.located, rsuffix="_").reset_index()
+        return shown.table().join(shown.located, rsuffix="_").reset_index()
 
     if shown.located.empty:
         words.notice(
             "No well has a position, so there is no map. Add lon and lat to the wells table to get one."
         )
-        table(shown.table().reset_index(), title, key, context, rows)
+        table(shown.table().reset_index(), title, key, context, rows, about, help)
         return
-    _header(title, context, key, rows, shown)
+    _header(title, context, key, rows, shown, about, help)
 
     def serve(name: str, content: bytes, media_type: str) -> str:
         return st.runtime.get_instance().media_file_mgr.add(content, media_type, f"{key} {name}").lstrip("/")
@@ -115,19 +156,30 @@ def well_map(
         "selected": view.get("well"),
         "height": f"{height}px" if isinstance(height, int) else height,
         "small": shown.surface is not None,
+        "placing": on_place is not None,
         "library": _deck_library(),
     }
     component = st.components.v2.component("well_map", **_map_files())
     state = f"map {key}"
-    component(key=state, data=data, on_picked_change=lambda: _select(st.session_state[state].picked))
+
+    def placed() -> None:
+        if on_place and (place := st.session_state[state].placed):
+            on_place(*place)
+
+    component(
+        key=state,
+        data=data,
+        on_picked_change=lambda: _select(st.session_state[state].picked),
+        on_placed_change=placed,
+    )
 
 
-def downloads(rows: Rows, key: str, wells: pd.DataFrame | None = None) -> None:
+def downloads(rows: Rows, key: str, wells: pd.DataFrame | None = None, about: About = UNSTATED) -> None:
     """A button for each format. With the `wells`' positions, or with a geometry, there are GIS layers too."""
 
     def content(name: str) -> bytes:
         with tempfile.TemporaryDirectory() as folder:
-            write_table(rows() if callable(rows) else rows, Path(folder, name), wells)
+            write_table(about.labelled(rows() if callable(rows) else rows), Path(folder, name), wells)
             return Path(folder, name).read_bytes()
 
     endings = {"CSV": "csv"}
@@ -142,15 +194,23 @@ def downloads(rows: Rows, key: str, wells: pd.DataFrame | None = None) -> None:
 
 
 def _header(
-    title: str, context: str, key: str, rows: Rows | None, shown: go.Figure | WellMap | pd.DataFrame
+    title: str,
+    context: str,
+    key: str,
+    rows: Rows | None,
+    shown: View | Callable[[], View],
+    about: About,
+    help: str,
 ) -> None:
     """Every panel passes through here, with what it shows."""
     with st.container(horizontal=True, wrap=False, key=f"panel-{key}"):
         words.heading(title, context)
         with st.popover("More", icon=":material/more_horiz:", type="tertiary", key=f"menu {key}"):
+            if explanation := f"{about.sentence()} {help}".strip():
+                words.explanation(explanation)
             if rows is not None:
-                downloads(rows, key, shown.wells if isinstance(shown, WellMap) else None)
-            pinning.button(title, context, key, shown)
+                downloads(rows, key, shown.wells if isinstance(shown, WellMap) else None, about)
+            pinning.button(title, context, key, shown, about)
 
 
 def _select(well: str | None) -> None:

@@ -16,7 +16,6 @@ def plain(text: object) -> str:
 
 def headline(finding: str, context: str = "") -> None:
     """The page's title, which states what it found, and one quiet line on where that comes from."""
-    st.session_state["headline"] = f"{finding}. {context}"  # A pinned panel takes it into the story.
     st.html(f'<div class="gwl-headline"><h1>{_title(finding)}</h1><p>{escape(context)}</p></div>')
 
 
@@ -26,13 +25,21 @@ def heading(title: str, context: str = "") -> None:
 
 def _title(text: str) -> str:
     """HTML in which no line ends between a number and its unit."""
-    amount = r"[\d.,]*\d [ck]?m[²³]?(?!\w)"
+    amount = r"[\d.,]*\d (?:[ck]?m[²³]?|ft)(?!\w)"
     return re.sub(amount, r'<span class="gwl-unit">\g<0></span>', escape(text))
 
 
-def note(text: str) -> None:
-    """Small print."""
-    st.html(f'<p class="gwl-note">{escape(text)}</p>')
+def note(text: str, more: str = "") -> None:
+    """One line of small print. `more` opens beneath it on a click."""
+    if more:
+        st.html(f'<details class="gwl-note"><summary>{escape(text)}</summary><p>{escape(more)}</p></details>')
+    elif text:
+        st.html(f'<p class="gwl-note">{escape(text)}</p>')
+
+
+def explanation(text: str) -> None:
+    """What a panel rests on and how to read it, in the panel's menu."""
+    st.html(f'<p class="gwl-note gwl-explanation">{escape(text)}</p>')
 
 
 def notice(text: str) -> None:
