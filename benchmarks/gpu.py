@@ -27,9 +27,8 @@ from gwlcore.explain.shapley import shapley_values
 from gwlcore.hydrology.drawdown.model import fit_drawdown
 from gwlcore.models.base import Model, Options
 from gwlcore.models.networks.model import GlobalModel
-from gwlcore.models.registry import model_class
+from gwlcore.models.registry import facts_of, model_class
 from gwlcore.parallel import core_count, small_matrices
-from gwlcore.run.fitting.cost import RATES
 from gwlcore.run.jobs.progress import read_progress
 from gwlcore.run.training import train
 from gwlcore.scenario.pumping.engine import ResponseWhatIf
@@ -72,7 +71,7 @@ def compare_training(study: Path, name: str, effort: str, scratch: Path) -> None
     apart = runs[0].backtest(name, lead=lead)["level_m"] - runs[1].backtest(name, lead=lead)["level_m"]
     cpu, gpu = (levels(runs[1].load_model(name, device), runs[1].study, origins) for device in DEVICES)
     cpu_expected, gpu_expected = (
-        read_progress(run.folder).expected[name] - RATES[name].start for run in runs
+        read_progress(run.folder).expected[name] - facts_of(name).cost.start for run in runs
     )
     show(
         f"Training {name}",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from gwlcore.models.registry import MODELS, missing
+from gwlcore.models.registry import known_models, missing
 from gwlcore.study.aquifers import has_surface
 from gwlcore.study.review import cautions, describe_study, set_aside
 from gwlcore.study.study import SURFACE_POSITIONS, Study
@@ -10,7 +10,7 @@ from gwlcore.study.study import SURFACE_POSITIONS, Study
 
 def check_study(study: Study) -> dict[str, list[str]]:
     """Sentences by heading."""
-    reasons = {name: missing(name, study) for name in MODELS}
+    reasons = {name: missing(name, study) for name in known_models()}
     supported = [name for name, reason in reasons.items() if not reason]
     return {
         "Read": describe_study(study),

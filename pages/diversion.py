@@ -10,7 +10,8 @@ from gwlcore.figures import scenario_charts as charts
 from gwlcore.figures.scenario import LAYERS, Basin, Comparison, describe, levers, metres, moved
 from gwlcore.figures.text import counted, date_label, number
 from gwlcore.files.writing import write_csv
-from gwlcore.models.registry import model_title
+from gwlcore.models.registry import RESPONSE, model_title
+from gwlcore.models.stack import FACTS as STACK
 from gwlcore.run.folder import Run
 from gwlcore.scenario.pumping.stacked import WHY_DIFFERENT
 from gwlcore.scenario.saved import delete_scenario, saved_scenarios
@@ -32,7 +33,7 @@ def diversion(run: Run) -> None:
         words.headline("This study has no pumping to change")
         words.notice(controls.NO_PUMPING)
         return
-    if not training.has_model(run, "response"):
+    if not training.has_model(run, RESPONSE):
         with top:
             words.headline("The what-if needs the aquifer response model")
         return
@@ -182,9 +183,9 @@ def second_opinion(run: Run, shown: Comparison) -> None:
     if not shown.answered.any() or not (drawer := panels.drawer("A second opinion: the stack", "stack")):
         return
     with drawer:
-        if not training.has_model(run, "stack"):
+        if not training.has_model(run, STACK.name):
             return
-        names = (f"{model_title('response')} (the default)", model_title("stack"))
+        names = (f"{model_title(RESPONSE)} (the default)", model_title(STACK.name))
         with st.spinner("Rerunning the stack"):
             effects = charts.second_opinion(shown, stack(run), names)
         then = effects[effects["date"] == shown.basin.whatif.dates(shown.scenario.years)[shown.step]]
@@ -198,7 +199,7 @@ def second_opinion(run: Run, shown: Comparison) -> None:
 def stack(run: Run) -> WhatIf:
     from gwlcore.scenario.opening import open_whatif
 
-    return open_whatif(run, "stack")
+    return open_whatif(run, STACK.name)
 
 
 def saved(run: Run, shown: Comparison) -> None:

@@ -7,7 +7,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from gwlcore.figures import shap as figures
 from gwlcore.figures.text import counted, date_label, share_of_wells
-from gwlcore.models.registry import model_title
+from gwlcore.models.registry import RESPONSE, facts_of, model_title
 from gwlcore.run.folder import Run
 from gwlcore.views.about import About
 from pages.parts.frame import current, page, training, view
@@ -15,8 +15,6 @@ from pages.parts.models import attention
 from pages.parts.widgets import panels, pickers, words
 
 VIEWS = {"inputs": "Inputs", "attention": "Attention"}
-BASE = "Each part is against the input's usual value, which the base assumes."
-STACK_BASE = "The base is the level at the start, plus the mean change."
 
 
 def explain(run: Run) -> None:
@@ -32,7 +30,7 @@ def explain(run: Run) -> None:
     else:
         with top:
             words.headline("There is no forecast to explain yet")
-        training.has_model(run, "response")
+        training.has_model(run, RESPONSE)
 
 
 def inputs(run: Run, top: DeltaGenerator, controls: DeltaGenerator) -> None:
@@ -88,7 +86,7 @@ def waterfall(run: Run, table: pd.DataFrame, parts: pd.DataFrame) -> None:
     # A well last read in the test period can have an outlook and a backtest forecast from one origin.
     rows = rows[rows["period"] == rows["period"].iloc[-1]]
     with chart:
-        context = STACK_BASE if rows["model"].iloc[0] == "stack" else BASE
+        context = facts_of(rows["model"].iloc[0]).explains.get("shap", "")
         context += "" if selected else " A typical well: click another."
         panels.chart(
             figures.waterfall_chart(rows), figures.waterfall_finding(rows), "waterfall", rows, context

@@ -7,6 +7,7 @@ from gwlcore.figures import scenario_charts as charts
 from gwlcore.figures import status
 from gwlcore.figures.plan import Planning, with_thresholds, zone_chart
 from gwlcore.figures.text import counted
+from gwlcore.models.registry import RESPONSE
 from gwlcore.run.folder import Run
 from gwlcore.scenario.plan import MEAN, MET, OUT_OF_REACH, USUAL_YEARS, Level
 from gwlcore.scenario.planning.warning import USUAL_CONFIDENCE
@@ -27,7 +28,7 @@ def plan(run: Run) -> None:
     if run.study.pumping is None:
         without_pumping(run)
         return
-    if not training.has_model(run, "response"):
+    if not training.has_model(run, RESPONSE):
         with top:
             words.headline("A plan needs the aquifer response model")
         return

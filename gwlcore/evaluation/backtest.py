@@ -50,7 +50,9 @@ def forecasts(model: Model, study: Study, origins: np.ndarray) -> Iterator[tuple
 
 def weather_modes(model: Model, study: Study) -> tuple[Weather, ...]:
     """The modes that give different forecasts."""
-    return WEATHER_MODES if model.uses_future and (study.drivers or study.pumping) else WEATHER_MODES[:1]
+    return (
+        WEATHER_MODES if model.facts.uses_future and (study.drivers or study.pumping) else WEATHER_MODES[:1]
+    )
 
 
 def readings_at(study: Study, wells: np.ndarray, origins: np.ndarray, horizon: int) -> np.ndarray:

@@ -12,9 +12,9 @@ from gwlcore.figures import theme
 from gwlcore.figures.per_well import DASHED, columns_chart, inputs_chart
 from gwlcore.figures.skill import metric_label, on_same_wells
 from gwlcore.figures.text import number
-from gwlcore.models.registry import MODELS, PART_TITLES
+from gwlcore.models.bma import FACTS
 
-MEMBERS = {member: PART_TITLES[member] for member in MODELS["bma"].members}
+MEMBERS = FACTS.members
 AVERAGE = "Their average"
 METRICS = ("r", "nse", "rmse_m", "error_at_lowest_m")
 LAGS = {0: "At the start", 1: "Last month", 2: "2 months back", 3: "3 months back"}
@@ -71,7 +71,7 @@ def containing_chart(table: pd.DataFrame, step: str) -> go.Figure:
         theme.blank_chart(f"{step.capitalize()}s ahead", "Readings inside", 320),
         table["containing_ratio"],
     )
-    figure.add_scatter(x=table.index, y=ratio, name="", line_color=theme.model_colour("bma"))
+    figure.add_scatter(x=table.index, y=ratio, name="", line_color=FACTS.colour)
     figure.add_hline(0.95, line=DASHED).update_xaxes(dtick=max(1, len(table) // 12))
     return figure.update_yaxes(tickformat=".0%", range=[min(0.8, np.min(ratio) - 0.02), 1.005])
 

@@ -10,6 +10,7 @@ from gwlcore.figures.maps import WellMap
 from gwlcore.figures.per_well import band_chart, columns_chart
 from gwlcore.figures.skill import metric_label, metric_scale
 from gwlcore.figures.text import counted
+from gwlcore.models.cnn import FACTS
 from gwlcore.study.study import Study
 
 LEAST_NSE, LEAST_R2 = 0.6, 0.7
@@ -49,7 +50,7 @@ def simulation_map(study: Study, wells: pd.DataFrame, metric: str) -> WellMap:
 
 def settings_chart(wells: pd.DataFrame, setting: str) -> go.Figure:
     counts = wells[setting].value_counts().sort_index().rename_axis(SETTINGS[setting]).to_frame("Wells")
-    return columns_chart(counts, "Wells", {"Wells": theme.model_colour("cnn")}, ",")
+    return columns_chart(counts, "Wells", {"Wells": FACTS.colour}, ",")
 
 
 def repairs_finding(repairs: pd.DataFrame) -> str:
@@ -67,7 +68,7 @@ def repairs_table(repairs: pd.DataFrame) -> pd.DataFrame:
 def run_chart(run: pd.DataFrame) -> go.Figure:
     half = 1.96 * run["dropout_sd_m"]
     banded = run.assign(low95_m=run["level_m"] - half, high95_m=run["level_m"] + half)
-    figure = band_chart(banded, "cnn", ("CNN", "95% range under dropout"))
+    figure = band_chart(banded, FACTS.name, ("CNN", "95% range under dropout"))
     line = {"color": theme.FORECAST, "width": 1.4, "dash": "dash"}
     return figure.add_scatter(
         x=run["date"], y=run["sinusoid_m"], name="Sinusoid baseline", mode="lines", line=line

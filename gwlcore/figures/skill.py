@@ -14,7 +14,7 @@ from gwlcore.figures.maps import WellMap, bounds_of
 from gwlcore.figures.scales import Ramp
 from gwlcore.figures.text import WEATHER, date_label, number, share_of_wells
 from gwlcore.metrics import METRICS, score
-from gwlcore.models.registry import BASELINES, model_title
+from gwlcore.models.registry import BASELINES, facts_of, model_title
 from gwlcore.study.study import Study
 
 Scores = Mapping[str, pd.DataFrame]
@@ -148,7 +148,7 @@ def distribution_chart(values: pd.DataFrame, metric: str, height: int = 280) -> 
 
 
 def _line(model: str) -> dict[str, object]:
-    dash = {"seasonal": "dash", "persistence": "dot"}.get(model)
+    dash = facts_of(model).dash
     style = {"color": theme.model_colour(model), "dash": dash, "width": 1.6 if dash else 2.6}
     return {"name": model_title(model), "line": style}
 

@@ -11,12 +11,12 @@ from gwlcore.figures import theme
 from gwlcore.figures.maps import WellMap
 from gwlcore.figures.scales import Ramp
 from gwlcore.figures.text import number, plotly_text
-from gwlcore.models.registry import PART_TITLES
+from gwlcore.models.stack import FACTS
 from gwlcore.study.study import Study
 
-MEMBERS = {"stack": "The stack"} | PART_TITLES
+MEMBERS = {FACTS.name: "The stack"} | dict(FACTS.members)
 NORMAL_ABOVE_P = 0.05
-COLOUR = theme.model_colour("stack")
+COLOUR = FACTS.colour
 
 
 def weights_chart(weights: pd.DataFrame, height: int = 280) -> go.Figure:
@@ -33,8 +33,8 @@ def scores_finding(scores: pd.DataFrame) -> str:
     errors = scores.set_index("member")["rmse_m"].dropna()
     if len(errors) < 2 or not errors.min():
         return "The stack and its members"
-    best = errors.drop("stack").idxmin()
-    gain = 1 - errors["stack"] / errors[best]
+    best = errors.drop(FACTS.name).idxmin()
+    gain = 1 - errors[FACTS.name] / errors[best]
     return f"Its RMSE is {abs(gain):.1%} {'below' if gain >= 0 else 'above'} that of its best member"
 
 

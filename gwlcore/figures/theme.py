@@ -9,6 +9,8 @@ from typing import Any
 
 import plotly.graph_objects as go
 
+from gwlcore.models.registry import facts_of
+
 OBSERVED = "#66788a"
 FORECAST = "#1f7ab8"
 BACKTEST = "#d9822b"
@@ -25,18 +27,9 @@ POOR_TO_GOOD = ("#f7dc6a", "#a5d38b", "#4db3a2", "#2f7fae", "#33469b")
 LITTLE_TO_MUCH = ("#f3e9f2", "#d3b1d8", "#a877b9", "#7a459a", "#4d2170")
 """Sequential, for amounts that are neither good nor bad."""
 
-_MODEL_COLOURS = {
-    "ensemble": FORECAST,
-    "persistence": MUTED,
-    "seasonal": OBSERVED,
-    **dict(
-        zip(("response", "stack", "nhits", "tft", "cnn", "bma", "transfer"), CATEGORIES[2:], strict=False)
-    ),
-}
-
 
 def model_colour(name: str) -> str:
-    return _MODEL_COLOURS.get(name.partition("/")[0], BACKTEST)
+    return facts_of(name).colour
 
 
 def rgb(colour: str) -> list[int]:

@@ -11,16 +11,11 @@ from gwlcore.figures.maps import WellMap
 from gwlcore.figures.per_well import columns_chart, paired_chart
 from gwlcore.figures.scales import Classes
 from gwlcore.figures.text import counted
+from gwlcore.models.transfer import FACTS
 from gwlcore.models.transfer.outcomes import OUTCOMES
 from gwlcore.study.study import Study
 
-POLICIES = {
-    "never": "No transfer",
-    "always": "Always transfer",
-    "blend": "One blend",
-    "gate": "Gate",
-    "per-well": "Choice per well",
-}
+POLICIES = FACTS.members
 FLAGS = {
     "harmed": "Harmed",
     "partly_rescued": "Any rescue",
@@ -115,15 +110,11 @@ def recurrence_chart(counts: pd.DataFrame) -> go.Figure:
 def weights_chart(weights: pd.Series) -> go.Figure:
     counts, edges = np.histogram(weights, 25, (0, 1))
     figure = theme.blank_chart("Weight on transfer", "Forecasts", 320, bargap=0.05)
-    figure.add_bar(
-        x=edges[:-1] + 0.02, y=counts / counts.sum(), name="", marker_color=theme.model_colour("transfer")
-    )
+    figure.add_bar(x=edges[:-1] + 0.02, y=counts / counts.sum(), name="", marker_color=FACTS.colour)
     return figure.update_xaxes(tickformat=".0%", range=[0, 1]).update_yaxes(tickformat=".0%")
 
 
 def well_weights_chart(weights: pd.DataFrame) -> go.Figure:
     figure = theme.blank_chart("Day of the forecast", "Weight on transfer", 320)
-    figure.add_scatter(
-        x=weights["origin"], y=weights["weight"], name="", line_color=theme.model_colour("transfer")
-    )
+    figure.add_scatter(x=weights["origin"], y=weights["weight"], name="", line_color=FACTS.colour)
     return figure.update_yaxes(tickformat=".0%", range=[0, 1.02])

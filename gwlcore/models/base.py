@@ -16,6 +16,7 @@ from typing import ClassVar, Literal, Self
 import numpy as np
 import pandas as pd
 
+from gwlcore.models.facts import Facts
 from gwlcore.settings import Effort
 from gwlcore.study.study import Study
 
@@ -66,18 +67,13 @@ class Forecast:
     spread: np.ndarray | None = None
     """The model's own positive measure of uncertainty, if it has one. It shapes the calibrated bands."""
     members: dict[str, np.ndarray] = field(default_factory=dict)
-    """Levels from members or policies, by the names in the model's registry line."""
+    """Levels from members or policies, by the names in the model's facts."""
 
 
 class Model(ABC):
     """The constructor only stores options. Fitted state ends in an underscore."""
 
-    refits: ClassVar[bool] = False
-    """True for a cheap model that holds nothing back: it is fitted again before the test period is
-    forecast, and once more on the whole record for outlooks and what-ifs."""
-
-    uses_future: ClassVar[bool] = True
-    """False if both weather modes give the same forecast, which is then made and stored once."""
+    facts: ClassVar[Facts]
 
     def __init__(self, options: Options) -> None:
         self.options = options

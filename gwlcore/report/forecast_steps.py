@@ -10,7 +10,7 @@ from gwlcore.figures import shap, skill, status, theme
 from gwlcore.figures.hydrograph import Hydrograph, Period
 from gwlcore.figures.ranges import rows_chart
 from gwlcore.figures.text import counted, date_label, number, plotly_text
-from gwlcore.models.registry import ENSEMBLE, model_title
+from gwlcore.models.registry import ENSEMBLE, PERSISTENCE, SEASONAL, model_title
 from gwlcore.report.step import Panel, Step
 from gwlcore.run.folder import Run
 from gwlcore.run.statistics.summary import default_lead, longest_lead
@@ -99,8 +99,8 @@ def trust(run: Run, lead: int) -> Step:
     )
     labels = {
         ENSEMBLE: "Typical miss",
-        "seasonal": "Adding only the usual season",
-        "persistence": "Assuming no change",
+        SEASONAL: "Adding only the usual season",
+        PERSISTENCE: "Assuming no change",
     }
     numbers = [
         (f"{number(misses[name])} m", label, theme.model_colour(name)) for name, label in labels.items()

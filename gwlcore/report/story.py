@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from gwlcore.errors import InputError
 from gwlcore.figures.scenario import FIRST_SHARE, Basin, levers, moved
 from gwlcore.files.disk import write_json
-from gwlcore.models.registry import ENSEMBLE
+from gwlcore.models.registry import ENSEMBLE, RESPONSE
 from gwlcore.report import forecast_steps, pins, whatif_steps
 from gwlcore.report.step import Step
 from gwlcore.run.folder import Run
@@ -49,7 +49,7 @@ class Story:
 
     def __init__(self, run: Run, open_basin: Callable[[Run], Basin] = Basin.of) -> None:
         self.run, self._open_basin = run, open_basin
-        self.has_whatif = run.study.pumping is not None and "response" in run.models()
+        self.has_whatif = run.study.pumping is not None and RESPONSE in run.models()
         self.lever = levers(run.current_study())[0]
         self._path = pins.story_folder(run) / "story.json"
         self._step = lru_cache(32)(self._build)

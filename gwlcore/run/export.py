@@ -12,7 +12,7 @@ import pandas as pd
 from gwlcore.errors import InputError, UnsupportedError
 from gwlcore.files.writing import write_table
 from gwlcore.models.base import Weather
-from gwlcore.models.registry import ENSEMBLE
+from gwlcore.models.registry import ENSEMBLE, explaining
 from gwlcore.run.folder import Run
 from gwlcore.study.chunks import chunks
 from gwlcore.study.cleaning.listing import cleaning_table, driver_table, level_table
@@ -108,8 +108,8 @@ def table_blocks(
 def _models(run: Run, table: str, model: str | None) -> list[str]:
     names = run.models_with(table)
     if not names:
-        hints = {"attention": "Train tft to get it.", "shap": "Train response or stack to get it."}
-        remedy = hints.get(table, f"It has {', '.join(table_names(run))}.")
+        able = explaining(table)[:2]
+        remedy = f"Train {' or '.join(able)} to get it." if able else f"It has {', '.join(table_names(run))}."
         raise UnsupportedError(f"{run.folder} has no {table!r} table. {remedy}")
     if model is not None and model not in names:
         raise UnsupportedError(f"{model} has no {table} table. These models do: {', '.join(names)}.")

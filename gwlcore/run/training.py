@@ -18,7 +18,7 @@ from gwlcore.errors import InputError, UnsupportedError
 from gwlcore.evaluation.features import hydrograph_features
 from gwlcore.evaluation.status import well_status
 from gwlcore.files.disk import PARTIAL, landing, remove, write_json
-from gwlcore.models.registry import ENSEMBLE, all_names, missing, trained_as, trainings
+from gwlcore.models.registry import ENSEMBLE, PERSISTENCE, RESPONSE, all_names, missing, trained_as, trainings
 from gwlcore.parallel import cluster, small_matrices
 from gwlcore.run.fitting.cost import expected_cost
 from gwlcore.run.fitting.ensemble import build_ensemble, ensemble_members
@@ -170,7 +170,7 @@ def _check_same(run: Run, settings: Settings, names: tuple[str, ...], remedy: st
 def _train_models(
     run: Run, chosen: dict[str, Any], again: bool, progress: Progress, tell: Callable[[], None]
 ) -> None:
-    study, device, named = run.study, chosen.get("device", "auto"), chosen.get("models", ["response"])
+    study, device, named = run.study, chosen.get("device", "auto"), chosen.get("models", [RESPONSE])
     if device == "cuda":
         from gwlcore.device import pick_device
 
@@ -219,7 +219,7 @@ def _train_models(
             progress.failed[name] = f"{name} failed ({type(error).__name__}: {error})."
             if name in damaged:
                 remove(run.model_folder(name))
-        if eager and name != "persistence":
+        if eager and name != PERSISTENCE:
             _refresh_ensemble(run)
     _refresh_ensemble(run)
     store_whatif(run)

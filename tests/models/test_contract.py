@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from gwlcore.models.base import WEATHER_MODES, Options, Request
-from gwlcore.models.registry import MODELS, model_class
+from gwlcore.models.registry import known_models, model_class
 from gwlcore.study.load import load_study
 from tests.simulated import simulated_tables, write_study
 
@@ -29,7 +29,7 @@ def study(tmp_path_factory):
     return study.resized(len(study.timeline) + HORIZON)
 
 
-@pytest.fixture(scope="module", params=MODELS)
+@pytest.fixture(scope="module", params=known_models())
 def name(request):
     return request.param
 
@@ -42,7 +42,7 @@ def model(name, study):
 def fit(name, study):
     kind, split = model_class(name), study.split
     return kind(OPTIONS).fit(
-        study.resized(split.test_from), split.test_from if kind.refits else split.validation_from
+        study.resized(split.test_from), split.test_from if kind.facts.refits else split.validation_from
     )
 
 
@@ -76,7 +76,7 @@ def changed_after(study, origin, drivers):
 def test_forecasts_every_origin_of_ordinary_wells_near_their_levels(name, model, study, weather):
     request = asking(study, weather)
     forecast = model.predict(study, request)
-    assert set(forecast.members) == set(MODELS[name].members)
+    assert set(forecast.members) == set(model.facts.members)
     assert everything(forecast).shape[1:] == (*request.origins.shape, HORIZON)
     assert np.isfinite(everything(forecast)[:, :LATE_WELL]).all()
     errors = forecast.level - study.observed[request.wells[:, None, None], request.targets(HORIZON)]
@@ -87,7 +87,7 @@ def test_forecasts_every_origin_of_ordinary_wells_near_their_levels(name, model,
 def test_uses_nothing_after_the_origin(model, study, weather):
     origin = study.split.test_from + 14
     request = asking(study, weather, [origin - 1, origin])
-    changed = changed_after(study, origin, drivers=weather == "unknown" or not model.uses_future)
+    changed = changed_after(study, origin, drivers=weather == "unknown" or not model.facts.uses_future)
     before, after = (everything(model.predict(version, request)) for version in (study, changed))
     np.testing.assert_allclose(after, before, rtol=0, atol=1e-6)
 

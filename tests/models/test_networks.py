@@ -18,8 +18,8 @@ from gwlcore.models.networks import model as shared_model
 from gwlcore.models.networks.network import QUANTILES, quantile_loss, stretched
 from gwlcore.models.networks.training import PATIENCE_ROUNDS, Learner
 from gwlcore.models.networks.windows import GAP, Series
-from gwlcore.models.nhits import NHits
-from gwlcore.models.tft import Tft
+from gwlcore.models.nhits.model import NHits
+from gwlcore.models.tft.model import Tft
 from gwlcore.study.load import load_study
 from tests.simulated import simulated_tables, write_study
 

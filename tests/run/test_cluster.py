@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from gwlcore.models.registry import MODELS
+from gwlcore.models.registry import known_models
 from gwlcore.run.folder import Run
 from tests.simulated import simulated_tables, write_study
 
@@ -37,7 +37,7 @@ def test_a_cluster_gives_the_local_results_and_survives_the_loss_of_a_node(tmp_p
         "fit_parents",
         "_fit_block",
     }
-    assert set(Run(tmp_path / "cluster" / "long").models()) > set(MODELS)
+    assert set(Run(tmp_path / "cluster" / "long").models()) > set(known_models())
     on_cluster, local = numbers(tmp_path / "cluster"), numbers(tmp_path / "local")
     assert on_cluster.keys() == local.keys()
     assert [name for name in local if on_cluster[name] != local[name]] == []

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from gwlcore.cli import main
-from gwlcore.models.registry import model_class
+from gwlcore.models.registry import known_models, model_class
 from gwlcore.run.fitting import cost
 from gwlcore.run.jobs.progress import Progress, in_words, read_progress
 
@@ -20,12 +20,11 @@ def seconds(run, name, cores, monkeypatch, copies=1, effort="standard"):
     return cost.expected_cost(larger, name, "cpu").seconds
 
 
-@pytest.mark.parametrize("name", cost.RATES)
+@pytest.mark.parametrize("name", [name for name, facts in known_models().items() if facts.cost])
 def test_the_rates_describe_the_models_as_they_are(name, small_run, monkeypatch):
-    rates, kind = cost.RATES[name], model_class(name)
-    assert (rates.refits, rates.uses_future) == (kind.refits, kind.uses_future)
+    kind = model_class(name)
     if hasattr(kind, "SIZES"):
-        assert rates.parts == tuple(sizes.seeds for sizes in kind.SIZES.values())
+        assert kind.facts.cost.parts == tuple(sizes.seeds for sizes in kind.SIZES.values())
     quick, standard, paper = (
         seconds(small_run, name, 2, monkeypatch, 10, effort) for effort in ("quick", "standard", "paper")
     )

@@ -12,7 +12,7 @@ import pytest
 
 from gwlcore.cli import main
 from gwlcore.errors import InputError
-from gwlcore.models.seasonal import Seasonal
+from gwlcore.models.baselines.seasonal import Seasonal
 from gwlcore.run.folder import Run
 from gwlcore.run.jobs.progress import read_progress
 from gwlcore.run.training import locked, train

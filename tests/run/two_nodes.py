@@ -13,9 +13,9 @@ from gwlcore import parallel
 from gwlcore.cli import main
 from gwlcore.models.bma import model as bma
 from gwlcore.models.cnn import model as cnn
-from gwlcore.models.nhits import NHits
+from gwlcore.models.nhits.model import NHits
 from gwlcore.models.stack import members as stack
-from gwlcore.models.tft import Tft
+from gwlcore.models.tft.model import Tft
 from gwlcore.models.transfer import model as transfer
 
 NODE = {"num_cpus": 1, "object_store_memory": 100 << 20}

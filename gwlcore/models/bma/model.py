@@ -13,12 +13,13 @@ from gwlcore.explain.shapley import plain_name
 from gwlcore.files.arrays import Arrays
 from gwlcore.models import per_well
 from gwlcore.models.base import Forecast, Model, Request
+from gwlcore.models.baselines.seasonal import Seasonal
+from gwlcore.models.bma import FACTS
 from gwlcore.models.bma.members import Sizes, fit_well, predict_members
 from gwlcore.models.bma.mixture import MEMBERS, lasting_bias, moments, posterior
 from gwlcore.models.bma.tables import fit_tables, interval_tables
 from gwlcore.models.features import annual_waves, change_over, earlier, fading_mean
 from gwlcore.models.per_well import bounded, month_steps
-from gwlcore.models.seasonal import Seasonal
 from gwlcore.parallel import spread
 from gwlcore.study.chunks import SMALLEST_DEVIATION, chunks, mean_and_deviation
 from gwlcore.study.study import Study
@@ -37,7 +38,7 @@ ROWS_FOR_CORES = 50_000
 
 
 class Bma(Model):
-    uses_future = False
+    facts = FACTS
 
     def fit(self, study: Study, validation_from: int) -> Self:
         self.baseline_ = Seasonal(self.options).fit(study, validation_from)

@@ -14,6 +14,7 @@ from gwlcore.files.arrays import Arrays
 from gwlcore.metrics import score
 from gwlcore.models import per_well
 from gwlcore.models.base import Forecast, Model, Request
+from gwlcore.models.cnn import FACTS
 from gwlcore.models.cnn.network import Shape, monte_carlo
 from gwlcore.models.cnn.repair import repaired
 from gwlcore.models.cnn.search import SETTINGS, Examples, Sizes, search
@@ -36,6 +37,8 @@ Prepared = tuple[Arrays, np.ndarray, np.ndarray]
 
 
 class Cnn(Model):
+    facts = FACTS
+
     def fit(self, study: Study, validation_from: int) -> Self:
         options, (training, self.repairs_) = self.options, repaired(study, validation_from)
         sizes, device = SIZES[options.effort], task_device(options.device)

@@ -12,6 +12,7 @@ import pandas as pd
 from gwlcore.explain.shapley import shap_table
 from gwlcore.hydrology.drawdown.model import Drawdown, fit_drawdown
 from gwlcore.models.base import Forecast, Model, Request
+from gwlcore.models.response import FACTS
 from gwlcore.models.response.weather import WeatherResponse
 from gwlcore.models.signals import LEVELS, SEASON
 from gwlcore.study.study import Study
@@ -25,7 +26,7 @@ UNITS = {LEVELS: "m above the well's mean", SEASON: "month", PUMPING: "times the
 class Response(Model):
     """The weather half forecasts the level less the effect of pumping, and that effect is added back."""
 
-    refits = True
+    facts = FACTS
 
     def fit(self, study: Study, validation_from: int) -> Self:
         study = study.resized(validation_from)

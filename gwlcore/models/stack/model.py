@@ -12,6 +12,7 @@ import pandas as pd
 
 from gwlcore.explain.shapley import plain_name, shap_table, shapley_values
 from gwlcore.models.base import WEATHER_MODES, Forecast, Model, Request, Weather
+from gwlcore.models.stack import FACTS
 from gwlcore.models.stack.blend import Blend
 from gwlcore.models.stack.checks import check_tables
 from gwlcore.models.stack.examples import draw_examples
@@ -30,7 +31,7 @@ Item = TypeVar("Item")
 
 
 class Stack(Model):
-    refits = True
+    facts = FACTS
 
     traits_: Traits
     inputs_: pd.DataFrame

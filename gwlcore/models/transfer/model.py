@@ -15,6 +15,7 @@ from gwlcore.files.arrays import Arrays
 from gwlcore.models import per_well
 from gwlcore.models.base import Forecast, Model, Request
 from gwlcore.models.fleet import Schedule, curve_table, repays_cores
+from gwlcore.models.transfer import FACTS
 from gwlcore.models.transfer.parents import Block, Sizes, Source, fit_parents, parent_changes
 from gwlcore.models.transfer.policies import POLICIES, Cases, Selector
 from gwlcore.models.transfer.series import FEWEST_ORIGINS, LARGEST_CHANGE, LOCAL, Series
@@ -52,7 +53,7 @@ class _Parents:
 
 
 class Transfer(Model):
-    uses_future = False
+    facts = FACTS
 
     def fit(self, study: Study, validation_from: int) -> Self:
         options, steps = self.options, len(study.timeline)

@@ -10,8 +10,9 @@ import xgboost
 from safetensors.numpy import load_file
 
 from gwlcore.files.arrays import save_arrays
+from gwlcore.models.transfer import FACTS
 
-POLICIES = ("never", "always", "blend", "gate", "per-well")
+POLICIES = tuple(FACTS.members)
 GATE = {"eta": 0.08, "max_depth": 3, "subsample": 0.7, "colsample_bynode": 0.5, "max_bin": 32}
 GATE_ROUNDS = 40
 SMALLEST_LEAF_SHARE = 0.03

@@ -9,7 +9,7 @@ from gwlcore.evaluation.backtest import readings_at
 from gwlcore.evaluation.blending import blend, blend_weights, cautious, error_products
 from gwlcore.evaluation.outlook import long_table
 from gwlcore.models.base import WEATHER_MODES, Forecast, Weather
-from gwlcore.models.registry import ENSEMBLE
+from gwlcore.models.registry import ENSEMBLE, RESPONSE
 from gwlcore.run.fitting.model import new_results
 from gwlcore.run.fitting.scoring import outlook_of, score_results
 from gwlcore.run.folder import Run, labelled
@@ -71,7 +71,7 @@ def _weights(study: Study, members: list[Results], weather: Weather, horizon: in
         errors = [member.forecast(weather, wells).level[:, split.validation] - observed for member in members]
         blocks.append(error_products(np.stack(errors, axis=-1)))
     products, counts = (np.concatenate(part) for part in zip(*blocks, strict=True))
-    default = np.array([member.about["name"] == "response" for member in members])
+    default = np.array([member.about["name"] == RESPONSE for member in members])
     return cautious(blend_weights(products, counts, study.timeline.per_year), counts, default)
 
 

@@ -17,7 +17,7 @@ from gwlcore.evaluation.backtest import Stage, forecasts, stages
 from gwlcore.evaluation.outlook import outlook_request
 from gwlcore.files.disk import landing
 from gwlcore.models.base import Forecast, Model, Options, Request
-from gwlcore.models.registry import MODELS, model_class
+from gwlcore.models.registry import model_class
 from gwlcore.run.fitting.scoring import outlook_of, score_results
 from gwlcore.run.folder import Run, labelled
 from gwlcore.run.storage.checksums import seal
@@ -60,9 +60,9 @@ def new_results(run: Run, name: str, **about: object) -> Iterator[Results]:
 def train_model(run: Run, name: str, options: Options) -> None:
     study, horizon, report = run.study, options.horizon, options.report
     kind = model_class(name)
-    plan = stages(study, kind.refits, run.settings.refit_years)
+    plan = stages(study, kind.facts.refits, run.settings.refit_years)
     ahead = study.resized(len(study.timeline) + horizon)
-    share = FITTING_SHARE / (len(plan) + kind.refits)
+    share = FITTING_SHARE / (len(plan) + kind.facts.refits)
 
     def fitted(number: int, known: int, validation_from: int) -> Model:
         stage_options = replace(options, report=lambda done: report((number + done) * share))
@@ -71,7 +71,7 @@ def train_model(run: Run, name: str, options: Options) -> None:
     with ExitStack() as drafts:
         # The model lands last, and its members count only once it has.
         parts = {"": drafts.enter_context(new_results(run, name))}
-        for member in MODELS[name].members if name in MODELS else ():
+        for member in kind.facts.members:
             parts[member] = drafts.enter_context(new_results(run, f"{name}/{member}"))
         results, tables = parts[""], defaultdict(list)
         simulated = np.full((len(study.wells), len(study.split.origins)), np.nan)
@@ -84,9 +84,9 @@ def train_model(run: Run, name: str, options: Options) -> None:
                 for table, rows in _described(model, ahead, stage):
                     tables[table].append(rows)
             report((number + 1) * share)
-        if kind.refits:
+        if kind.facts.refits:
             model = fitted(len(plan), len(study.timeline), len(study.timeline))
-        if kind.refits or len(plan) > 1:
+        if kind.facts.refits or len(plan) > 1:
             _save(model, results, "final")
         if np.isfinite(simulated).any():
             results.write_array("simulated", simulated)

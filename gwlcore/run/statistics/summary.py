@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import pandas as pd
 
+from gwlcore.models.registry import PERSISTENCE
 from gwlcore.run.folder import Run
 
 SEASON_DAYS = 84
@@ -12,13 +13,13 @@ SEASON_DAYS = 84
 def default_lead(run: Run) -> int:
     """The lead of pages, exports and summaries: a season ahead, or less where that cannot be scored."""
     season = min(run.study.timeline.steps(SEASON_DAYS), run.settings.horizon)
-    return min(season, longest_lead(run)) if "persistence" in run.models() else season
+    return min(season, longest_lead(run)) if PERSISTENCE in run.models() else season
 
 
 def longest_lead(run: Run) -> int:
     """The longest lead at which the test period gives most wells an NSE."""
     scored = (
-        run.table("skill", "persistence", ["lead", "nse"], weather="unknown").groupby("lead")["nse"].count()
+        run.table("skill", PERSISTENCE, ["lead", "nse"], weather="unknown").groupby("lead")["nse"].count()
     )
     return int(scored.index[scored > scored.max() / 2].max()) if scored.any() else 1
 

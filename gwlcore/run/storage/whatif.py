@@ -7,6 +7,7 @@ from pathlib import Path
 
 from gwlcore.files.disk import landing, remove
 from gwlcore.hydrology.drawdown.model import Drawdown
+from gwlcore.models.registry import RESPONSE
 from gwlcore.models.response.model import Response
 from gwlcore.run.folder import Run
 from gwlcore.run.storage.checksums import CHECKSUMS, is_sound, seal
@@ -18,7 +19,7 @@ LAYOUT = 1
 
 def store_whatif(run: Run) -> None:
     """Bring the folder up to date, if the run has a what-if. The caller holds the run's lock."""
-    if run.study.pumping is None or "response" not in run.models():
+    if run.study.pumping is None or RESPONSE not in run.models():
         return
     folder = _folder(run)
     for outdated in set(folder.parent.glob("*")) - {folder}:
@@ -33,7 +34,7 @@ def store_whatif(run: Run) -> None:
 
 
 def has_stored_whatif(run: Run) -> bool:
-    return "response" in run.models() and _folder(run).is_dir()
+    return RESPONSE in run.models() and _folder(run).is_dir()
 
 
 def stored_whatif(run: Run) -> tuple[Drawdown, Prepared | None]:
@@ -45,7 +46,7 @@ def stored_whatif(run: Run) -> tuple[Drawdown, Prepared | None]:
 
 
 def trained_drawdown(run: Run) -> Drawdown:
-    response = run.load_model("response")
+    response = run.load_model(RESPONSE)
     assert isinstance(response, Response)
     return response.drawdown_
 
@@ -53,6 +54,6 @@ def trained_drawdown(run: Run) -> Drawdown:
 def _folder(run: Run) -> Path:
     """Named after what it is made from. So it is never stale, and never has to replace one that a dashboard
     has mapped, which Windows refuses."""
-    inputs = [run.results("response").folder, [run.folder / "study", *run.updates()][-1]]
+    inputs = [run.results(RESPONSE).folder, [run.folder / "study", *run.updates()][-1]]
     digest = sha256(b"".join((folder / CHECKSUMS).read_bytes() for folder in inputs)).hexdigest()
     return run.folder / "whatif" / f"{LAYOUT}-{digest[:16]}"

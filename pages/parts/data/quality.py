@@ -8,7 +8,7 @@ import streamlit as st
 from gwlcore.check import check_study
 from gwlcore.figures import records
 from gwlcore.figures.text import counted
-from gwlcore.models.registry import ENSEMBLE, MODELS, missing
+from gwlcore.models.registry import ENSEMBLE, RESPONSE, known_models, missing
 from gwlcore.run.folder import Run, is_run
 from gwlcore.run.jobs import background
 from gwlcore.run.jobs.progress import read_progress
@@ -20,7 +20,7 @@ from pages.parts.data import runs
 from pages.parts.frame import current, page, training, view
 from pages.parts.widgets import panels, words
 
-SCOPES = {"response": "Quick", "all": "Every model"}
+SCOPES = {RESPONSE: "Quick", "all": "Every model"}
 COLUMNS = {
     "well_id": "Well",
     "shifts": "Shifts",
@@ -143,7 +143,7 @@ def _offer_a_start(source: Path, run: Path, ready: bool) -> str:
     scope = st.segmented_control(
         "Models",
         list(SCOPES),
-        default="all" if ready else "response",
+        default="all" if ready else RESPONSE,
         required=True,
         format_func=SCOPES.__getitem__,
         label_visibility="collapsed",
@@ -156,7 +156,7 @@ def _offer_a_start(source: Path, run: Path, ready: bool) -> str:
 
 
 def _offer_the_rest(source: Path, run: Run) -> str:
-    lacking = [name for name in MODELS if name not in run.models() and not missing(name, run.study)]
+    lacking = [name for name in known_models() if name not in run.models() and not missing(name, run.study)]
     if not lacking:
         return "Every model that this study supports is trained."
     if st.button("Train every model"):

@@ -7,6 +7,7 @@ from streamlit.delta_generator import DeltaGenerator
 from gwlcore.explain.attention import attention_profile
 from gwlcore.figures import attention as figures
 from gwlcore.figures.text import counted
+from gwlcore.models.registry import explaining
 from gwlcore.run.folder import Run
 from pages.parts.frame import current, training
 from pages.parts.widgets import panels, pickers, words
@@ -17,7 +18,7 @@ KINDS = {"past": "Past inputs", "future": "Future inputs", "static": "Well attri
 def show(run: Run, controls: DeltaGenerator | None = None) -> None:
     """`controls` is a row of the page that has room for this view's own."""
     if not (models := run.models_with("attention")):
-        training.has_model(run, "tft")
+        training.has_model(run, explaining("attention")[0])
         return
     with controls or pickers.row():
         model = pickers.model(run, models) if len(models) > 1 else models[0]

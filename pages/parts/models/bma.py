@@ -6,6 +6,7 @@ import streamlit as st
 from gwlcore.figures import bma as figures
 from gwlcore.figures.per_well import band_chart
 from gwlcore.figures.text import counted
+from gwlcore.models.bma import FACTS
 from gwlcore.run.folder import Run
 from pages.parts.frame import current, view
 from pages.parts.models.tables import FINE_RMSE, stored
@@ -15,7 +16,7 @@ PAST_ONLY = "It reads only past weather, so its scores are the same in both weat
 
 
 def for_network(run: Run) -> None:
-    measures = stored(run, "bma", "bma_interval")
+    measures = stored(run, FACTS.name, "bma_interval")
     if measures.empty:
         return
     by_lead = figures.interval_by_lead(measures)
@@ -32,7 +33,7 @@ def for_network(run: Run) -> None:
 
 
 def for_well(run: Run, well: str) -> None:
-    measures, band = (stored(run, "bma", table, well) for table in ("bma_interval", "bma_band"))
+    measures, band = (stored(run, FACTS.name, table, well) for table in ("bma_interval", "bma_band"))
     if measures.empty:
         words.note(
             "This well has too few readings to train the members on, or no test readings to compare them."
@@ -44,7 +45,7 @@ def for_well(run: Run, well: str) -> None:
     if len(band):
         with right:
             ahead = counted(band["lead"].iloc[0], run.study.timeline.step)
-            figure = band_chart(band, "bma", ("Average", "95% interval"))
+            figure = band_chart(band, FACTS.name, ("Average", "95% interval"))
             panels.chart(figure, f"Its own interval, {ahead} ahead", "bma-band", band, "From 10,000 draws.")
     _weights_and_inputs(run, well)
 
@@ -52,7 +53,9 @@ def for_well(run: Run, well: str) -> None:
 def _members(run: Run, by_lead: pd.DataFrame, well: str | None) -> None:
     chosen = {str(lead): lead for lead in range(1, run.settings.horizon + 1)}
     lead = chosen.get(view.get("lead") or "") or pickers.usual_lead(run)
-    names = {title: f"bma/{member}" for member, title in figures.MEMBERS.items()} | {figures.AVERAGE: "bma"}
+    names = {title: f"{FACTS.name}/{member}" for member, title in figures.MEMBERS.items()} | {
+        figures.AVERAGE: FACTS.name
+    }
     scores = {title: current.skill(run, name, "unknown", lead) for title, name in names.items()}
     table = figures.member_scores(
         {title: rows[rows.index == well] if well else rows for title, rows in scores.items()}
@@ -68,7 +71,9 @@ def _members(run: Run, by_lead: pd.DataFrame, well: str | None) -> None:
 
 
 def _weights_and_inputs(run: Run, well: str | None) -> None:
-    weights, importance = (stored(run, "bma", table, well) for table in ("bma_weights", "bma_importance"))
+    weights, importance = (
+        stored(run, FACTS.name, table, well) for table in ("bma_weights", "bma_importance")
+    )
     left, right = st.columns(2, gap="medium")
     with left:
         table = figures.weights_by_lead(weights, run.study.timeline.step)

@@ -7,7 +7,7 @@ from gwlcore.figures import cnn as figures
 from gwlcore.figures.per_well import paired_chart
 from gwlcore.figures.skill import metric_label
 from gwlcore.figures.text import counted, number
-from gwlcore.figures.theme import model_colour
+from gwlcore.models.cnn import FACTS
 from gwlcore.run.folder import Run
 from pages.parts.frame import current, view
 from pages.parts.models.tables import stored
@@ -15,7 +15,7 @@ from pages.parts.widgets import panels, words
 
 
 def for_network(run: Run) -> None:
-    table = stored(run, "cnn", "cnn_wells")
+    table = stored(run, FACTS.name, "cnn_wells")
     if table.empty:
         return
     wells = table.set_index("well_id")
@@ -41,21 +41,21 @@ def for_network(run: Run) -> None:
         with left:
             ratio = (errors.iloc[:, 1] / errors.iloc[:, 0]).median()
             title = f"The median well's test error is {number(ratio)} times its validation error"
-            figure = paired_chart(errors, model_colour("cnn"), current.well(run))
+            figure = paired_chart(errors, FACTS.colour, current.well(run))
             context = "Far above the line: overfitted, or the well has changed."
             panels.chart(figure, title, "cnn-errors", table[["well_id", *names]], context)
     with right:
-        _repairs(stored(run, "cnn", "cnn_repairs"))
+        _repairs(stored(run, FACTS.name, "cnn_repairs"))
 
 
 def for_well(run: Run, well: str) -> None:
-    table = stored(run, "cnn", "cnn_wells", well)
+    table = stored(run, FACTS.name, "cnn_wells", well)
     if table.empty:
         words.notice(
             "The CNN needs two years of this well's levels and weather before the validation period."
         )
         return
-    fit, rows = table.iloc[0], stored(run, "cnn", "cnn_runs", well)
+    fit, rows = table.iloc[0], stored(run, FACTS.name, "cnn_runs", well)
     title = f"From weather alone: NSE {number(fit['test_nse'])}, R² {number(fit['test_r2'])}"
     context = (
         f"The test period, weather observed; the sinusoid baseline has NSE {number(fit['sinusoid_nse'])}. "
@@ -64,7 +64,7 @@ def for_well(run: Run, well: str) -> None:
     )
     panels.chart(figures.run_chart(rows), title, "cnn-run", rows, context)
     words.numbers([(f"{fit[setting]}", label) for setting, label in figures.SETTINGS.items()])
-    _repairs(stored(run, "cnn", "cnn_repairs", well))
+    _repairs(stored(run, FACTS.name, "cnn_repairs", well))
 
 
 def _repairs(repairs: pd.DataFrame) -> None:

@@ -8,17 +8,15 @@ from gwlcore.figures import fit as figures
 from gwlcore.figures.skill import tested_period, with_baselines
 from gwlcore.figures.text import WEATHER, counted, number
 from gwlcore.figures.theme import model_colour
-from gwlcore.figures.transfer import POLICIES
 from gwlcore.models.base import Weather
-from gwlcore.models.registry import PART_TITLES, all_names, model_title, trained_as
+from gwlcore.models.registry import all_names, model_title, part_title, trained_as
 from gwlcore.run.folder import Run
 from gwlcore.run.statistics import residuals
 from pages.parts.frame import current, page, training
-from pages.parts.models import own_panels, stack
+from pages.parts.models import own_panels
 from pages.parts.widgets import panels, pickers, words
 
 BOXES = "Boxes hold half of the errors, and whiskers 90%."
-MEMBERS = PART_TITLES | POLICIES
 
 
 def show(run: Run, weather: Weather, lead: int, top: DeltaGenerator, controls: DeltaGenerator) -> None:
@@ -54,10 +52,7 @@ def show(run: Run, weather: Weather, lead: int, top: DeltaGenerator, controls: D
     with page.guarded():
         _training(run, trained_as(model), weather)
     with page.guarded():
-        base = model.partition("/")[0]
-        if base == "stack":
-            stack.show(run)
-        own_panels.for_network(run, base)
+        own_panels.for_network(run, model)
 
 
 def _errors(run: Run, model: str, weather: Weather, lead: int, well: str | None, pairs: pd.DataFrame) -> None:
@@ -75,7 +70,7 @@ def _errors(run: Run, model: str, weather: Weather, lead: int, well: str | None,
         panels.chart(figure, "Errors at each lead", "errors-by-lead", boxes.reset_index(), BOXES)
     with right:
         boxes = _by_model(run, model, weather, lead, well)
-        labels = boxes.rename(lambda name: MEMBERS.get(name.partition("/")[2]) or model_title(name))
+        labels = boxes.rename(part_title)
         figure = figures.error_chart(labels, [model_colour(name) for name in boxes.index])
         title = "Beside its members and the baselines" if len(boxes) > 3 else "Beside the baselines"
         panels.chart(figure, title, "errors-by-model", boxes.reset_index(), "On the same forecasts.")

@@ -10,7 +10,7 @@ from gwlcore.figures.skill import tested_period
 from gwlcore.figures.text import WEATHER, counted, number
 from gwlcore.metrics import FEWEST_IN_DROUGHT, METRICS
 from gwlcore.models.base import Weather
-from gwlcore.models.registry import ENSEMBLE, MODELS, model_title
+from gwlcore.models.registry import ENSEMBLE, known_models, model_title
 from gwlcore.run.folder import Run
 from gwlcore.run.statistics import analyses
 from gwlcore.views.about import About
@@ -173,7 +173,7 @@ def _differences(tests: pd.DataFrame, model: str) -> None:
 
 
 def _untrained(run: Run) -> None:
-    absent = [name for name in MODELS if name not in run.models()]
+    absent = [name for name in known_models() if name not in run.models()]
     if absent and (
         drawer := panels.drawer(f"{counted(len(absent), 'more model')} not in this run", "untrained")
     ):

@@ -5,6 +5,7 @@ import streamlit as st
 
 from gwlcore.figures import stack as figures
 from gwlcore.figures.text import WEATHER, counted
+from gwlcore.models.stack import FACTS
 from gwlcore.run.folder import Run
 from pages.parts.frame import current, view
 from pages.parts.widgets import panels
@@ -12,7 +13,7 @@ from pages.parts.widgets import panels
 SCORES = {"member": "Model", "mae_m": "MAE (m)", "rmse_m": "RMSE (m)"}
 
 
-def show(run: Run) -> None:
+def for_network(run: Run) -> None:
     weights, scores, checks, residuals = (
         _in_weather(run, name, view.get("weather") or "unknown")
         for name in ("weights", "member_scores", "residual_checks", "residuals")
@@ -63,4 +64,4 @@ def _in_weather(run: Run, name: str, weather: str) -> pd.DataFrame:
 
 @current.cached
 def _table(run: Run, name: str) -> pd.DataFrame:
-    return run.table(name, "stack")
+    return run.table(name, FACTS.name)

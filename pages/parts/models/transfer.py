@@ -6,7 +6,7 @@ import streamlit as st
 from gwlcore.figures import transfer as figures
 from gwlcore.figures.per_well import inputs_chart
 from gwlcore.figures.text import counted
-from gwlcore.figures.theme import model_colour
+from gwlcore.models.transfer import FACTS
 from gwlcore.run.folder import Run
 from pages.parts.frame import current, view
 from pages.parts.models.tables import FINE_RMSE, stored
@@ -16,7 +16,7 @@ HARM = "Harm is a larger RMSE than without transfer. A rescue undoes some or all
 
 
 def for_network(run: Run) -> None:
-    wells = stored(run, "transfer", "transfer_wells")
+    wells = stored(run, FACTS.name, "transfer_wells")
     left, right = st.columns(2, gap="medium")
     with left:
         _short_records(run, None)
@@ -37,7 +37,7 @@ def for_network(run: Run) -> None:
         with drawer:
             shown, title = figures.readable(wells[wells["policy"] == policy]), "Well by well"
             panels.table(shown, title, "transfer-wells", export=wells, column_config=FINE_RMSE)
-            seeds = stored(run, "transfer", "transfer_seeds")
+            seeds = stored(run, FACTS.name, "transfer_seeds")
             context = "The scaled RMSE pools the wells, each in units of its usual three-month change."
             panels.table(
                 figures.readable(seeds),
@@ -50,16 +50,16 @@ def for_network(run: Run) -> None:
 
 
 def for_well(run: Run, well: str) -> None:
-    rows = stored(run, "transfer", "transfer_wells", well)
+    rows = stored(run, FACTS.name, "transfer_wells", well)
     if rows.empty:
         words.note(
             "Without readings of its own to train on and to be tested on, this well has no policies to compare."
         )
     else:
-        _policies(run, rows, stored(run, "transfer", "gate_weights", well))
+        _policies(run, rows, stored(run, FACTS.name, "gate_weights", well))
     left, right = st.columns(2, gap="medium")
     with left:
-        sources = stored(run, "transfer", "transfer_sources", well).sort_values("similarity", ascending=False)
+        sources = stored(run, FACTS.name, "transfer_sources", well).sort_values("similarity", ascending=False)
         names = {"source_id": "Source well", "similarity": "Similarity"}
         context = (
             "Their levels respond most alike to the season, the weather and their own past; 1 is the same."
@@ -93,7 +93,7 @@ def _policies(run: Run, rows: pd.DataFrame, weights: pd.DataFrame) -> None:
 
 
 def _short_records(run: Run, well: str | None) -> None:
-    if len(short := stored(run, "transfer", "short_records", well)):
+    if len(short := stored(run, FACTS.name, "short_records", well)):
         who = "This well" if well else f"Medians of {counted(short['well_id'].nunique(), 'well')}"
         context = f"{who}, trained again with the earlier readings hidden. Tested {_ahead(run, short)} ahead."
         panels.chart(
@@ -119,7 +119,7 @@ def _outcomes(run: Run, wells: pd.DataFrame, policy: str) -> None:
 
 
 def _gate(run: Run, wells: pd.DataFrame, policy: str) -> None:
-    weights, sensitivity = (stored(run, "transfer", name) for name in ("gate_weights", "gate_sensitivity"))
+    weights, sensitivity = (stored(run, FACTS.name, name) for name in ("gate_weights", "gate_sensitivity"))
     left, middle, right = st.columns(3, gap="medium")
     with left:
         counts = figures.recurrence(wells, policy)
@@ -139,9 +139,7 @@ def _gate(run: Run, wells: pd.DataFrame, policy: str) -> None:
         )
     with right:
         means = sensitivity.groupby("input")[["weight_change"]].mean()
-        figure = inputs_chart(
-            means, "Mean change of the weight", {"weight_change": model_colour("transfer")}, ".1%"
-        )
+        figure = inputs_chart(means, "Mean change of the weight", {"weight_change": FACTS.colour}, ".1%")
         title = f"It reacts most to “{means['weight_change'].idxmax()}”"
         panels.chart(figure, title, "gate-sensitivity", sensitivity, "When that input is shuffled.")
 

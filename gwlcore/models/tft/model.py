@@ -23,6 +23,7 @@ from gwlcore.models.networks.network import OUTPUTS, Network, stretched
 from gwlcore.models.networks.training import Sizes
 from gwlcore.models.networks.windows import Windows
 from gwlcore.models.signals import LEVELS
+from gwlcore.models.tft import FACTS
 from gwlcore.settings import Effort
 from gwlcore.study.study import Study
 
@@ -158,6 +159,7 @@ class TftNetwork(Network):
 
 
 class Tft(GlobalModel):
+    facts = FACTS
     SIZES: ClassVar[dict[Effort, Sizes]] = {
         "quick": Sizes(2, 24, 96, 3, (60, 420), 2e-2, 0.05),
         "standard": Sizes(3, 32, 128, 10, (300, 1320), 2e-2, 0.05),

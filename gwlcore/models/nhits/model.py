@@ -17,6 +17,7 @@ from gwlcore.models.networks.model import GlobalModel
 from gwlcore.models.networks.network import OUTPUTS, Network, static_width, stretched
 from gwlcore.models.networks.training import Sizes
 from gwlcore.models.networks.windows import GAP, Windows
+from gwlcore.models.nhits import FACTS
 from gwlcore.settings import Effort
 
 FUTURE_SERIES = 6
@@ -79,6 +80,7 @@ class NHitsNetwork(Network):
 
 
 class NHits(GlobalModel):
+    facts = FACTS
     SIZES: ClassVar[dict[Effort, Sizes]] = {
         "quick": Sizes(3, 96, 128, 6, (60, 900), 1.5e-2, 0.15),
         "standard": Sizes(4, 128, 256, 15, (300, 2100), 8e-3, 0.15),

@@ -8,11 +8,12 @@ from typing import Self
 import numpy as np
 
 from gwlcore.models.base import Forecast, Model, Request
+from gwlcore.models.baselines import PERSISTENCE
 from gwlcore.study.study import Study
 
 
 class Persistence(Model):
-    uses_future = False
+    facts = PERSISTENCE
 
     def fit(self, study: Study, validation_from: int) -> Self:
         return self

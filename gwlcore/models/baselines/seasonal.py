@@ -10,6 +10,7 @@ from safetensors.numpy import load_file
 
 from gwlcore.files.arrays import save_arrays
 from gwlcore.models.base import Forecast, Model, Request
+from gwlcore.models.baselines import SEASONAL
 from gwlcore.models.features import annual_waves
 from gwlcore.study.chunks import chunks, mean_and_deviation
 from gwlcore.study.study import Study
@@ -19,8 +20,7 @@ PENALTY = 1.0
 
 
 class Seasonal(Model):
-    refits = True
-    uses_future = False
+    facts = SEASONAL
 
     def fit(self, study: Study, validation_from: int) -> Self:
         horizon, waves = self.options.horizon, annual_waves(study.timeline)
