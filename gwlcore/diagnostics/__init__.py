@@ -1,0 +1,1 @@
+"""What moves a well and a region, and which readings to doubt."""
