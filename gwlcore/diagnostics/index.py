@@ -65,17 +65,21 @@ class RegionalIndex:
         return pd.DataFrame({"date": self.timeline.dates[read], **changes, "wells": self.wells[read]})
 
     def yearly(self, fewest: float = 0.0) -> pd.DataFrame:
-        """As `table`, by `year`. It starts in the first year with this share of the most wells ever read."""
+        """As `table`, by `year`, from the first year with this share of the most wells ever read.
+
+        `later_low_m` and `later_high_m` are the band of the change from each year to the last.
+        """
         inside, years = np.isfinite(self.change_m), self.timeline.dates.year
         spanned = pd.Series(self.timeline.days * inside).groupby(years).sum() >= FULL_YEAR * 365
         wells = self.yearly_wells[spanned & (self.yearly_wells > 0)]
         wells = wells[(wells >= fewest * wells.max()).cummax()]
-        means = (
+        index, pulls, unseen = (
             pd.DataFrame(part[inside]).groupby(years[inside]).mean().loc[wells.index].to_numpy()
             for part in (self.change_m[:, None], self.disagreement, self.unseen)
         )
-        changes = self._changes(next(means)[:, 0], *means)
-        return pd.DataFrame({"year": wells.index, **changes, "wells": wells.to_numpy()})
+        changes, back = (self._changes(index[::way, 0], pulls[::way], unseen[::way]) for way in (1, -1))
+        later = {"later_low_m": -back["change_high_m"][::-1], "later_high_m": -back["change_low_m"][::-1]}
+        return pd.DataFrame({"year": wells.index, **changes, "wells": wells.to_numpy(), **later})
 
     def _changes(self, index: np.ndarray, pulls: np.ndarray, unseen: np.ndarray) -> dict[str, np.ndarray]:
         """Since the first row."""

@@ -16,6 +16,7 @@ from gwlcore.figures.scenario import Comparison, describe, effect_phrase
 from gwlcore.figures.text import chance, counted, date_label, number
 from gwlcore.models.registry import ENSEMBLE
 from gwlcore.report import forecast_steps, whatif_steps
+from gwlcore.report.region import region_panels
 from gwlcore.report.step import Panel, Step
 from gwlcore.report.story import Story
 from gwlcore.run.folder import Run
@@ -95,7 +96,7 @@ def zone_sheet(told: Story, zone: str) -> Step:
     return Step(
         f"In {zone}, {finding[0].lower()}{finding[1:]}",
         " ".join(context),
-        [Panel("Each well at its latest reading", wells), forecast_steps.history(study, inside)],
+        [Panel("Each well at its latest reading", wells), *region_panels(run, zone)],
         numbers,
         " ".join(notes),
     )

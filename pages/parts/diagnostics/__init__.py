@@ -1,0 +1,1 @@
+"""The region, the well sheet and suspect readings."""
