@@ -1,4 +1,11 @@
-"""Potential evaporation."""
+"""Potential evaporation from temperature alone.
+
+    E = Ra / λ · max(T + 5, 0) / 100        (Oudin et al. 2005, J. Hydrol. 303, eq. 3)
+
+E is in mm a day, T the mean air temperature in °C, λ the latent heat of water, and Ra the sun's radiation above
+the air in MJ/m² a day (Allen et al. 1998, FAO paper 56, eq. 21). The Earth's distance from the sun is held at
+its mean, which moves Ra by 3.3% at most.
+"""
 
 from __future__ import annotations
 
@@ -6,13 +13,27 @@ import numpy as np
 
 from gwlcore.study.timeline import Timeline
 
+LATENT_HEAT_MJ_PER_KG = 2.45
+SOLAR_MJ_PER_DAY = 37.6
+"""The solar constant of 0.082 MJ/m² a minute, over a day and divided by π."""
+COLDEST_C = -5.0
+"""Below this, nothing evaporates."""
+
 
 def potential_evaporation(temperature: np.ndarray, latitude: np.ndarray, timeline: Timeline) -> np.ndarray:
-    """Millimetres per step from temperature and the sun's radiation above the air (Oudin et al. 2005)."""
+    """(wells, steps) mm per step, from (wells, steps) °C and (wells,) degrees north."""
+    return evaporation_at(temperature, evaporation_per_degree(latitude, timeline))
+
+
+def evaporation_at(temperature: np.ndarray, per_degree: np.ndarray) -> np.ndarray:
+    return per_degree * np.maximum(temperature - COLDEST_C, 0, dtype=np.float32)
+
+
+def evaporation_per_degree(latitude: np.ndarray, timeline: Timeline) -> np.ndarray:
+    """(wells, steps) mm per step and per °C above `COLDEST_C`."""
     declination = 0.409 * np.sin(2 * np.pi * timeline.phase - 1.39)
     angle = np.radians(latitude)[:, None]
     sunset = np.arccos(np.clip(-np.tan(angle) * np.tan(declination), -1, 1))
-    height = sunset * np.sin(angle) * np.sin(declination) + np.cos(angle) * np.cos(declination) * np.sin(
-        sunset
-    )
-    return (37.6 * height / 2.45 * timeline.days * np.maximum(temperature + 5, 0) / 100).astype(np.float32)
+    daylong = sunset * np.sin(angle) * np.sin(declination)
+    radiation = SOLAR_MJ_PER_DAY * (daylong + np.cos(angle) * np.cos(declination) * np.sin(sunset))
+    return (radiation / LATENT_HEAT_MJ_PER_KG * timeline.days / 100).astype(np.float32)
