@@ -26,7 +26,7 @@ class Rings:
     across: bool
     """Whether there is a second set of rings, for pumps in another aquifer than the well's."""
     typical: np.ndarray
-    """(rings,) mean pumping per day around the mean well."""
+    """(rings,) mean pumping per day around the mean well, with injection counted as positive."""
 
     @property
     def distances(self) -> np.ndarray:
@@ -72,24 +72,32 @@ def ring_rows(wells: np.ndarray, rings: int) -> np.ndarray:
 
 def choose_rings(study: Study, pumping: Pumping) -> tuple[Rings, Gathering]:
     """Rings that span the study's distances, and its pumping gathered in them."""
-    wells, pumps = (xy[np.isfinite(xy[:, 0])] for xy in _positions(study, pumping))
+    wells, pumps = (xy[np.isfinite(xy[:, 0])] for xy in _positions(study, pumping.pumps))
     radii = np.array([NOMINAL_M])
     if len(wells) and len(pumps):
         nearest = max(np.quantile(KDTree(pumps).query(wells)[0], 0.02), NEAREST_M)
         farthest = min(np.hypot(*np.ptp(np.vstack([wells, pumps]), axis=0)), FARTHEST_M)
         radii = np.geomspace(nearest, max(farthest, 4 * nearest), RINGS)
-    of_wells, of_pumps = _aquifers(study, pumping)
+    of_wells, of_pumps = _aquifers(study, pumping.pumps)
     across = any(differ(np.unique(of_wells), code).any() for code in np.unique(of_pumps))
     gathering = gather(study, pumping, radii, across)
-    means = gathering.weights @ gathering.rates.mean(axis=1)
+    means = gathering.weights @ np.abs(gathering.rates).mean(axis=1)
     typical = means.reshape(len(study.wells), -1).mean(axis=0, dtype=float)
     return Rings(radii, across, np.maximum(typical, 1e-9 * typical.sum())), gathering
 
 
 def gather(study: Study, pumping: Pumping, radii: np.ndarray, across: bool) -> Gathering:
-    well_xy, pump_xy = _positions(study, pumping)
-    of_wells, of_pumps = _aquifers(study, pumping)
-    zones = pumping.pumps["zone"].to_numpy()
+    weights, members = ring_weights(study, pumping.pumps, radii, across)
+    return Gathering(weights, members, np.empty(0), 0, len(radii) * (1 + across)).refilled(study)
+
+
+def ring_weights(
+    study: Study, pumps: pd.DataFrame, radii: np.ndarray, across: bool
+) -> tuple[sparse.csr_array, sparse.csr_array]:
+    """A `Gathering`'s `weights` and `members`. Pumps that differ in `zone` never share a source."""
+    well_xy, pump_xy = _positions(study, pumps)
+    of_wells, of_pumps = _aquifers(study, pumps)
+    zones = pumps["zone"].to_numpy()
     kinds = np.column_stack([of_pumps, pd.factorize(zones)[0], np.isfinite(pump_xy[:, 0])])
     count = len(radii) * (1 + across)
     members, leaders = [sparse.eye_array(len(zones), format="csr")], [np.arange(len(zones))]
@@ -124,8 +132,7 @@ def gather(study: Study, pumping: Pumping, radii: np.ndarray, across: bool) -> G
     order = np.argsort(kinds[np.concatenate(leaders), 1], kind="stable")
     columns = np.argsort(order).astype(np.int32)[columns]
     weights = sparse.csr_array((share, (rows, columns)), (len(well_xy) * count, len(order)))
-    sums = sparse.vstack(members, format="csr", dtype=np.float32)[order]
-    return Gathering(weights, sums, np.empty((len(order), 0)), 0, count).refilled(study)
+    return weights, sparse.vstack(members, format="csr", dtype=np.float32)[order]
 
 
 def zone_pumping(pumping: Pumping) -> np.ndarray:
@@ -154,13 +161,14 @@ def _shares(
     return wells[pairs["i"][inside]], sources[pairs["j"][inside]], share[inside]
 
 
-def _positions(study: Study, pumping: Pumping) -> tuple[np.ndarray, np.ndarray]:
+def _positions(study: Study, pumps: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     plane = Plane(study.wells)
-    return plane.metres(study.wells), plane.metres(pumping.pumps)
+    return plane.metres(study.wells), plane.metres(pumps)
 
 
-def _aquifers(study: Study, pumping: Pumping) -> tuple[np.ndarray, np.ndarray]:
+def _aquifers(study: Study, pumps: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """Codes of the wells' and the pumps' aquifers; -1 where unknown."""
-    names = [table.reindex(columns=["aquifer"])["aquifer"] for table in (study.wells, pumping.pumps)]
-    codes = pd.factorize(np.concatenate([column.to_numpy(object) for column in names]))[0]
+    names = [table.reindex(columns=["aquifer"])["aquifer"] for table in (study.wells, pumps)]
+    labels = np.concatenate([column.to_numpy(object) for column in names])
+    codes = pd.factorize(pd.Series(labels).replace("", None))[0]
     return codes[: len(study.wells)], codes[len(study.wells) :]

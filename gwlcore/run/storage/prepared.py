@@ -9,39 +9,45 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from gwlcore.hydrology.drawdown.history import LATER_YEARS
+from gwlcore.forcing.schedule import Schedule
+from gwlcore.hydrology.drawdown.history import LATER_YEARS, repeated_steps
 from gwlcore.hydrology.drawdown.kernel import lag_edges
 from gwlcore.hydrology.drawdown.model import Drawdown
-from gwlcore.hydrology.drawdown.rings import gather, zone_pumping
+from gwlcore.hydrology.drawdown.rings import ring_weights
 from gwlcore.run.storage.baseline import baseline
 from gwlcore.study.chunks import chunks
 from gwlcore.study.study import Study
+from gwlcore.study.timeline import Timeline
 
 
 @dataclass(frozen=True)
 class Prepared:
-    """Pumping is per day, and its steps run from the first that is recorded. Sources are as in `Gathering`:
-    keeping the zones apart there, and not around each well, keeps the size from growing with their number."""
+    """Pumping is per day, and its steps run from the first that is recorded to the last that is known. Sources
+    are as in `Gathering`, and never mix the groups of the `Schedule`: keeping the groups apart there, and not
+    around each well, keeps the size from growing with their number."""
 
     around: np.ndarray
-    """(wells, rings, steps) pumping of all zones."""
+    """(wells, rings, steps) net pumping of all groups."""
     rates: np.ndarray
-    """(sources, steps)."""
-    last_year: np.ndarray
-    """The end of `rates`, which is all that a plan reads."""
-    pumps: np.ndarray
-    """(sources,) one of each source's pumps."""
+    """(sources, steps), never negative."""
+    recent: np.ndarray
+    """The end of `rates`, which is all that a change after the record reads."""
+    groups: np.ndarray
+    """(sources,) the group of each."""
     shares: np.ndarray
     sources: np.ndarray
     starts: np.ndarray
     """With `shares` and `sources`, the compressed rows of `weights`."""
     kernels: np.ndarray
     """(wells, parameters, bins, rings) change in level per lag and unit of rate, and its derivatives."""
+    elastic: np.ndarray
+    """(steps, wells) what all pumping does to the level before any compaction, as far as a scenario can go."""
     level: np.ndarray
     spread: np.ndarray
     """With `level`, the `baseline` as far as any scenario goes."""
-    pumped: np.ndarray
-    """See `zone_pumping`."""
+    injecting: np.ndarray
+    totals: np.ndarray
+    """With `injecting`, as in `Schedule`."""
 
     @classmethod
     def of(cls, study: Study, drawdown: Drawdown) -> Prepared:
@@ -66,20 +72,39 @@ class Prepared:
 
 
 def _arrays(study: Study, drawdown: Drawdown) -> Iterator[tuple[str, np.ndarray]]:
-    assert study.pumping is not None
-    timeline = study.timeline
-    steps = len(timeline) + LATER_YEARS * timeline.per_year
-    yield "pumped", zone_pumping(study.pumping)
-    yield "kernels", _kernels(drawdown, steps - study.pumping.first, timeline.step_days)
-    gathering = gather(study, study.pumping, drawdown.rings.radii, drawdown.rings.across)
-    weights, members, rates = gathering.weights, gathering.members, gathering.rates
+    schedule, timeline, rings = Schedule(study), study.timeline, drawdown.rings
+    steps, first = max(len(timeline) + LATER_YEARS * timeline.per_year, schedule.known), schedule.first
+    yield from {"injecting": schedule.injecting, "totals": schedule.totals}.items()
+    yield "kernels", _kernels(drawdown, steps - first, timeline.step_days)
+    flows = schedule.flows
+    weights, members = ring_weights(study, flows.assign(zone=flows["group"]), rings.radii, rings.across)
+    rates = members @ schedule.flow_pumping().values[:, first:].astype(np.float32, copy=False)
+    rates /= timeline.resized(schedule.known).days[first:].astype(np.float32)
     yield from {"shares": weights.data, "sources": weights.indices, "starts": weights.indptr}.items()
-    yield from {"rates": rates, "last_year": rates[:, -timeline.per_year :].copy()}.items()
-    yield "pumps", members.indices[members.indptr[:-1]]
-    around = (weights @ rates).reshape(len(study.wells), gathering.rings, -1)
+    recent = max(min(schedule.record, schedule.known - timeline.per_year) - first, 0)
+    yield from {"rates": rates, "recent": rates[:, recent:].copy()}.items()
+    leaders = flows.iloc[members.indices[members.indptr[:-1]]]
+    yield "groups", leaders["group"].to_numpy()
+    net = rates * leaders[["sign"]].to_numpy(np.float32) if len(schedule.injecting) else rates
+    around = (weights @ net).reshape(len(study.wells), len(rings.distances), -1)
     yield "around", around
-    del gathering, weights, rates
-    yield from zip(("level", "spread"), baseline(study, drawdown, around, steps), strict=True)
+    del weights, rates, net
+    yield "elastic", _elastic(drawdown, around, first, timeline.resized(steps))
+    recorded = around[..., : len(timeline) - first]
+    yield from zip(("level", "spread"), baseline(study, drawdown, recorded, steps), strict=True)
+
+
+def _elastic(drawdown: Drawdown, around: np.ndarray, first: int, timeline: Timeline) -> np.ndarray:
+    columns, factors = repeated_steps(timeline, first, first + around.shape[-1])
+
+    def carried(wells: np.ndarray) -> np.ndarray:
+        rates = around[wells].take(columns, -1) * factors.astype(np.float32)
+        return np.pad(rates, ((0, 0), (0, 0), (first, 0)))
+
+    effects = np.empty((len(timeline), len(around)), np.float32)
+    for wells in chunks(np.arange(len(around)), len(timeline)):
+        effects[:, wells] = drawdown.effect_of(carried, wells, first, timeline).T
+    return effects
 
 
 def _kernels(drawdown: Drawdown, steps: int, step_days: float) -> np.ndarray:

@@ -1,54 +1,83 @@
-"""A scenario's change in pumping, as a few terms that are each one pattern over zones times one in time."""
+"""A scenario's change in pumping, as a few terms that are each one pattern over places times one in time."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
+
+from gwlcore.forcing.schedule import Places
+
+DIGITS = 6
+"""Proportions that agree to this many decimals are the same, since the engine works in single precision."""
 
 
 @dataclass(frozen=True)
 class Pattern:
-    """Pumping in zone `z` at step `start + t` changes in proportion to `zones[z] * steps[t]`, both 0 to 1.
+    """Pumping at place `p` in step `start + t` changes in proportion to `shares[p] * steps[t]`, both 0 to 1.
 
     It is held as bytes so that it can key a cache: most moves of a slider leave it as it is.
     """
 
+    places: Places
     start: int
-    _zones: bytes
+    _shares: bytes
     _steps: bytes
 
+    @classmethod
+    def of(cls, places: Places, shares: np.ndarray, course: np.ndarray) -> Pattern:
+        """`course` has a value for each step of the timeline."""
+        first, last = np.flatnonzero(course)[[0, -1]]
+        parts = (part.astype(np.float32).tobytes() for part in (shares, course[first : last + 1]))
+        return cls(places, int(first), *parts)
+
     @property
-    def zones(self) -> np.ndarray:
-        return np.frombuffer(self._zones, np.float32)
+    def shares(self) -> np.ndarray:
+        return np.frombuffer(self._shares, np.float32)
 
     @property
     def steps(self) -> np.ndarray:
         return np.frombuffer(self._steps, np.float32)
 
 
-Change = list[tuple[float, Pattern]]
-"""Patterns, each with the share by which it changes pumping at its peak. The shares all have one sign."""
+Terms = list[tuple[float, Pattern]]
+"""Patterns, each with the amount by which it changes extraction at its peak. The amounts all have one sign."""
 
 
-def changes(multipliers: np.ndarray) -> list[Change]:
-    """The increases and the cuts, where there are any, in (zones, steps) multipliers of pumping."""
-    return [change for sign in (1, -1) if (change := _terms(np.maximum(sign * (multipliers - 1), 0), sign))]
+def signed_terms(amounts: dict[Places, np.ndarray]) -> list[Terms]:
+    """The increases and the cuts, where there are any, in `Schedule.amounts`."""
+    signed = [
+        [term for places, values in amounts.items() for term in _terms(places, sign * values, sign)]
+        for sign in (1, -1)
+    ]
+    return [terms for terms in signed if terms]
 
 
-def _terms(amounts: np.ndarray, sign: int) -> Change:
-    """A new term starts wherever the zones' proportions change, as they do where a plan begins."""
-    peaks = amounts.max(axis=0)
-    active = np.flatnonzero(peaks)
-    if not len(active):
+def _terms(places: Places, amounts: np.ndarray, sign: int) -> Terms:
+    """Places that share a course in time make one term, as under a phased plan. So do steps that share their
+    proportions, as when a plan follows a backdated change. Whichever gives fewer terms is taken."""
+    amounts = amounts.clip(0)
+    if not amounts.any():
         return []
-    zones = (amounts[:, active] / peaks[active]).astype(np.float32)
-    breaks = np.flatnonzero((zones[:, 1:] != zones[:, :-1]).any(axis=0)) + 1
-    terms = []
-    for begin, end in pairwise([0, *breaks, len(active)]):
-        steps = peaks[active[begin] : active[end - 1] + 1]
-        course = (steps / steps.max()).astype(np.float32)
-        pattern = Pattern(int(active[begin]), zones[:, begin].tobytes(), course.tobytes())
-        terms.append((sign * float(steps.max()), pattern))
-    return terms
+    by_place, by_step = _factors(amounts), [factors[::-1] for factors in _factors(amounts.T)]
+    return [
+        (sign * float(shares.max() * course.max()), Pattern.of(places, _scaled(shares), _scaled(course)))
+        for shares, course in min(by_place, by_step, key=len)
+    ]
+
+
+def _factors(amounts: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Pairs of a column and a row whose products add up to `amounts`: one for each set of proportional rows."""
+    peaks = amounts.max(axis=1)
+    alike: dict[bytes, list[int]] = {}
+    active = np.flatnonzero(peaks)
+    for row, shape in zip(active, (amounts[active] / peaks[active, None]).round(DIGITS), strict=True):
+        alike.setdefault(shape.tobytes(), []).append(row)
+    return [
+        (np.bincount(rows, peaks[rows], len(peaks)), amounts[rows[0]] / peaks[rows[0]])
+        for rows in alike.values()
+    ]
+
+
+def _scaled(values: np.ndarray) -> np.ndarray:
+    return (values / values.max()).round(DIGITS)

@@ -3,44 +3,51 @@
 from __future__ import annotations
 
 import warnings
-from functools import cached_property, lru_cache
+from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import torch
 from scipy import sparse
 
+from gwlcore.forcing.schedule import Places, Schedule
 from gwlcore.hydrology.drawdown.history import repeated_steps
 from gwlcore.hydrology.drawdown.kernel import lag_edges
-from gwlcore.hydrology.drawdown.rings import ring_rows
+from gwlcore.hydrology.drawdown.rings import Rings, ring_rows, ring_weights
 from gwlcore.run.storage.prepared import Prepared
 from gwlcore.scenario.pumping.patterns import Pattern
-from gwlcore.study.timeline import Timeline
 
 BLOCK_VALUES = {"cpu": 400_000, "cuda": 40_000_000}
 """Of pumping around wells. A CPU is fastest within its cache, and a GPU with few calls."""
-KEPT_MAPS = 6
+KEPT_MAPS, KEPT_PLACES = 6, 8
 
 # For good, because catching warnings is not safe among threads.
 warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
 
 
+@dataclass(frozen=True)
+class Sources:
+    """The pumping of some `Places`, as the wells see it."""
+
+    weights: sparse.csr_array
+    """(wells × rings, sources)."""
+    places: np.ndarray
+    """(sources,) the place that each belongs to."""
+    rates: torch.Tensor
+    """(sources, columns) per day: for the last known steps, or one column if the places are steady."""
+
+
 class Responses:
     """On a CPU, tensors share the memory of the mapped files. None is ever written, so threads can share them."""
 
-    def __init__(
-        self, prepared: Prepared, timeline: Timeline, zones: np.ndarray, device: torch.device
-    ) -> None:
-        """`zones` has the position of each source's zone in a pattern."""
-        self.device, self._prepared, self._weights, self._zones = device, prepared, prepared.weights, zones
-        self._pumped_zones = np.unique(zones)
+    def __init__(self, prepared: Prepared, schedule: Schedule, rings: Rings, device: torch.device) -> None:
+        self.device, self._prepared, self._schedule, self._geometry = device, prepared, schedule, rings
         self._kernels, self._around = self.tensor(prepared.kernels), self.tensor(prepared.around)
-        self._last_year = self.tensor(prepared.last_year)
-        self._wells, self._rings, self._recorded = prepared.around.shape
-        self._record, self._first = len(timeline), len(timeline) - self._recorded
-        longest = timeline.resized(len(prepared.level))
-        self._columns, self._factors = repeated_steps(longest, self._first, self._record)
+        self._wells, self._rings, self._known = prepared.around.shape
+        longest = schedule.study.timeline.resized(len(prepared.elastic))
+        self._columns, self._factors = repeated_steps(longest, schedule.first, schedule.known)
         self._edges = lag_edges(len(self._columns))
-        self._binned = lru_cache(KEPT_MAPS)(self._bin)
+        self._binned, self._sources = lru_cache(KEPT_MAPS)(self._bin), lru_cache(KEPT_PLACES)(self._gather)
 
     def tensor(self, values: np.ndarray) -> torch.Tensor:
         return torch.as_tensor(values, dtype=torch.float32, device=self.device)
@@ -60,7 +67,7 @@ class Responses:
     ) -> torch.Tensor:
         """As `at`, for a block of wells and any steps."""
         columns, amounts = self._course(pattern, steps.max())
-        steps, span = steps - self._start(pattern), len(amounts)
+        steps, span = steps - pattern.start, len(amounts)
         begin, edges = max(steps.min(), 0), self._edges[self._edges < span].tolist()
         total = self._around.new_zeros(len(wells), parameters, max(span - begin, 0) + 1, dtype=torch.float64)
         if span:
@@ -76,14 +83,14 @@ class Responses:
         return total[..., self._index((steps - begin + 1).clip(0))].float()
 
     def by_source(self, pattern: Pattern, wells: np.ndarray, steps: np.ndarray) -> sparse.csr_array:
-        """(wells, sources) effect on each well at its own step, of a pattern past the record in every zone."""
+        """(wells, sources) effect on each well at its own step, of a pattern in every group."""
         distinct, which = np.unique(steps, return_inverse=True)
-        bins = len(self._edges) - 1
+        bins, sources = len(self._edges) - 1, self._sources_of(pattern)
         windows = self.tensor(np.stack([self._window(pattern, step, bins) for step in distinct]))
         lagged = windows[self._index(which)] @ self._kernels[self._index(wells), 0]
-        weights = self._weights[ring_rows(wells, self._rings)]
+        weights = sources.weights[ring_rows(wells, self._rings)]
         felt = torch.sparse.sampled_addmm(
-            self._sparse(weights), lagged.mT.flatten(0, 1), self._last_year.T, beta=0
+            self._sparse(weights), lagged.mT.flatten(0, 1), sources.rates.T, beta=0
         )
         effects = weights.data * felt.values().cpu().numpy()
         shape = len(wells), weights.shape[1]
@@ -91,7 +98,7 @@ class Responses:
 
     def _bin(self, pattern: Pattern, step: int) -> torch.Tensor:
         """(all wells, bins × rings) changed pumping, summed over each bin of lags before the step."""
-        bins = int((self._edges <= step - self._start(pattern)).sum()) or 1
+        bins = int((self._edges <= step - pattern.start).sum()) or 1
         window, wells = self.tensor(self._window(pattern, step, bins)), np.arange(self._wells)
         binned = window.new_empty(self._wells, bins, self._rings)
         for part in self.blocks(self._wells, len(window)):
@@ -101,39 +108,51 @@ class Responses:
     def _window(self, pattern: Pattern, step: int, bins: int) -> np.ndarray:
         """(columns of `_gathered`, bins) how much of each falls in each bin of lags before the step."""
         columns, amounts = self._course(pattern, step)
-        window = np.zeros((self._last_year.shape[1] if self._is_later(pattern) else self._recorded, bins))
+        window = np.zeros((self._width(pattern), bins))
         lags = np.arange(len(amounts))[::-1]
         np.add.at(window, (columns, self._edges.searchsorted(lags, "right") - 1), amounts)
         return window
 
     def _course(self, pattern: Pattern, last: int) -> tuple[np.ndarray, np.ndarray]:
         """For each step from the start to `last`: its column of `_gathered`, and how much of that changes."""
-        steps = np.arange(self._start(pattern), last + 1)
+        steps = np.arange(pattern.start, last + 1)
         shares = np.r_[pattern.steps, 0].take(steps - pattern.start, mode="clip")
-        skipped = self._recorded - self._last_year.shape[1] if self._is_later(pattern) else 0
-        return self._columns[steps - self._first] - skipped, shares * self._factors[steps - self._first]
+        if pattern.places.steady:
+            return np.zeros(len(steps), int), shares
+        steps -= self._schedule.first
+        return self._columns[steps] - self._known + self._width(pattern), shares * self._factors[steps]
 
     def _gathered(self, pattern: Pattern, wells: np.ndarray) -> torch.Tensor:
-        """(wells, rings, recorded steps) pumping of the pattern's zones; past the record, the last year only."""
-        later = self._is_later(pattern)
-        if (pattern.zones[self._pumped_zones] == 1).all():
-            return self._around[..., -self._last_year.shape[1] if later else 0 :][self._index(wells)]
-        weights = self._weights[ring_rows(wells, self._rings)]
-        weights.data *= pattern.zones[self._zones[weights.indices]]
+        """(wells, rings, columns) pumping at the pattern's places, in its proportions."""
+        if pattern.places == Places() and (pattern.shares == 1).all() and not len(self._schedule.injecting):
+            return self._around[..., -self._width(pattern) :][self._index(wells)]
+        sources = self._sources_of(pattern)
+        weights = sources.weights[ring_rows(wells, self._rings)]
+        weights.data *= pattern.shares[sources.places[weights.indices]]
         weights.eliminate_zeros()
-        return (self._sparse(weights) @ (self._last_year if later else self._rates)).unflatten(
-            0, (len(wells), -1)
-        )
+        return (self._sparse(weights) @ sources.rates).unflatten(0, (len(wells), -1))
 
-    def _start(self, pattern: Pattern) -> int:
-        return max(pattern.start, self._first)
+    def _width(self, pattern: Pattern) -> int:
+        """How many columns of pumping the pattern reads."""
+        if pattern.places.steady:
+            return 1
+        return self._prepared.recent.shape[1] if pattern.start >= self._schedule.record else self._known
 
-    def _is_later(self, pattern: Pattern) -> bool:
-        return pattern.start >= self._record
+    def _sources_of(self, pattern: Pattern) -> Sources:
+        return self._sources(pattern.places, self._width(pattern))
 
-    @cached_property
-    def _rates(self) -> torch.Tensor:
-        return self.tensor(self._prepared.rates)
+    def _gather(self, places: Places, width: int) -> Sources:
+        schedule, prepared, timeline = self._schedule, self._prepared, self._schedule.study.timeline
+        if not places.flows and not places.sites:
+            rates = prepared.rates if width > prepared.recent.shape[1] else prepared.recent
+            if places.steady:
+                rates = rates[:, -timeline.per_year :].mean(axis=1, keepdims=True)
+            return Sources(prepared.weights, prepared.groups, self.tensor(rates))
+        points = schedule.table(places)
+        rings, apart = self._geometry, np.arange(len(points))
+        weights, members = ring_weights(schedule.study, points.assign(zone=apart), rings.radii, rings.across)
+        rates = schedule.base(places, schedule.known) / timeline.resized(schedule.known).days
+        return Sources(weights, members.indices, self.tensor(rates[members.indices, -width:]))
 
     def _index(self, positions: np.ndarray) -> torch.Tensor:
         return torch.as_tensor(positions.astype(np.int64), device=self.device)

@@ -1,0 +1,224 @@
+"""What changes in pumping do to levels: the fitted responses, rerun as batched torch on the chosen device.
+
+Until clay compacts, levels are linear in pumping, so only the change in pumping is run. Increases and cuts are
+run apart, and each member scales their effect by a positive factor: no member can get a sign wrong.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import chain
+from statistics import NormalDist
+from typing import TypeAlias, TypeVar
+
+import numpy as np
+import pandas as pd
+import torch
+from scipy import sparse
+
+from gwlcore.device import pick_device
+from gwlcore.forcing.pumping import Change
+from gwlcore.forcing.schedule import Places, Schedule
+from gwlcore.hydrology.drawdown.model import REASONS, Drawdown
+from gwlcore.run.storage.prepared import Prepared
+from gwlcore.scenario.pumping.patterns import Pattern, Terms, signed_terms
+from gwlcore.scenario.pumping.responses import Responses
+from gwlcore.study.study import Study
+
+CONFIDENCE = 0.95
+"""Of each edge of the band, which so holds 90%."""
+FORM_ERROR = 0.10
+"""Spread of the effect's logarithm that stands for the model's own form being wrong."""
+WIDEST = 1.0
+"""Where an effect has barely begun, its relative spread is huge and means nothing."""
+MAP_SHARE = 0.05
+"""From this share of the wells on, one date is run faster for all of them at once."""
+
+Answer = TypeVar("Answer")
+
+
+Groups: TypeAlias = np.ndarray | sparse.sparray
+"""A (groups, wells) mask."""
+
+
+@dataclass(frozen=True)
+class Effect:
+    """Scenario minus baseline in metres, with its band; NaN where there is no number."""
+
+    value: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+
+class PumpingEffects:
+    """Wells are rows of the study, and steps are positions on its timeline, carried up to 50 years on.
+
+    One serves any number of threads: what it keeps between questions is keyed by them, and never changed.
+    """
+
+    def __init__(
+        self, study: Study, drawdown: Drawdown, device: str = "auto", prepared: Prepared | None = None
+    ) -> None:
+        """Without what training has `prepared`, that is worked out now and held in memory."""
+        self.study, self.drawdown, self.device = study, drawdown, pick_device(device)
+        self._prepared = prepared = prepared or Prepared.of(study, drawdown)
+        self.schedule = Schedule(study, prepared.injecting, prepared.totals)
+        self.refusal = drawdown.refusal
+        """Why no well gets a number, or ""."""
+        excluded = study.wells["excluded"].to_numpy(object)
+        left_out = "This well is not modelled: " + excluded + "."
+        reasons = np.where(
+            (excluded != "") & ~drawdown.responds, left_out, np.array(REASONS)[drawdown.status]
+        )
+        self.reasons = pd.Series(reasons, study.wells.index, str)
+        """Why each well gets no number, or ""."""
+        self.numbered = drawdown.responds
+        self._responses = Responses(prepared, self.schedule, drawdown.rings, self.device)
+        self._departures = self._responses.tensor(drawdown.departures)
+        members = self._departures.transpose(0, 1)
+        self._covariances = members.mT @ members / max(len(self._departures), 1)
+        self._unit_values, self._unit_means = _kept(self._values, 2), _kept(self._means, 16)
+        self._terms = lru_cache(16)(self._signed_terms)
+
+    @cached_property
+    def ceiling(self) -> np.ndarray:
+        """(wells,) the level that a water table cannot pass; infinite for other wells."""
+        return np.full(len(self.numbered), np.inf)
+
+    def cautions(self, changes: Sequence[Change], steps: int) -> list[str]:
+        """What the answer over this many steps rests on, beyond the record: a sentence each."""
+        return []
+
+    def pumping_part(self, wells: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """(wells, steps) what all pumping does to the level, with no change: the pumping part of the simulation."""
+        return self._prepared.elastic[np.ix_(steps, wells)].T.astype(float)
+
+    def values(self, changes: Sequence[Change], wells: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """`effect(...).value`, without the cost of a band."""
+        values = np.zeros((len(wells), len(steps)))
+        for amount, pattern in chain(*self._terms_to(changes, steps)):
+            values += amount * self._unit_values(pattern, steps, wells)
+        values[~self.numbered[wells]] = np.nan
+        return values
+
+    def effect(
+        self, changes: Sequence[Change], wells: np.ndarray, steps: np.ndarray, confidence: float = CONFIDENCE
+    ) -> Effect:
+        """(wells, steps) arrays. Only what is asked for is evaluated."""
+        result = np.zeros((3, len(wells), len(steps)))
+        for terms in self._terms_to(changes, steps):
+            for part, slopes in self._run(terms, wells, steps):
+                variance = (self._covariances[wells[part]] @ slopes * slopes).sum(dim=1)
+                result[:, part] += _banded(slopes[:, 0], variance, confidence)
+        result[:, ~self.numbered[wells]] = np.nan
+        return Effect(*result)
+
+    def mean_effect(self, changes: Sequence[Change], groups: Groups, steps: np.ndarray) -> Effect:
+        """(groups, steps) mean over the wells with a number in each row of the mask."""
+        counted = sparse.csr_array(sparse.csr_array(groups, dtype=float).multiply(self.numbered))
+        counted.eliminate_zeros()
+        sizes = np.diff(counted.indptr)
+        result = np.zeros((3, len(sizes), len(steps)))
+        for terms in self._terms_to(changes, steps):
+            parts = [
+                amount * self._unit_means(pattern, steps, counted.indices, sizes) for amount, pattern in terms
+            ]
+            means = torch.stack(parts).sum(dim=0)
+            result += _banded(means[0], means[1:].square().mean(dim=0), CONFIDENCE)
+        result[:, sizes == 0] = np.nan
+        return Effect(*result)
+
+    def zone_rises(
+        self, wells: np.ndarray, steps: np.ndarray, course: np.ndarray | None = None
+    ) -> sparse.csr_array:
+        """(wells, zones) metres that each well has risen at its own step if one zone alone stops pumping, without
+        compaction. `course` is the share of that stop in each step after the record; its last value holds on."""
+        schedule, groups = self.schedule, self._prepared.groups
+        after = np.arange(max(steps.max(initial=0) + 1 - schedule.record, 1))
+        stopped = np.ones(len(after)) if course is None else np.asarray(course).take(after, mode="clip")
+        if not stopped.any():
+            return sparse.csr_array((len(wells), len(schedule.zones)))
+        pattern = Pattern.of(Places(), np.ones(len(schedule.groups)), np.pad(stopped, (schedule.record, 0)))
+        places = np.arange(len(groups)), schedule.zones.get_indexer(schedule.groups["zone"])[groups]
+        signs = -schedule.groups["sign"].to_numpy(float)[groups]
+        zones = sparse.csr_array((signs, places), (len(groups), len(schedule.zones)))
+        parts = self._responses.blocks(len(wells), self._prepared.recent.shape[1])
+        rises = [self._responses.by_source(pattern, wells[part], steps[part]) @ zones for part in parts]
+        return sparse.vstack([zones[:0], *rises], format="csr")
+
+    def _terms_to(self, changes: Sequence[Change], steps: np.ndarray) -> list[Terms]:
+        """In whole years past the record, so that the dates of one scenario share their patterns."""
+        record, per_year = self.schedule.record, self.study.timeline.per_year
+        years = -((record - 1 - steps.max(initial=record - 1)) // per_year)
+        return self._terms(tuple(changes), record + years * per_year)
+
+    def _signed_terms(self, changes: tuple[Change, ...], steps: int) -> list[Terms]:
+        amounts = self.schedule.amounts(changes, steps)
+        return [] if self.refusal else signed_terms(amounts)
+
+    def _values(self, pattern: Pattern, steps: np.ndarray, wells: np.ndarray) -> np.ndarray:
+        values = np.zeros((len(wells), len(steps)), np.float32)
+        for part, slopes in self._run([(1.0, pattern)], wells, steps, band=False):
+            values[part] = slopes[:, 0].cpu().numpy()
+        return values
+
+    def _means(
+        self, pattern: Pattern, steps: np.ndarray, wells: np.ndarray, sizes: np.ndarray
+    ) -> torch.Tensor:
+        """(1 + members, groups, steps) mean effect on runs of wells of these sizes, and each member's departure."""
+        owners = np.arange(len(sizes)).repeat(sizes)
+        sums = self._departures.new_zeros(1 + len(self._departures), len(sizes), len(steps))
+        for part, slopes in self._run([(1.0, pattern)], wells, steps):
+            groups, lengths = (found.tolist() for found in np.unique(owners[part], return_counts=True))
+            departures = self._departures[:, wells[part]].split(lengths, dim=1)
+            for group, own, moved in zip(groups, slopes.split(lengths), departures, strict=True):
+                sums[0, group] += own[:, 0].sum(dim=0)
+                sums[1:, group] += moved.flatten(1) @ own.flatten(0, 1)
+        return sums / self._responses.tensor(sizes.clip(1)[:, None])
+
+    def _run(
+        self, terms: Terms, wells: np.ndarray, steps: np.ndarray, band: bool = True
+    ) -> Iterator[tuple[slice, torch.Tensor]]:
+        """Blocks of (wells, parameters, steps): the effect, and then its derivatives by the other parameters."""
+        if not len(wells) or not len(steps):
+            return
+        responses, parameters = self._responses, self._departures.shape[-1] if band else 1
+        if len(steps) == 1 and len(wells) >= MAP_SHARE * len(self.numbered):
+            parts = [amount * responses.at(pattern, int(steps[0]), parameters) for amount, pattern in terms]
+            slopes = torch.stack(parts).sum(dim=0)[wells]
+            yield from ((part, slopes[part]) for part in responses.blocks(len(wells), len(self._departures)))
+            return
+        for part in responses.blocks(
+            len(wells), steps.max() + 1 - min(pattern.start for _, pattern in terms)
+        ):
+            parts = [
+                amount * responses.through(pattern, wells[part], steps, parameters)
+                for amount, pattern in terms
+            ]
+            slopes = torch.stack(parts).sum(dim=0)
+            # Once an effect has faded, what is left of the running sums is rounding, of either sign.
+            slopes[:, 0] *= slopes[:, 0] * terms[0][0] < 0
+            yield part, slopes
+
+
+def _kept(run: Callable[..., Answer], size: int) -> Callable[..., Answer]:
+    """`run(pattern, steps, *arrays)`, remembering its latest courses through time. They are dear to run, and
+    are exactly in proportion to a pattern's share. A single date, as on the map, is run every time."""
+    remembered = lru_cache(size)(lambda pattern, *lists: run(pattern, *(np.array(one, int) for one in lists)))
+
+    def answer(pattern: Pattern, *arrays: np.ndarray) -> Answer:
+        if len(arrays[0]) == 1:
+            return run(pattern, *arrays)
+        return remembered(pattern, *(tuple(array.tolist()) for array in arrays))
+
+    return answer
+
+
+def _banded(value: torch.Tensor, variance: torch.Tensor, confidence: float) -> np.ndarray:
+    """The value with the lower and upper edges of its log-normal band."""
+    relative = (variance.clamp(min=0).sqrt() / value.abs()).nan_to_num(0)
+    spread = (relative**2 + FORM_ERROR**2).sqrt().clamp(max=WIDEST)
+    factor = torch.exp(value.sign() * NormalDist().inv_cdf(confidence) * spread)
+    return torch.stack([value, value / factor, value * factor]).cpu().numpy()
