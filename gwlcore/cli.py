@@ -33,7 +33,7 @@ def main(arguments: list[str] | None = None) -> int:
     try:
         return args.run(args) or 0
     except InputError as error:
-        print(f"gwl: {error}", file=sys.stderr)
+        print(f"gwl: {error.message}", file=sys.stderr)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         print(

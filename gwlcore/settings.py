@@ -37,20 +37,26 @@ class Settings:
         return cls(**{key: value for key, value in options.items() if key not in DESCRIPTIONS + PER_CALL})
 
 
-def checked_options(options: Mapping[str, Any], origin: str = "The options") -> dict[str, Any]:
-    """Options under their Python names, without the unset ones. Unknown keys and bad values are refused."""
+def checked_options(options: Mapping[str, Any], origin: str = "") -> dict[str, Any]:
+    """Options under their Python names, without the unset ones. Unknown keys and bad values are refused.
+
+    `origin` is the file that they come from, if any.
+    """
     known = [field.name for field in fields(Settings)] + list(PER_CALL + DESCRIPTIONS)
     checked = {}
     for key, value in options.items():
         name = key.lower().replace("-", "_")
         if name not in known:
-            raise InputError(f"{origin}: {key!r} is not an option. Use one of {', '.join(known)}.")
+            raise InputError(
+                f"{origin and origin + ': '}{key!r} is not an option. Use one of {', '.join(known)}."
+            )
         if value is None or (name, value) == ("title", ""):
             continue
         try:
             checked[name] = _checked(name, value)
         except ValueError as error:
-            raise InputError(f"{origin}: {name.replace('_', '-')} is {value!r}, but {error}.") from None
+            named = f"{origin}: {key}" if origin else f"--{name.replace('_', '-')}"
+            raise InputError(f"{named} is {value!r}, but {error}.") from None
     return checked
 
 

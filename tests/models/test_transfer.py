@@ -109,7 +109,7 @@ def test_a_well_too_new_to_train_on_is_forecast_from_its_sources(study, model):
 
 def test_another_study_serves_a_lone_well_but_only_with_its_earlier_years(study):
     lone = replace(study, wells=study.wells.assign(excluded=[""] + ["no"] * 11))
-    with pytest.raises(UnsupportedError, match="--source"):
+    with pytest.raises(UnsupportedError, match="`source`"):
         fit(lone)
     assert len(fit(lone, source=study).fits_[0]["sources"]) == 11
     assert len(Source.of(lone, study, 60, []).study.timeline) == 60
