@@ -15,18 +15,19 @@ OTHER_AQUIFER_WEIGHT = 0.1
 PAIRS_AT_ONCE = 4_000_000
 
 
-def driver_anomaly(study: Study, name: str, wells: np.ndarray, trained_to: int) -> np.ndarray:
-    """(wells, steps) departures from normal. Weather is kriged to wells that have none of their own."""
+def driver_anomaly(study: Study, name: str, wells: np.ndarray) -> np.ndarray:
+    """(wells, steps) departures from the seasonal normal; NaN at a well that lacks the driver."""
     driver = study.drivers[name]
+    return driver.at(wells) - driver.normal_at(wells, study.timeline)
 
-    def anomaly(rows: np.ndarray) -> np.ndarray:
-        return driver.at(rows) - driver.normal_at(rows, study.timeline)
 
-    values = anomaly(wells).astype(float)
+def kriged_anomaly(study: Study, name: str, wells: np.ndarray, trained_to: int) -> np.ndarray:
+    """As `driver_anomaly`. A well that lacks the driver gets the others' weather, kriged, or else zero."""
+    values = driver_anomaly(study, name, wells).astype(float)
     lacking = np.isnan(values[:, 0])
     if name in WEATHER and lacking.any():
-        stations = np.flatnonzero(np.isfinite(driver.values[:, 0]))
-        xy, known = Plane(study.wells).metres(study.wells), anomaly(stations)
+        stations = np.flatnonzero(np.isfinite(study.drivers[name].values[:, 0]))
+        xy, known = Plane(study.wells).metres(study.wells), driver_anomaly(study, name, stations)
         values[lacking] = kriging_weights(xy[stations], known[:, :trained_to], xy[wells[lacking]]) @ known
     return np.nan_to_num(values)
 

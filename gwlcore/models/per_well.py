@@ -12,8 +12,8 @@ from safetensors.numpy import load_file
 
 from gwlcore.files.arrays import Arrays, save_arrays
 from gwlcore.models.base import Request
-from gwlcore.models.exposure import extraction
 from gwlcore.models.features import earlier, fading_mean
+from gwlcore.models.local_stresses import driver_anomaly, extraction
 from gwlcore.study.chunks import BLOCK_VALUES, chunks
 from gwlcore.study.study import WEATHER, Study
 from gwlcore.study.timeline import STEP_DAYS, Timeline
@@ -46,7 +46,7 @@ def stresses(study: Study, wells: np.ndarray, names: Sequence[str]) -> np.ndarra
     found = np.full((len(wells), len(names), len(timeline)), np.nan)
     for number, name in enumerate(names):
         if driver := study.drivers.get(name):
-            values = driver.at(wells) - driver.normal_at(wells, timeline)
+            values = driver_anomaly(study, name, wells)
             values[driver.filled[wells if len(driver.filled) > 1 else 0 * wells]] = np.nan
         elif name == PUMPING and study.pumping:
             values = extraction(study, wells, PUMPING_BANDWIDTH_M)

@@ -9,12 +9,13 @@ from hypothesis import strategies as st
 from sklearn.svm import SVR
 
 from gwlcore.models.base import WEATHER_MODES, Options, Request
-from gwlcore.models.exposure import driver_anomaly, extraction
+from gwlcore.models.donors import filled_from_donors
+from gwlcore.models.local_stresses import extraction, kriged_anomaly
 from gwlcore.models.stack.blend import blend_weights
 from gwlcore.models.stack.checks import residual_checks
 from gwlcore.models.stack.members import SupportVectors
 from gwlcore.models.stack.model import Stack
-from gwlcore.models.stack.preparation import refilled, without_outliers
+from gwlcore.models.stack.preparation import without_outliers
 from gwlcore.models.stack.selection import select_inputs
 from gwlcore.study.load import load_study
 from tests.simulated import simulated_tables, write_study
@@ -123,8 +124,8 @@ def test_extraction_weighs_pumps_by_distance_and_aquifer(study):
 def test_a_well_without_weather_gets_it_from_its_neighbours(study):
     rain, well = study.drivers["precipitation_mm"], np.array([0])
     lacking = replace(rain, values=np.where(np.arange(12)[:, None] == 0, np.nan, rain.values))
-    true = driver_anomaly(study, "precipitation_mm", well, 100)
-    kriged = driver_anomaly(
+    true = kriged_anomaly(study, "precipitation_mm", well, 100)
+    kriged = kriged_anomaly(
         replace(study, drivers={"precipitation_mm": lacking}), "precipitation_mm", well, 100
     )
     assert np.corrcoef(true, kriged)[0, 1] > 0.95
@@ -137,7 +138,7 @@ def test_an_outlier_and_a_gap_are_refilled_from_a_similar_well(seed):
     levels = true.copy()
     levels[1, 30], levels[1:, 50:55], levels[0, :5] = 150, np.nan, np.nan
     true[2, 50:55], true[0, :5] = np.nan, np.nan
-    np.testing.assert_allclose(refilled(without_outliers(levels)), true)
+    np.testing.assert_allclose(filled_from_donors(without_outliers(levels), 1), true)
 
 
 def test_selection_drops_the_redundant_the_constant_and_the_uninformative():

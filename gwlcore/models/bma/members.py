@@ -25,7 +25,7 @@ ELM_PENALTY = 0.1
 
 
 @dataclass(frozen=True)
-class Sizes:
+class BmaSizes:
     rows: int
     leads: int
     trees: int
@@ -37,7 +37,7 @@ class Sizes:
 
 
 def fit_well(
-    well: int, scaling: Arrays, inputs: np.ndarray, targets: np.ndarray, sizes: Sizes, seed: int
+    well: int, scaling: Arrays, inputs: np.ndarray, targets: np.ndarray, sizes: BmaSizes, seed: int
 ) -> tuple[int, Arrays]:
     """The well with its whole fit. `inputs` is (rows, columns) in order of time; `targets` is (rows, leads)."""
     hidden = _best(fit_elm, elm, {"hidden": sizes.hidden}, inputs, targets, seed=seed)

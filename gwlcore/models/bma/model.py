@@ -15,7 +15,7 @@ from gwlcore.models import per_well
 from gwlcore.models.base import Forecast, Model, Request
 from gwlcore.models.baselines.seasonal import Seasonal
 from gwlcore.models.bma import FACTS
-from gwlcore.models.bma.members import Sizes, fit_well, predict_members
+from gwlcore.models.bma.members import BmaSizes, fit_well, predict_members
 from gwlcore.models.bma.mixture import MEMBERS, lasting_bias, moments, posterior
 from gwlcore.models.bma.tables import fit_tables, interval_tables
 from gwlcore.models.features import annual_waves, change_over, earlier, fading_mean
@@ -25,10 +25,26 @@ from gwlcore.study.chunks import SMALLEST_DEVIATION, chunks, mean_and_deviation
 from gwlcore.study.study import Study
 
 SIZES = {
-    "quick": Sizes(300, 3, 16, (25, 60), (2, 8), (0.25,), (0.33,)),
-    "standard": Sizes(700, 4, 30, (25, 50, 100), (2, 8), (0.25, 1), (0.15, 0.4)),
-    "paper": Sizes(
-        1500, 12, 100, range(5, 101, 5), (2, 8, 32, 128), (0.05, 0.125, 0.25, 0.5, 1), (0.1, 0.2, 0.4)
+    "quick": BmaSizes(
+        rows=300, leads=3, trees=16, hidden=(25, 60), penalties=(2, 8), widths=(0.25,), input_shares=(0.33,)
+    ),
+    "standard": BmaSizes(
+        rows=700,
+        leads=4,
+        trees=30,
+        hidden=(25, 50, 100),
+        penalties=(2, 8),
+        widths=(0.25, 1),
+        input_shares=(0.15, 0.4),
+    ),
+    "paper": BmaSizes(
+        rows=1500,
+        leads=12,
+        trees=100,
+        hidden=range(5, 101, 5),
+        penalties=(2, 8, 32, 128),
+        widths=(0.05, 0.125, 0.25, 0.5, 1),
+        input_shares=(0.1, 0.2, 0.4),
     ),
 }
 LAGS = (1, 2, 3)

@@ -14,22 +14,33 @@ from gwlcore.files.arrays import Arrays
 from gwlcore.metrics import score
 from gwlcore.models import per_well
 from gwlcore.models.base import Forecast, Model, Request
+from gwlcore.models.batched_training import curve_table, repays_cores
 from gwlcore.models.cnn import FACTS
 from gwlcore.models.cnn.network import Shape, monte_carlo
 from gwlcore.models.cnn.repair import repaired
-from gwlcore.models.cnn.search import SETTINGS, Examples, Sizes, search
+from gwlcore.models.cnn.search import SETTINGS, CnnSizes, Examples, search
 from gwlcore.models.cnn.weather import LONGEST_WINDOW, WellWeather, channel_names
 from gwlcore.models.features import annual_waves
-from gwlcore.models.fleet import curve_table, repays_cores
 from gwlcore.models.per_well import bounded
 from gwlcore.parallel import spread, task_device
 from gwlcore.study.chunks import mean_and_deviation
 from gwlcore.study.study import Study
 
 SIZES = {
-    "quick": Sizes(4, 12, 5, 6e-3, Shape(LONGEST_WINDOW, 16, 16), (5, 6)),
-    "standard": Sizes(8, 30, 8, 3e-3, Shape(LONGEST_WINDOW, 32, 32), (4, 6)),
-    "paper": Sizes(40, 100, 15, 1e-3, Shape(LONGEST_WINDOW, 256, 256), (2, 8)),
+    "quick": CnnSizes(
+        trials=4, epochs=12, patience=5, rate=6e-3, largest=Shape(LONGEST_WINDOW, 16, 16), batch_powers=(5, 6)
+    ),
+    "standard": CnnSizes(
+        trials=8, epochs=30, patience=8, rate=3e-3, largest=Shape(LONGEST_WINDOW, 32, 32), batch_powers=(4, 6)
+    ),
+    "paper": CnnSizes(
+        trials=40,
+        epochs=100,
+        patience=15,
+        rate=1e-3,
+        largest=Shape(LONGEST_WINDOW, 256, 256),
+        batch_powers=(2, 8),
+    ),
 }
 FEWEST_YEARS = 2
 TREND_MONTHS = 9
@@ -166,7 +177,7 @@ def _prepare(study: Study, well: int, levels: np.ndarray, validation_from: int) 
     return fit, windows, levels.astype(np.float32)
 
 
-def _fit_block(wells: dict[int, Prepared], sizes: Sizes, seed: int, device: str) -> dict[int, Arrays]:
+def _fit_block(wells: dict[int, Prepared], sizes: CnnSizes, seed: int, device: str) -> dict[int, Arrays]:
     if not wells:
         return {}
     fits, windows, levels = zip(*wells.values(), strict=True)

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from gwlcore.files.arrays import Arrays
-from gwlcore.models.fleet import Weights, layer
+from gwlcore.models.batched_training import Weights, layer
 
 KERNEL = 3
 DROPOUT = 0.5

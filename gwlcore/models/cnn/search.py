@@ -12,8 +12,8 @@ from torch import Tensor
 
 from gwlcore.files.arrays import Arrays
 from gwlcore.metrics import score
+from gwlcore.models.batched_training import Batches, Picker, Schedule, Weights, mean_loss, train_together
 from gwlcore.models.cnn.network import DROPOUT, Shape, head, pooled, starting_weights, trimmed
-from gwlcore.models.fleet import Batches, Picker, Schedule, Weights, mean_loss, train_together
 
 EXAMPLES_PER_EPOCH = 384
 MOST_JUDGED = 72
@@ -21,7 +21,7 @@ SETTINGS = ("window", "filters", "dense", "batch_size")
 
 
 @dataclass(frozen=True)
-class Sizes:
+class CnnSizes:
     trials: int
     epochs: int
     patience: int
@@ -40,7 +40,7 @@ class Examples:
     validation_from: int
 
 
-def search(examples: Examples, sizes: Sizes, seeds: list[int], seed: int) -> list[Arrays]:
+def search(examples: Examples, sizes: CnnSizes, seeds: list[int], seed: int) -> list[Arrays]:
     """Each well's best network, with its `settings`, its training `curve` and every trial's `objectives`."""
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     largest, studies = sizes.largest, []
@@ -84,7 +84,7 @@ class _Trial:
         within = np.arange(largest.window) < np.array([shape.window for shape in shapes])[:, None]
         self.within = torch.tensor(within[:, None, :, None], dtype=torch.float32, device=self.device)
 
-    def run(self, sizes: Sizes, batch: int, seed: int) -> tuple[list[Arrays], np.ndarray]:
+    def run(self, sizes: CnnSizes, batch: int, seed: int) -> tuple[list[Arrays], np.ndarray]:
         cut, steps = self.examples.validation_from, self.examples.levels.shape[1]
         held_out = torch.tensor(
             np.linspace(cut, steps - 1, min(MOST_JUDGED, steps - cut)).astype(int), device=self.device

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from gwlcore.models.local_stresses import driver_anomaly
 from gwlcore.models.per_well import month_steps
 from gwlcore.study.study import Study
 
@@ -33,7 +34,7 @@ class WellWeather:
         ]
         drivers = [study.drivers[name] for name in names]
         normals = np.array([d.normals[well % len(d.normals), seasons] for d in drivers], float).T
-        departures = np.array([d.at(row)[0] for d in drivers]).T - normals[self.lead_in :]
+        departures = np.array([driver_anomaly(study, name, row)[0] for name in names], float).T
         departures = np.pad(departures, ((self.lead_in, 0), (0, 0)))
         self.normal, self.departure = (
             np.nan_to_num(values).cumsum(axis=0) for values in (normals, departures)

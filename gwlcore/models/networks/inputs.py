@@ -7,8 +7,8 @@ from functools import cached_property
 
 import numpy as np
 
-from gwlcore.models.exposure import extraction
 from gwlcore.models.features import harmonics, smoothed
+from gwlcore.models.local_stresses import extraction
 from gwlcore.models.signals import LEVELS, SEASON, signals
 from gwlcore.study.study import Study
 
@@ -22,7 +22,7 @@ LARGEST_INPUT = 8.0
 
 
 @dataclass(frozen=True)
-class Layout:
+class WindowLayout:
     """The shape of a network's inputs. Every input is 0 when it is unknown or as usual."""
 
     look_back: int
@@ -62,7 +62,9 @@ def driving(study: Study, wells: np.ndarray) -> tuple[list[str], np.ndarray]:
     return sources + [PUMPING] * len(bandwidths), np.hstack([series, pumped.astype(np.float32)])
 
 
-def anomalies(study: Study, series: np.ndarray, normal: np.ndarray, deviation: np.ndarray) -> np.ndarray:
+def standardised_signals(
+    study: Study, series: np.ndarray, normal: np.ndarray, deviation: np.ndarray
+) -> np.ndarray:
     """Signals as standardised departures from their seasonal normal; 0 where a well lacks one."""
     departure = (series - normal @ harmonics(study.timeline).T) / deviation[..., None]
     # A driver that barely varied in training must not swamp the forecast when it does.

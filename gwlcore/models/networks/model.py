@@ -21,9 +21,9 @@ from gwlcore.explain.shapley import shap_table, shapley_values
 from gwlcore.files.arrays import save_arrays
 from gwlcore.metrics import score
 from gwlcore.models.base import WEATHER_MODES, Forecast, Model, Request
-from gwlcore.models.networks.inputs import LEAD, LOOK_BACK, Layout, driver_decays, driving
+from gwlcore.models.networks.inputs import LEAD, LOOK_BACK, WindowLayout, driver_decays, driving
 from gwlcore.models.networks.network import Network
-from gwlcore.models.networks.training import Sizes, train
+from gwlcore.models.networks.training import NetworkSizes, train
 from gwlcore.models.networks.wells import FEWEST_READINGS, Wells, learn_wells
 from gwlcore.models.networks.windows import ATTRIBUTES, Series, Windows
 from gwlcore.models.signals import LEVELS, SEASON
@@ -43,11 +43,11 @@ Reading = Callable[[Network, Windows], torch.Tensor]
 class GlobalModel(Model):
     """A subclass gives its sizes and builds its network."""
 
-    SIZES: ClassVar[dict[Effort, Sizes]]
+    SIZES: ClassVar[dict[Effort, NetworkSizes]]
     networks_: dict[int, Network]
 
     @abstractmethod
-    def build(self, sizes: Sizes, seed: int) -> Network:
+    def build(self, sizes: NetworkSizes, seed: int) -> Network:
         """An untrained network for `layout_`."""
 
     def fit(self, study: Study, validation_from: int) -> Self:
@@ -55,7 +55,7 @@ class GlobalModel(Model):
         wells = self._trainable(study, validation_from)
         decays = driver_decays(timeline.step_days)
         static, self.wells_ = learn_wells(study, validation_from, options.horizon, decays)
-        self.layout_ = Layout(
+        self.layout_ = WindowLayout(
             look_back=LOOK_BACK[timeline.step],
             horizon=options.horizon,
             per_year=timeline.per_year,
@@ -114,7 +114,7 @@ class GlobalModel(Model):
 
     def load(self, folder: Path) -> Self:
         settings = json.loads((folder / "network.json").read_bytes())
-        self.layout_, self.sizes_ = Layout(**settings["layout"]), Sizes(**settings["sizes"])
+        self.layout_, self.sizes_ = WindowLayout(**settings["layout"]), NetworkSizes(**settings["sizes"])
         self.wells_ = Wells(**load_file(folder / "wells.safetensors"))
         self._build_all(pick_device(self.options.device))
         load_network(nn.ModuleList(self.networks_.values()), folder / "networks.safetensors")

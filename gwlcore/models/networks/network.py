@@ -8,7 +8,7 @@ from functools import cache
 import torch
 from torch import nn
 
-from gwlcore.models.networks.inputs import Layout
+from gwlcore.models.networks.inputs import WindowLayout
 from gwlcore.models.networks.windows import Windows
 
 QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
@@ -19,7 +19,7 @@ OUTPUTS = len(QUANTILES) + 1
 class Network(nn.Module, ABC):
     """Maps `Windows` to the (windows, leads, `QUANTILES`) change in level, in each well's own unit."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: WindowLayout) -> None:
         super().__init__()
         self.gains = nn.Linear(static_width(layout), 2 * len(layout.columns))
         for parameter in self.gains.parameters():
@@ -46,7 +46,7 @@ class Network(nn.Module, ABC):
         return windows.past * past, windows.future * future
 
 
-def static_width(layout: Layout) -> int:
+def static_width(layout: WindowLayout) -> int:
     return max(len(layout.static), 1)
 
 

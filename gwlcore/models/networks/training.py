@@ -35,7 +35,7 @@ HeldOut = list[tuple[Windows, torch.Tensor]]
 
 
 @dataclass(frozen=True)
-class Sizes:
+class NetworkSizes:
     """One network at one effort."""
 
     seeds: int
@@ -57,7 +57,7 @@ class Sizes:
 class Learner:
     """One seed. `best` is the average of its weights at the round with the lowest validation loss."""
 
-    def __init__(self, network: Network, seed: int, sizes: Sizes, total_steps: int) -> None:
+    def __init__(self, network: Network, seed: int, sizes: NetworkSizes, total_steps: int) -> None:
         self.network, self.seed, self.sizes, self.total_steps = network.train(), seed, sizes, total_steps
         self.random = np.random.default_rng(seed)
         # Only the optimiser's state travels between rounds, since pickling loses Ranger's settings.
@@ -107,8 +107,8 @@ class Learner:
 
     def _batches(self, series: Series, validation_from: int) -> Iterator[tuple[np.ndarray, ...]]:
         """Drawn on the host, so that every device trains on the same ones."""
-        layout, size = series.layout, self.sizes.batch
         rows, origins = series.examples(0, validation_from)
+        layout, size = series.layout, min(self.sizes.batch, len(rows))
         # Aquifers and their use change, so recent years are drawn more often.
         cumulative = np.cumsum(0.5 ** ((origins.max() - origins) / (HALF_LIFE_YEARS * layout.per_year)))
         blur = min(1, (SHORT_RECORD_YEARS * layout.per_year * len(series.start) / len(rows)) ** 2)
@@ -138,7 +138,7 @@ class Learner:
 
 def train(
     networks: dict[int, Network],
-    sizes: Sizes,
+    sizes: NetworkSizes,
     blocks: list[np.ndarray],
     series_of: Callable[[np.ndarray], Series],
     validation_from: int,

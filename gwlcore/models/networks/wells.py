@@ -9,7 +9,7 @@ import pandas as pd
 
 from gwlcore.explain.shapley import plain_name
 from gwlcore.models.features import encoded, fit_harmonics, harmonics, smoothed
-from gwlcore.models.networks.inputs import anomalies, driving
+from gwlcore.models.networks.inputs import driving, standardised_signals
 from gwlcore.study.chunks import SMALLEST_DEVIATION, chunks, mean_and_deviation
 from gwlcore.study.study import Study
 
@@ -101,7 +101,7 @@ def _statistics(
     signal_deviation[signal_deviation <= np.maximum(SMALLEST_DEVIATION, 1e-4 * np.abs(normal[..., 0]))] = (
         np.inf
     )
-    signal = anomalies(study, series, normal, signal_deviation)
+    signal = standardised_signals(study, series, normal, signal_deviation)
     persistence = _correlation(signal[..., 1:validation_from], signal[..., : validation_from - 1]).clip(0)
 
     size, count = np.zeros((2, len(wells), horizon))

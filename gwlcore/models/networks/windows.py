@@ -12,10 +12,10 @@ from gwlcore.models.features import annual_waves, smoothed
 from gwlcore.models.networks.inputs import (
     LEVEL_COLUMNS,
     PUMPING,
-    Layout,
-    anomalies,
+    WindowLayout,
     driving,
     level_columns,
+    standardised_signals,
 )
 from gwlcore.models.networks.wells import Wells
 from gwlcore.study.study import Study
@@ -45,7 +45,7 @@ class Series:
     GPU_BATCH = 8192
 
     def __init__(
-        self, layout: Layout, learned: Wells, study: Study, wells: np.ndarray, device: torch.device
+        self, layout: WindowLayout, learned: Wells, study: Study, wells: np.ndarray, device: torch.device
     ) -> None:
         self.layout, self.device = layout, device
         self.batch = self.GPU_BATCH if device.type == "cuda" else self.BATCH
@@ -123,7 +123,7 @@ class Series:
         return torch.as_tensor(values, dtype=torch.float32, device=self.device)
 
 
-def _padded_record(layout: Layout, learned: Wells, study: Study, wells: np.ndarray) -> np.ndarray:
+def _padded_record(layout: WindowLayout, learned: Wells, study: Study, wells: np.ndarray) -> np.ndarray:
     """(wells, steps, columns), padded at both ends so that every step can be an origin."""
     first, timeline, decays = layout.look_back - 1, study.timeline, np.array(layout.decays)
     values = np.zeros((len(wells), first + len(timeline) + layout.horizon, len(layout.columns)), np.float32)
@@ -134,7 +134,7 @@ def _padded_record(layout: Layout, learned: Wells, study: Study, wells: np.ndarr
         record[..., :LEVEL_COLUMNS] = level_columns(study.levels[wells], *scales, timeline.step_days)
     record[..., LEVEL_COLUMNS : LEVEL_COLUMNS + 4] = annual_waves(timeline)
     series, driven = driving(study, wells)[1], record[..., layout.driven]
-    signal = anomalies(study, series, learned.normal[wells], learned.signal_deviation[wells])
+    signal = standardised_signals(study, series, learned.normal[wells], learned.signal_deviation[wells])
     for number, decay in enumerate(decays):
         driven[..., number :: len(decays)] = _size(decay) * smoothed(signal, decay).mT
     return values

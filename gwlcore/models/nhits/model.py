@@ -12,10 +12,10 @@ from neuralforecast.models import NHITS
 from pytorch_lightning.utilities.seed import isolate_rng
 from torch import nn
 
-from gwlcore.models.networks.inputs import Layout
+from gwlcore.models.networks.inputs import WindowLayout
 from gwlcore.models.networks.model import GlobalModel
 from gwlcore.models.networks.network import OUTPUTS, Network, static_width, stretched
-from gwlcore.models.networks.training import Sizes
+from gwlcore.models.networks.training import NetworkSizes
 from gwlcore.models.networks.windows import GAP, Windows
 from gwlcore.models.nhits import FACTS
 from gwlcore.settings import Effort
@@ -30,7 +30,7 @@ logging.getLogger("lightning_fabric.utilities.seed").setLevel(logging.WARNING)
 class Basis(nn.Module):
     """The library's split of a block's output into backcast and knots, interpolated by `stretched`."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: WindowLayout) -> None:
         super().__init__()
         self.look_back, self.horizon = layout.look_back, layout.horizon
 
@@ -43,7 +43,7 @@ class NHitsNetwork(Network):
     """The library flattens every exogenous series over the whole window, which would give it thousands of
     inputs to overfit. It gets the drivers' fading means at the origin, and a few blends of their future."""
 
-    def __init__(self, layout: Layout, sizes: Sizes, seed: int) -> None:
+    def __init__(self, layout: WindowLayout, sizes: NetworkSizes, seed: int) -> None:
         super().__init__(layout)
         columns = len(layout.columns)
         self.blends = nn.Linear(columns, FUTURE_SERIES)
@@ -81,11 +81,30 @@ class NHitsNetwork(Network):
 
 class NHits(GlobalModel):
     facts = FACTS
-    SIZES: ClassVar[dict[Effort, Sizes]] = {
-        "quick": Sizes(3, 96, 128, 6, (60, 900), 1.5e-2, 0.15),
-        "standard": Sizes(4, 128, 256, 15, (300, 2100), 8e-3, 0.15),
-        "paper": Sizes(10, 512, 1024, 10, (1000, 50_000), 2e-3, 0.2, dropout=0.2),
+    SIZES: ClassVar[dict[Effort, NetworkSizes]] = {
+        "quick": NetworkSizes(
+            seeds=3, hidden=96, batch=128, epochs=6, steps=(60, 900), learning_rate=1.5e-2, weight_decay=0.15
+        ),
+        "standard": NetworkSizes(
+            seeds=4,
+            hidden=128,
+            batch=256,
+            epochs=15,
+            steps=(300, 2100),
+            learning_rate=8e-3,
+            weight_decay=0.15,
+        ),
+        "paper": NetworkSizes(
+            seeds=10,
+            hidden=512,
+            batch=1024,
+            epochs=10,
+            steps=(1000, 50_000),
+            learning_rate=2e-3,
+            weight_decay=0.2,
+            dropout=0.2,
+        ),
     }
 
-    def build(self, sizes: Sizes, seed: int) -> Network:
+    def build(self, sizes: NetworkSizes, seed: int) -> Network:
         return NHitsNetwork(self.layout_, sizes, seed)

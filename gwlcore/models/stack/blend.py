@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-from scipy.optimize import nnls
 from sklearn.linear_model import Ridge
 
 from gwlcore.device import pick_device
 from gwlcore.models.base import Options
-from gwlcore.models.stack.members import SIZES, Member, Network, Sizes, make_members
+from gwlcore.models.convex import convex_weights
+from gwlcore.models.stack.members import SIZES, Member, Network, StackSizes, make_members
 from gwlcore.models.storage import load_estimators, save_estimators
 from gwlcore.parallel import spread
 from gwlcore.study.chunks import mean_and_deviation
@@ -89,7 +89,7 @@ class Blend:
 
 
 def _fit_members(
-    rows: np.ndarray, target: np.ndarray, sizes: Sizes, seed: int
+    rows: np.ndarray, target: np.ndarray, sizes: StackSizes, seed: int
 ) -> tuple[Ridge, dict[str, Member]]:
     line, members = Ridge(SHRINKAGE * len(rows)).fit(rows, target), make_members(rows.shape[1], sizes, seed)
     for member, start in zip(members.values(), _starts(line, members, rows).T, strict=True):
@@ -104,9 +104,5 @@ def _starts(line: Ridge, members: dict[str, Member], rows: np.ndarray) -> np.nda
 
 def blend_weights(errors: np.ndarray) -> np.ndarray:
     """The weighted average of the members with the least squared error, drawn gently towards equal shares."""
-    count = errors.shape[1]
-    size = np.sqrt((errors.mean(axis=1) ** 2).sum()) + 1e-9
-    # With the weights' sum as one more equation, the solution is the best average up to a factor.
-    system = np.vstack([errors / size, np.sqrt(PULL_TO_EQUAL) * np.eye(count), np.ones(count)])
-    weights = nnls(system, np.r_[np.zeros(len(system) - 1), 1])[0]
-    return weights / weights.sum()
+    products = errors.T @ errors / max((errors.mean(axis=1) ** 2).sum(), 1e-18)
+    return convex_weights(products[None] + PULL_TO_EQUAL * np.eye(len(products)))[0]

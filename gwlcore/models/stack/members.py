@@ -26,7 +26,7 @@ ROWS_AT_ONCE = {"cpu": 2048, "cuda": 131_072}
 
 
 @dataclass(frozen=True)
-class Sizes:
+class StackSizes:
     """Caps that keep the cost of fitting, and of one forecast, the same on a network of any size."""
 
     rows: int
@@ -40,9 +40,36 @@ class Sizes:
 
 
 SIZES = {
-    "quick": Sizes(16_000, 2, 2_000, 1_200, 20, 80, 300, 1),
-    "standard": Sizes(40_000, 3, 4_000, 2_500, 40, 200, 800, 2),
-    "paper": Sizes(200_000, 5, 20_000, 10_000, 200, 600, 4_000, 5),
+    "quick": StackSizes(
+        rows=16_000,
+        folds=2,
+        neighbour_rows=2_000,
+        kernel_rows=1_200,
+        trees=20,
+        boosting_rounds=80,
+        network_steps=300,
+        shap_rounds=1,
+    ),
+    "standard": StackSizes(
+        rows=40_000,
+        folds=3,
+        neighbour_rows=4_000,
+        kernel_rows=2_500,
+        trees=40,
+        boosting_rounds=200,
+        network_steps=800,
+        shap_rounds=2,
+    ),
+    "paper": StackSizes(
+        rows=200_000,
+        folds=5,
+        neighbour_rows=20_000,
+        kernel_rows=10_000,
+        trees=200,
+        boosting_rounds=600,
+        network_steps=4_000,
+        shap_rounds=5,
+    ),
 }
 
 
@@ -145,7 +172,7 @@ class Network:
         load_network(self.layers, stem.with_suffix(".safetensors"))
 
 
-def make_members(columns: int, sizes: Sizes, seed: int) -> dict[str, Member]:
+def make_members(columns: int, sizes: StackSizes, seed: int) -> dict[str, Member]:
     with own_randomness(seed, torch.device("cpu")):
         mlp = nn.Sequential(nn.Linear(columns, 64), nn.SiLU(), nn.Linear(64, 32), nn.SiLU(), nn.Linear(32, 1))
         cnn = nn.Sequential(

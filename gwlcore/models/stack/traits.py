@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from gwlcore.files.arrays import Arrays
-from gwlcore.models.exposure import driver_anomaly, extraction
 from gwlcore.models.features import encoded, fit_harmonics, harmonics, smoothed
+from gwlcore.models.local_stresses import extraction, kriged_anomaly
 from gwlcore.study.chunks import chunks
 from gwlcore.study.cleaning.spikes import carry_forward
 from gwlcore.study.study import WEATHER, Study
@@ -56,7 +56,7 @@ class Traits:
     def anomalies(self, study: Study, wells: np.ndarray) -> dict[str, np.ndarray]:
         """(wells, steps) departures from normal of each driver and of pumping."""
         names = [name for name in self.responses if name != PUMPING]
-        found = {name: driver_anomaly(study, name, wells, self.trained_to) for name in names}
+        found = {name: kriged_anomaly(study, name, wells, self.trained_to) for name in names}
         if PUMPING in self.responses:
             usual = self.usual_pumping[wells] @ harmonics(study.timeline).T
             found[PUMPING] = np.nan_to_num(extraction(study, wells, self.bandwidth_m) - usual)
@@ -92,7 +92,7 @@ def _learn_block(
         anomaly, usual, mean = _pumping(study, wells, bandwidth_m)
         responses[PUMPING], rise = _response(anomaly, rise, timeline, PUMPING_EVIDENCE)
     for name in sorted(study.drivers, key=lambda name: (*WEATHER, name).index(name)):
-        anomaly = driver_anomaly(study, name, wells, len(timeline))
+        anomaly = kriged_anomaly(study, name, wells, len(timeline))
         responses[name], rise = _response(anomaly, rise, timeline, DRIVER_EVIDENCE)
     return own | {"usual_pumping": usual, "mean_pumping": mean}, responses
 

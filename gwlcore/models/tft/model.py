@@ -17,10 +17,10 @@ from pytorch_forecasting.models.temporal_fusion_transformer.sub_modules import (
 from torch import nn
 
 from gwlcore.models.base import Request
-from gwlcore.models.networks.inputs import LEAD, Layout
+from gwlcore.models.networks.inputs import LEAD, WindowLayout
 from gwlcore.models.networks.model import GlobalModel
 from gwlcore.models.networks.network import OUTPUTS, Network, stretched
-from gwlcore.models.networks.training import Sizes
+from gwlcore.models.networks.training import NetworkSizes
 from gwlcore.models.networks.windows import Windows
 from gwlcore.models.signals import LEVELS
 from gwlcore.models.tft import FACTS
@@ -37,7 +37,7 @@ class Variables(nn.Module):
     means. The library would give each column a gated network of its own, at ten times the cost.
     """
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: WindowLayout) -> None:
         super().__init__()
         self.layout = layout
         # Keys are numbered, since a user's column name may not be a valid name for a torch module.
@@ -95,7 +95,7 @@ class UnscaledTft(TemporalFusionTransformer):
 
 
 class TftNetwork(Network):
-    def __init__(self, layout: Layout, sizes: Sizes) -> None:
+    def __init__(self, layout: WindowLayout, sizes: NetworkSizes) -> None:
         super().__init__(layout)
         variables, hidden = Variables(layout), sizes.hidden
         runs = variables.static | variables.varying
@@ -160,13 +160,26 @@ class TftNetwork(Network):
 
 class Tft(GlobalModel):
     facts = FACTS
-    SIZES: ClassVar[dict[Effort, Sizes]] = {
-        "quick": Sizes(2, 24, 96, 3, (60, 420), 2e-2, 0.05),
-        "standard": Sizes(3, 32, 128, 10, (300, 1320), 2e-2, 0.05),
-        "paper": Sizes(10, 64, 4096, 10, (1000, 50_000), 1e-2, 0.05, dropout=0.2),
+    SIZES: ClassVar[dict[Effort, NetworkSizes]] = {
+        "quick": NetworkSizes(
+            seeds=2, hidden=24, batch=96, epochs=3, steps=(60, 420), learning_rate=2e-2, weight_decay=0.05
+        ),
+        "standard": NetworkSizes(
+            seeds=3, hidden=32, batch=128, epochs=10, steps=(300, 1320), learning_rate=2e-2, weight_decay=0.05
+        ),
+        "paper": NetworkSizes(
+            seeds=10,
+            hidden=64,
+            batch=4096,
+            epochs=10,
+            steps=(1000, 50_000),
+            learning_rate=1e-2,
+            weight_decay=0.05,
+            dropout=0.2,
+        ),
     }
 
-    def build(self, sizes: Sizes, seed: int) -> Network:
+    def build(self, sizes: NetworkSizes, seed: int) -> Network:
         return TftNetwork(self.layout_, sizes)
 
     def explain(self, study: Study, request: Request) -> dict[str, pd.DataFrame]:

@@ -14,9 +14,9 @@ from gwlcore.explain.shapley import plain_name
 from gwlcore.files.arrays import Arrays
 from gwlcore.models import per_well
 from gwlcore.models.base import Forecast, Model, Request
-from gwlcore.models.fleet import Schedule, curve_table, repays_cores
+from gwlcore.models.batched_training import Schedule, curve_table, repays_cores
 from gwlcore.models.transfer import FACTS
-from gwlcore.models.transfer.parents import Block, Sizes, Source, fit_parents, parent_changes
+from gwlcore.models.transfer.parents import Block, Source, TransferSizes, fit_parents, parent_changes
 from gwlcore.models.transfer.policies import POLICIES, Cases, Selector
 from gwlcore.models.transfer.series import FEWEST_ORIGINS, LARGEST_CHANGE, LOCAL, Series
 from gwlcore.models.transfer.short_records import short_records
@@ -26,15 +26,31 @@ from gwlcore.study.chunks import chunks
 from gwlcore.study.study import Study
 
 
-def _sizes(seeds: int, steps: int, rate: float) -> Sizes:
+def _sizes(seeds: int, steps: int, rate: float) -> TransferSizes:
     def schedule(epochs: int, share: float, tolerance: float) -> Schedule:
-        return Schedule(epochs, steps, rate * share, 4, tolerance, decay=1.0)
+        return Schedule(
+            epochs=epochs,
+            steps_per_epoch=steps,
+            rate=rate * share,
+            patience=4,
+            tolerance=tolerance,
+            decay=1.0,
+        )
 
     # A few years of one well are a noisy judge, so training stops only once they are clearly fitted worse.
-    return Sizes(seeds, schedule(8, 0.6, 0.1), schedule(12, 1, np.inf), schedule(5, 0.25, 0.1))
+    return TransferSizes(
+        seeds=seeds,
+        alone=schedule(epochs=8, share=0.6, tolerance=0.1),
+        pretraining=schedule(epochs=12, share=1, tolerance=np.inf),
+        tuning=schedule(epochs=5, share=0.25, tolerance=0.1),
+    )
 
 
-SIZES = {"quick": _sizes(2, 9, 12e-3), "standard": _sizes(3, 20, 8e-3), "paper": _sizes(5, 60, 4e-3)}
+SIZES = {
+    "quick": _sizes(seeds=2, steps=9, rate=12e-3),
+    "standard": _sizes(seeds=3, steps=20, rate=8e-3),
+    "paper": _sizes(seeds=5, steps=60, rate=4e-3),
+}
 STOPPING_SHARE = 0.6
 """Of the validation period. The rest calibrates the policies."""
 MOST_CASES = 100_000

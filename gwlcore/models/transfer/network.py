@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from gwlcore.files.arrays import Arrays
-from gwlcore.models.fleet import Weights, layer
+from gwlcore.models.batched_training import Weights, layer
 from gwlcore.models.transfer.series import LOCAL
 
 HIDDEN = 12

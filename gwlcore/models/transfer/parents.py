@@ -14,7 +14,15 @@ from torch import Tensor
 from gwlcore.device import pick_device
 from gwlcore.errors import UnsupportedError
 from gwlcore.files.arrays import Arrays
-from gwlcore.models.fleet import Batches, Loss, Picker, Schedule, Weights, mean_loss, train_together
+from gwlcore.models.batched_training import (
+    Batches,
+    Loss,
+    Picker,
+    Schedule,
+    Weights,
+    mean_loss,
+    train_together,
+)
 from gwlcore.models.transfer.network import forward, starting_weights
 from gwlcore.models.transfer.series import FEWEST_ORIGINS, LARGEST_CHANGE, Series
 from gwlcore.study.chunks import chunks
@@ -27,7 +35,7 @@ SOURCES = 12
 
 
 @dataclass(frozen=True)
-class Sizes:
+class TransferSizes:
     seeds: int
     alone: Schedule
     pretraining: Schedule
@@ -96,7 +104,9 @@ class Block:
         return cls(series, borrowed, sources, similarity, trained_to, stopped_to)
 
 
-def fit_parents(block: Block, sizes: Sizes, horizon: int, first_seed: int, device_name: str) -> list[Arrays]:
+def fit_parents(
+    block: Block, sizes: TransferSizes, horizon: int, first_seed: int, device_name: str
+) -> list[Arrays]:
     """For each well: weights with the axes (seeds, parents), its `sources` and its training `curve`.
 
     A well with nothing to train on has only the pretrained parent, and is not `trained`.

@@ -12,8 +12,8 @@ import pandas as pd
 
 from gwlcore.metrics import score
 from gwlcore.models.base import Options
-from gwlcore.models.fleet import repays_cores
-from gwlcore.models.transfer.parents import Block, Sizes, Source, fit_parents, parent_changes
+from gwlcore.models.batched_training import repays_cores
+from gwlcore.models.transfer.parents import Block, Source, TransferSizes, fit_parents, parent_changes
 from gwlcore.models.transfer.series import Series
 from gwlcore.parallel import spread, task_device
 from gwlcore.study.study import Study
@@ -26,7 +26,7 @@ FORECASTS = ("persistence_rmse_m", "never_rmse_m", "always_rmse_m")
 
 
 def short_records(
-    study: Study, known: int, origins: np.ndarray, lead: int, sizes: Sizes, options: Options
+    study: Study, known: int, origins: np.ndarray, lead: int, sizes: TransferSizes, options: Options
 ) -> pd.DataFrame:
     """Each sampled well's RMSE from these origins, after learning from the `YEARS` before the step `known`."""
     per_year, drivers, device = study.timeline.per_year, list(study.drivers), task_device(options.device)

@@ -1,0 +1,74 @@
+"""Gaps in a well's record, estimated from the wells that move like it (Gomez et al., 2024).
+
+For a model's own training copy of the levels only: it reads what came after a gap.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from gwlcore.study.chunks import chunks, mean_and_deviation
+from gwlcore.study.stretches import inside_record
+
+SIMILAR_SHARE = 0.1
+"""Donors come from this share of the network, the most similar wells."""
+LEAST_R2 = 0.7
+FEWEST_SHARED = 24
+"""Steps that a well and its donor must both have read: two years of months."""
+
+
+def filled_from_donors(levels: np.ndarray, most_donors: int) -> np.ndarray:
+    """The (wells, steps) levels, with gaps inside each record filled by regression where donors explain it."""
+    read, filled = np.isfinite(levels), levels.astype(float)
+    gaps = inside_record(read) & ~read
+    for row, donors in _most_similar(levels, np.flatnonzero(gaps.any(axis=1)), most_donors):
+        # A gap that one of the donors shares is left to the others.
+        for chosen in [donors, *(donors[:, None] if len(donors) > 1 else ())]:
+            still_open = gaps[row] & np.isnan(filled[row])
+            filled[row, still_open] = _regression(levels[row], levels[chosen])[still_open]
+    return filled
+
+
+def _most_similar(levels: np.ndarray, wells: np.ndarray, most: int) -> Iterator[tuple[int, np.ndarray]]:
+    """Each of these wells with its nearest others, by the Euclidean distance of their shapes on shared dates.
+
+    A regression serves as well from a mirror image, so a shape may be turned over.
+    """
+    shapes = np.vstack(
+        [_shapes(levels[rows]) for rows in chunks(np.arange(len(levels)), 4 * levels.shape[1])]
+    )
+    squares, known = shapes**2, np.isfinite(levels).astype(np.float32)
+    count = min(most, int(np.ceil(SIMILAR_SHARE * len(levels))))
+    for rows in chunks(wells, len(levels)):
+        shared = known[rows] @ known.T
+        total = squares[rows] @ known.T + known[rows] @ squares.T - 2 * np.abs(shapes[rows] @ shapes.T)
+        distance = np.where(shared >= FEWEST_SHARED, total / np.maximum(shared, 1), np.inf)
+        distance[np.arange(len(rows)), rows] = np.inf
+        nearest = np.argpartition(distance, range(count), axis=1)[:, :count]
+        for row, donors, own in zip(rows, nearest, distance, strict=True):
+            yield row, donors[np.isfinite(own[donors])]
+
+
+def _shapes(levels: np.ndarray) -> np.ndarray:
+    """Each series standardised and detrended, with zero in its gaps."""
+    times = np.where(np.isfinite(levels), np.arange(levels.shape[1]), np.nan)
+    series, times = (
+        np.nan_to_num((values - mean[:, None]) / deviation[:, None])
+        for values in (levels, times)
+        for mean, deviation in [mean_and_deviation(values)]
+    )
+    slope = (series * times).sum(axis=1) / np.maximum((times**2).sum(axis=1), 1)
+    return (series - slope[:, None] * times).astype(np.float32)
+
+
+def _regression(series: np.ndarray, donors: np.ndarray) -> np.ndarray:
+    """The series as estimated from the donors; NaN if they explain too little of it."""
+    inputs = np.vstack([np.ones(len(series)), donors - mean_and_deviation(donors)[0][:, None]]).T
+    shared = np.isfinite(series) & np.isfinite(inputs).all(axis=1)
+    if shared.sum() >= FEWEST_SHARED:
+        estimate = inputs @ np.linalg.lstsq(inputs[shared], series[shared])[0]
+        if np.var((estimate - series)[shared]) < (1 - LEAST_R2) * np.var(series[shared]):
+            return estimate
+    return np.full(len(series), np.nan)
