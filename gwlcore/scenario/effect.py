@@ -1,0 +1,35 @@
+"""What every part of a what-if answers with."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+CONFIDENCE = 0.95
+"""Of each edge of the band, which so holds 90%."""
+
+Groups: TypeAlias = np.ndarray | sparse.sparray
+"""A (groups, wells) mask."""
+
+
+@dataclass(frozen=True)
+class Effect:
+    """Scenario minus baseline in metres, with its band; NaN where there is no number."""
+
+    value: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+    def __add__(self, other: Effect) -> Effect:
+        """The effect of two causes whose errors are independent."""
+        value = self.value + other.value
+        below = np.hypot(self.value - self.low, other.value - other.low)
+        return Effect(
+            value, value - below, value + np.hypot(self.high - self.value, other.high - other.value)
+        )
+
+    def at_most(self, most: np.ndarray) -> Effect:
+        return Effect(*(np.minimum(part, most) for part in (self.value, self.low, self.high)))
