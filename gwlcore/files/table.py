@@ -181,9 +181,17 @@ def _read_parquet(path: Path) -> Table:
         raise OSError(str(error).partition("\n")[0]) from error
     for name, times in cells.select_dtypes("datetimetz").items():  # pandas cannot print one far out of range.
         cells[name] = times.where(in_range(times.dt.tz_convert(None)).notna())
+    return frame_table(path.name, cells)
+
+
+def frame_table(name: str, cells: pd.DataFrame) -> Table:
+    """A frame as a table whose lines count from 1. A named index becomes columns."""
     cells = cells.reset_index(drop=not any(cells.index.names)).rename(columns=str)
-    cells = cells.astype({name: "str" for name in cells if cells[name].dtype == object})
-    return Table(path.name, cells.set_axis(pd.RangeIndex(1, len(cells) + 1)))
+    if cells.columns.has_duplicates:
+        twice = cells.columns[cells.columns.duplicated()][0]
+        raise InputError(f"{name} has two columns named {twice}. Remove or rename one.")
+    cells = cells.astype({column: "str" for column in cells if cells[column].dtype == object})
+    return Table(name, cells.set_axis(pd.RangeIndex(1, len(cells) + 1)))
 
 
 def _read_workbook(path: Path, expected: Collection[str], header_row: int | None) -> list[Table]:

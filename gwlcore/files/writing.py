@@ -15,6 +15,7 @@ import pyarrow.parquet
 
 from gwlcore.errors import InputError
 from gwlcore.files.disk import landing
+from gwlcore.files.outputs import check_outputs
 from gwlcore.files.spreadsheets import csv_encoding, shielded
 
 EXCEL_ROWS = 1_048_575
@@ -33,6 +34,7 @@ def write_table(
     ending = out.suffix.lower()
     if ending not in ENDINGS or out.is_dir():
         raise InputError(f"{out}: give a file name that ends in {', '.join(ENDINGS)}.")
+    check_outputs([out])
     blocks = [table] if isinstance(table, pd.DataFrame) else table
     with landing(out) as draft, draft.open("wb") as file:
         if ending in DRIVERS:

@@ -20,8 +20,9 @@ from gwlcore.importing.attributes import read_attribute
 from gwlcore.importing.options import Options, Part
 from gwlcore.importing.places import read_place_table
 from gwlcore.importing.sources import GRID_SUFFIXES, Item, data_files, grid_item, open_items, zone_column
-from gwlcore.study.tables.folder import COLUMNS, read_supply
+from gwlcore.study.tables.columns import COLUMNS
 from gwlcore.study.tables.screening import Ledger
+from gwlcore.study.tables.series import read_supply
 
 SERIES = ("levels", "drivers", "pumping", "supply")
 

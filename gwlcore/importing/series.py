@@ -20,7 +20,7 @@ from gwlcore.importing.places import incidental_positions
 from gwlcore.importing.vocabulary import says, stated
 from gwlcore.importing.wide import long_form
 from gwlcore.study.review import named
-from gwlcore.study.tables.screening import LEVEL_LIMIT_M, missing_codes
+from gwlcore.study.tables.screening import LEVEL_LIMIT_M, missing_codes, pumping_codes
 
 CANONICAL = {"level_m": "head", "depth_m": "depth"}
 PUMPED = r"volumen?|m3|energy|kwh|pump\w+|abstraction|extraction|withdrawal|discharge|\w*menge|debiet|开采量"
@@ -168,7 +168,7 @@ def usable(columns: Columns, column: str, rows: pd.DataFrame, part: Part) -> pd.
         "not a number": rows.index.isin(words.index[~words.isin(BLANKS)]) & dates.notna(),
         "without a date": values.notna() & dates.isna(),
         "without an id": values.notna() & ids.isna(),
-        "a missing-value code": missing_codes(values, ids, positive="pump_id" not in rows),
+        "a missing-value code": pumping_codes(values) if "pump_id" in rows else missing_codes(values, ids),
     }
     _check_dates(columns, faults["without a date"], values.count())
     skipped = [flag.strip().casefold() for flag in (columns.options.skip_flags or "").split(",") if flag]

@@ -19,7 +19,7 @@ from gwlcore.importing.attributes import RASTER_SUFFIXES
 from gwlcore.importing.columns import Columns
 from gwlcore.importing.options import Options, Part
 from gwlcore.importing.places import check_crs
-from gwlcore.study.tables.folder import COLUMNS
+from gwlcore.study.tables.columns import COLUMNS
 from gwlcore.study.tables.places import layer_table
 
 GRID_SUFFIXES = (".nc", ".nc4", ".netcdf")

@@ -14,7 +14,8 @@ from gwlcore.errors import InputError
 from gwlcore.files import limits
 from gwlcore.files.spreadsheets import csv_encoding, shielded
 from gwlcore.files.table import Table
-from gwlcore.study.tables.folder import COLUMNS, find_table, open_table
+from gwlcore.study.tables.columns import COLUMNS
+from gwlcore.study.tables.folder import find_table, open_table
 from gwlcore.study.tables.places import read_zones
 
 KEYS = {

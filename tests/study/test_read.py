@@ -58,7 +58,7 @@ def test_everything_left_out_is_listed(read):
     ]
 
 
-def test_totals_are_not_doubled_or_negative(read):
+def test_totals_are_not_doubled_and_codes_are_not_injection(read):
     rows = [
         "P,2020-01-01,5",
         "P,2020-01-01,5",

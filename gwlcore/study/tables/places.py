@@ -11,7 +11,7 @@ import pandas as pd
 from gwlcore.errors import InputError
 from gwlcore.files.layers import read_layer
 from gwlcore.files.limits import PUMPS, WELLS, check_limit
-from gwlcore.files.table import Table
+from gwlcore.files.table import Table, frame_table
 from gwlcore.study.tables.screening import LEVEL_LIMIT_M, Ledger, Screen, read_numbers
 
 if TYPE_CHECKING:
@@ -22,15 +22,19 @@ HEIGHTS = ("ground_elevation_m", "warning_level_m", "critical_level_m")
 
 def layer_table(path: Path, kind: str, crs: str | None = None) -> Table:
     """A layer's attributes, with `lon` and `lat` from its geometry."""
-    features = read_layer(path, kind, crs)
+    return features_table(path.name, read_layer(path, kind, crs))
+
+
+def features_table(name: str, features: gpd.GeoDataFrame) -> Table:
+    """The same for features in WGS84."""
     points = features.representative_point()
     cells = pd.DataFrame(features.drop(columns=features.geometry.name))
-    cells = cells.drop(columns=[name for name in cells if name.lower() in ("lon", "lat")])
+    cells = cells.drop(columns=[column for column in cells if str(column).lower() in ("lon", "lat")])
     # A shapefile cuts column names to ten characters.
-    cells = cells.rename(columns={name[:10]: name for name in HEIGHTS})
-    cells = cells.astype({name: "str" for name in cells if cells[name].dtype == object})
-    cells = cells.assign(lon=points.x, lat=points.y)
-    return Table(path.name, cells.set_axis(pd.RangeIndex(1, len(cells) + 1)), system=features.attrs["system"])
+    cells = cells.rename(columns={height[:10]: height for height in HEIGHTS})
+    table = frame_table(name, cells.assign(lon=points.x, lat=points.y))
+    table.system = features.attrs.get("system", "WGS 84")
+    return table
 
 
 def read_places(table: Table, kind: str, id_column: str, ledger: Ledger) -> pd.DataFrame:
@@ -109,19 +113,23 @@ def _one_spelling(labels: pd.Series) -> pd.Series:
 
 def read_zones(path: Path, crs: str | None = None, name_column: str = "name") -> gpd.GeoDataFrame:
     """`name, geometry`, with the parts of each name joined."""
-    features = read_layer(path, "zones", crs)
+    return checked_zones(path.name, read_layer(path, "zones", crs), name_column)
+
+
+def checked_zones(source: str, features: gpd.GeoDataFrame, name_column: str = "name") -> gpd.GeoDataFrame:
+    """The same for features in WGS84."""
     found = [column for column in features if column.strip().lower() == name_column.lower()]
     if not found:
         raise InputError(
-            f"{path.name} has no {name_column!r} column. Rename the one that names the zones, or pick it "
+            f"{source} has no {name_column!r} column. Rename the one that names the zones, or pick it "
             "with `gwl import --table zones --value-column NAME`."
         )
-    names = Table(path.name, pd.DataFrame(features[found[:1]])).text(found[0]).astype("str")
+    names = Table(source, pd.DataFrame(features[found[:1]])).text(found[0]).astype("str")
     zones = features[["geometry"]].assign(name=names)
     bad = names.isna() | ~zones.geom_type.isin(["Polygon", "MultiPolygon"])
     if bad.any() or zones.empty:
         raise InputError(
-            f"{path.name}, feature {bad.argmax() + 1 if len(bad) else 1}: every zone must be a polygon "
+            f"{source}, feature {bad.argmax() + 1 if len(bad) else 1}: every zone must be a polygon "
             "with a name. Mend or remove it."
         )
     zones["geometry"] = zones.make_valid(method="structure", keep_collapsed=False).force_2d()

@@ -18,7 +18,8 @@ class Records:
     """Ids are text (categorical in the long tables), dates are naive local time, positions are WGS84."""
 
     levels: pd.DataFrame
-    """`well_id, date, level_m`: heads, all finite, in any order."""
+    """`well_id, date, level_m`: heads, all finite, in any order. If any came as a depth below ground,
+    `depth_m` holds that too."""
     wells: pd.DataFrame
     """Indexed by `well_id`, sorted, with every well of `levels`. Always has `lon` and `lat` (NaN if
     unknown) and `below_ground`: True where depths came with no ground elevation, so level = -depth."""
@@ -29,7 +30,7 @@ class Records:
     pumps: pd.DataFrame | None = None
     """Indexed by `pump_id`: `lon`, `lat`, optionally `aquifer`."""
     pumping: pd.DataFrame | None = None
-    """`date`, one of `volume_m3` and `energy_kwh`, and optionally `pump_id`."""
+    """`date`, one of `volume_m3` and `energy_kwh`, and optionally `pump_id`. A negative volume is injection."""
     supply: pd.DataFrame | None = None
     """Indexed by `year`: `extraction_m3`, `diverted_m3`."""
     zones: gpd.GeoDataFrame | None = None

@@ -30,13 +30,20 @@ def read_numbers(table: Table, column: str) -> pd.Series:
     return table.numbers(column, unit=unit, large=unit in ("m3", "kwh"))
 
 
-def missing_codes(values: pd.Series, ids: pd.Series | None = None, *, positive: bool = True) -> pd.Series:
+def pumping_codes(values: pd.Series) -> pd.Series:
+    """True for codes among volumes, which may be of any size: -9999, and -1 or -9 where nothing is injected."""
+    codes = values.isin([code for code in CODES if code < 0]) | (values.abs() >= 1e19)
+    small = values.isin([-1, -9])
+    return codes if ((values < 0) & ~codes & ~small).any() else codes | small
+
+
+def missing_codes(values: pd.Series, ids: pd.Series | None = None) -> pd.Series:
     """True for codes such as -9999, unless the series passes nearby: 999 m is a real head in the hills."""
     fills = values.abs() >= 1e19
     odd = np.flatnonzero(((values <= -99) | (values >= 999)).to_numpy())
     numbers = values.to_numpy()
     # Single precision, because grids and Parquet files store -9999.9 inexactly.
-    codes = np.array([code for code in CODES if positive or code < 0], np.float32)
+    codes = np.array(CODES, np.float32)
     odd = odd[np.isin(numbers[odd].clip(-1e19, 1e19).astype(np.float32), codes)]
     if len(odd):
         groups = np.zeros(len(values), int) if ids is None else pd.factorize(ids, use_na_sentinel=False)[0]
@@ -54,6 +61,13 @@ class Ledger:
 
     parts: list[pd.DataFrame] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+    def record(self, kind: str, rows: pd.DataFrame, column: str, reason: str) -> None:
+        """List one column of rows that begin with their id and date."""
+        if len(rows):
+            ids, values = rows.iloc[:, 0].astype("str"), rows[column].astype("str")
+            part = {"table": kind, "id": ids, "date": rows["date"], "value": values, "reason": reason}
+            self.parts.append(pd.DataFrame(part))
 
     def set_aside(self) -> pd.DataFrame:
         """`table, id, date, value, reason`, with `value` as text."""
@@ -74,6 +88,7 @@ class Screen:
         dates: pd.Series | None = None,
     ) -> None:
         self.kind, self.table, self.ledger, self.ids, self.dates = kind, table, ledger, ids, dates
+        self.members: pd.Series | None = None
 
     def record(self, values: pd.Series, reason: str | pd.Series) -> None:
         """List `values`, which are indexed by line, as set aside."""
@@ -108,9 +123,8 @@ class Screen:
                 f"{self.table.name}, line {line}: {column} is {habit[line]!r}. Write plain numbers in the "
                 "column's own unit, with a minus sign if negative."
             )
-        codes = missing_codes(
-            values, None if self.dates is None else self.ids, positive=self.kind != "pumping"
-        )
+        owners = None if self.dates is None else self.ids
+        codes = pumping_codes(values) if self.kind == "pumping" else missing_codes(values, owners)
         # 99° west runs through Texas and Mexico City.
         codes &= ~values.between(-180, 0) if column == "lon" else True
         values = self.reject(values, codes, f"{column} is a missing-value code")
@@ -144,11 +158,14 @@ class Screen:
         return pd.concat([values[~shared], rest])
 
     def _key(self, lines: pd.Index) -> pd.Series:
-        """One integer for each pair of id and date."""
+        """One integer for each id, member and date."""
         assert self.dates is not None
         codes, dates = pd.factorize(self.dates, sort=True, use_na_sentinel=False)
-        if self.ids is not None:
-            codes = codes + self.ids.cat.codes.to_numpy(np.int64) * len(dates)
+        size = len(dates)
+        for labels in (self.ids, self.members):
+            if labels is not None:
+                codes = codes + (labels.cat.codes.to_numpy(np.int64) + 1) * size
+                size *= len(labels.cat.categories) + 1
         key = pd.Series(codes, index=self.dates.index)
         return key if len(lines) == len(key) else key[lines]
 
