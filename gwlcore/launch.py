@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import os
+import re
 import socket
 import sys
 import threading
@@ -11,6 +12,7 @@ import time
 import webbrowser
 from pathlib import Path
 from pkgutil import resolve_name
+from urllib.parse import urlsplit
 
 from gwlcore.errors import InputError
 from gwlcore.models.registry import ENSEMBLE
@@ -24,19 +26,32 @@ RUN_VARIABLE = "GWL_RUN"
 
 
 def launch(
-    folder: Path | None = None, host: str = "127.0.0.1", port: int = 8501, browser: bool = True
+    folder: Path | None = None,
+    host: str = "127.0.0.1",
+    port: int = 8501,
+    browser: bool = True,
+    url: str | None = None,
 ) -> None:
-    """Serve the dashboard until interrupted. `folder` is a run or a study; by default, the demo."""
+    """Serve the dashboard until interrupted. `folder` is a run or a study; by default, the demo.
+
+    `url` is where a reverse proxy offers it, such as `https://example.org/groundwater`.
+    """
+    if url is not None and not re.fullmatch(r"https?://[\w.-]+(:\d+)?(/[\w.~-]+)*/?", url):
+        raise InputError(
+            f"--url is {url!r}. Give the whole address, such as https://example.org/groundwater."
+        )
     _check_address(host, port)
     run = prepare_run(folder)
     if folder:
         _wait_for_study(run)
     os.environ[RUN_VARIABLE] = str(run.resolve())
     reached_at = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-    threading.Thread(target=_announce, args=(reached_at, port, run, browser), daemon=True).start()
+    threading.Thread(
+        target=_announce, args=(reached_at, port, urlsplit(url or "").path, run, browser), daemon=True
+    ).start()
     # The pages are not a package of their own, and Streamlit is theirs alone to import.
     sys.path.insert(0, str(DASHBOARD))
-    resolve_name("pages.parts.frame.server:serve")(host, port)
+    resolve_name("pages.parts.frame.server:serve")(host, port, url)
 
 
 def prepare_run(folder: Path | None = None) -> Path:
@@ -83,14 +98,14 @@ def _check_address(host: str, port: int) -> None:
         ) from None
 
 
-def _announce(host: str, port: int, run: Path, browser: bool) -> None:
+def _announce(host: str, port: int, path: str, run: Path, browser: bool) -> None:
     while True:
         try:
             socket.create_connection((host, port)).close()
             break
         except OSError:
             time.sleep(0.1)
-    url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    url = f"http://[{host}]:{port}{path}" if ":" in host else f"http://{host}:{port}{path}"
     print(f"GWL Atlas is at {url}. Press Ctrl+C to close it.", flush=True)
     if background.is_training(run):
         print(f"Models are training into {run}. They carry on if the dashboard is closed.", flush=True)

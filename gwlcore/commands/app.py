@@ -14,6 +14,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     app.add_argument(
         "--host", default="127.0.0.1", help="any address but loopback makes the dashboard view-only"
     )
+    app.add_argument("--url", help="where a reverse proxy offers the dashboard, which is then view-only")
     app.add_argument("--no-browser", action="store_true", help="print the address without opening it")
     app.set_defaults(run=_app)
 
@@ -21,4 +22,6 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
 def _app(arguments: argparse.Namespace) -> None:
     from gwlcore.launch import launch
 
-    launch(arguments.folder, arguments.host, arguments.port, browser=not arguments.no_browser)
+    launch(
+        arguments.folder, arguments.host, arguments.port, browser=not arguments.no_browser, url=arguments.url
+    )

@@ -15,7 +15,7 @@ PATIENCE_S = 120
 FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE *.localhost, EXCLUDE 127.0.0.1",
     "--enable-unsafe-swiftshader",
 ]
 
@@ -85,7 +85,10 @@ class Dashboard:
         self.page.on("request", self._check_request)
 
     def _check_request(self, request):
-        if urlsplit(request.url).hostname not in (None, "127.0.0.1", "localhost"):
+        if (urlsplit(request.url).hostname or "localhost").removeprefix("atlas.") not in (
+            "127.0.0.1",
+            "localhost",
+        ):
             self.faults.append(f"outside request: {request.url}")
 
     def open(self, url):

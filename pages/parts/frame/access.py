@@ -5,6 +5,8 @@ from urllib.parse import urlsplit
 
 import streamlit as st
 
+PROXY_HEADERS = ("Forwarded", "Via", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-Ip")
+
 
 def is_loopback(host: str | None) -> bool:
     try:
@@ -16,7 +18,14 @@ def is_loopback(host: str | None) -> bool:
 def view_only() -> bool:
     """True when the dashboard is shared: no page may then upload, train, save or browse the disk.
 
-    It is shared if it listens beyond loopback, or is reached by another name, as through a proxy.
+    It is shared if it listens beyond loopback, has a public address, or is reached through a proxy. A proxy may
+    pass the dashboard's own name on as the host, so its other traces count too.
     """
-    asked_for = urlsplit("//" + st.context.headers.get("Host", "localhost")).hostname
-    return not (is_loopback(st.get_option("server.address")) and is_loopback(asked_for))
+    headers = st.context.headers
+    names = (
+        st.get_option("server.address"),
+        urlsplit("//" + headers.get("Host", "localhost")).hostname,
+        urlsplit(headers.get("Origin", "//localhost")).hostname,
+    )
+    proxied = st.get_option("server.corsAllowedOrigins") or any(name in headers for name in PROXY_HEADERS)
+    return bool(proxied) or not all(map(is_loopback, names))

@@ -1,5 +1,7 @@
 """Starts Streamlit for `gwl app`."""
 
+from urllib.parse import urlsplit
+
 from streamlit import net_util
 from streamlit.runtime.pages_manager import PagesManager
 from streamlit.web import cli
@@ -17,10 +19,15 @@ def settle_streamlit() -> bool:
     return bool(bypassed)
 
 
-def serve(host: str, port: int) -> None:
+def serve(host: str, port: int, url: str | None) -> None:
     settle_streamlit()
     options = [f"--server.address={host}", f"--server.port={port}", "--logger.hideWelcomeMessage=true"]
+    names = {host, "localhost", "127.0.0.1"}
+    if url:
+        public = urlsplit(url)
+        names.add(str(public.hostname))
+        options += [f"--server.corsAllowedOrigins={url}", f"--server.baseUrlPath={public.path.strip('/')}"]
     if is_loopback(host):
         # Another site cannot then reach the dashboard by pointing its own name at this machine.
-        options += [f"--server.allowedHosts={name}" for name in {host, "localhost", "127.0.0.1"}]
+        options += [f"--server.allowedHosts={name}" for name in names]
     cli.main(["run", str(APP), *options], standalone_mode=False)
