@@ -1,0 +1,218 @@
+"""Readings to doubt, the most doubtful first. It needs no trained model, and it changes nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gwlcore.diagnostics.faults import DRIFT, SPIKE, STEP, find_faults
+from gwlcore.diagnostics.residuals import Residuals, residuals
+from gwlcore.study.chunks import chunks
+from gwlcore.study.cleaning import listing
+from gwlcore.study.cleaning.flat import flat_stretches
+from gwlcore.study.review import NAMED, counted
+from gwlcore.study.study import Study
+
+STUCK, DRY, LATEST = "stuck", "dry", "latest"
+KINDS = {
+    STEP: "Step",
+    DRIFT: "Drift",
+    SPIKE: "Spike",
+    STUCK: "Stuck",
+    DRY: "Dry",
+    LATEST: "Latest reading",
+}
+COLUMNS = {
+    "well_id": "str",
+    "from": "datetime64[s]",
+    "to": "datetime64[s]",
+    "kind": "str",
+    "size_m": float,
+    "score": float,
+    "neighbours": int,
+    "in_use": bool,
+}
+LATEST_SCORE = 2.0
+"""The latest change is doubted at this many times the largest 1% of the well's changes over as long a time."""
+LATEST_SMALLEST_M = 0.3
+LATEST_SCREEN = 4.0
+"""Only a change of this many times the well's mean one is worth a regression, which keeps updates quick."""
+HIGHEST_SCORE = 99.0
+Row = dict[str, Any]
+
+
+def find_suspects(study: Study, wells: np.ndarray | None = None) -> pd.DataFrame:
+    """A row for each doubtful stretch at these rows of the study, by default at all.
+
+    `size_m` is the error, so the level less it is the repair; for a flat stretch, it is how far the well
+    usually moves in that time. `score` says how far out of the ordinary it is. `in_use` is False for a
+    reading that cleaning has set aside already.
+    """
+    wells = np.arange(len(study.wells)) if wells is None else wells
+    rows = [*_flat(study, wells), *_cleaned(study, wells)]
+    for block in residuals(study, wells):
+        rows += _faults(study, block)
+    return _table(study, rows)
+
+
+def doubtful_latest(study: Study) -> pd.DataFrame:
+    """The rows of `find_suspects` about latest readings in use, with their `level_m` and `expected_m`."""
+    wells = np.concatenate(
+        [
+            part[_jumped(study.observed[part])]
+            for part in chunks(np.arange(len(study.wells)), len(study.timeline))
+        ]
+    )
+    rows = [
+        row
+        for block in residuals(study, wells)
+        for place in range(len(block.wells))
+        for row in _latest(study, block, place)
+    ]
+    table = _table(study, rows)
+    at = study.wells.index.get_indexer(table["well_id"])
+    level = study.observed[at, study.latest[at]]
+    return table.assign(level_m=level, expected_m=level - table["size_m"])
+
+
+def suspect_sentences(study: Study) -> list[str]:
+    """For `gwl check`: the most doubtful stretches that are in use, and a count of the others."""
+    table = find_suspects(study).query("in_use")
+    lines = [f"{row['well_id']}, {_dates(row)}: {row['evidence']}" for _, row in table.head(NAMED).iterrows()]
+    if len(rest := table.iloc[NAMED:]):
+        kinds = ", ".join(f"{kind} {count:,}" for kind, count in rest["kind"].value_counts().items())
+        lines.append(
+            f"{len(rest):,} more, at {counted(rest['well_id'].nunique(), 'well')} ({kinds}). "
+            "After training, gwl export RUN suspects lists them all."
+        )
+    return lines
+
+
+def evidence(row: Any, size: str) -> str:
+    """Why a row is doubted. `size` is the absolute `size_m`, written out with its unit."""
+    up, kind = row["size_m"] > 0, row["kind"]
+    if kind in (STUCK, DRY):
+        where = ", at the well's lowest level" if kind == DRY else ""
+        cause = "has it run dry, or fallen below the sensor?" if kind == DRY else "a stuck logger?"
+        return f"The reading does not change{where}, though it usually moves {size} in that time: {cause}"
+    if not row["in_use"]:
+        return f"A reading {size} {'above' if up else 'below'} those around it, which cleaning has set aside."
+    what = {
+        STEP: f"A step {'up' if up else 'down'} of {size} that lasts",
+        DRIFT: f"A drift {'up' if up else 'down'} of {size}",
+        SPIKE: f"One reading {size} {'above' if up else 'below'} those around it",
+        LATEST: f"The latest reading is {size} {'higher' if up else 'lower'} than expected",
+    }
+    causes = {
+        STEP: "a new sensor or reference point?",
+        DRIFT: "a drifting sensor, or a change close by?",
+        SPIKE: "a misreading, or a brief real event?",
+        LATEST: "a typing error?",
+    }
+    count = row["neighbours"]
+    others = f", not shared by {counted(count, 'well')} nearby" if count else ""
+    return f"{what[kind]}{others}: {causes[kind]}"
+
+
+def _dates(row: pd.Series) -> str:
+    return " to ".join(dict.fromkeys(f"{row[end]:%Y-%m-%d}" for end in ("from", "to")))
+
+
+def _table(study: Study, rows: list[Row]) -> pd.DataFrame:
+    """From rows that hold a well's `row` and the steps `from` and `to`."""
+    table = pd.DataFrame(rows, columns=["row", *COLUMNS])
+    table["well_id"] = study.wells.index[table["row"].to_numpy(int)]
+    for end in ("from", "to"):
+        table[end] = study.dates[table[end].to_numpy(int)]
+    table = table[list(COLUMNS)].fillna({"neighbours": 0, "in_use": True}).astype(COLUMNS)
+    table = table.assign(
+        size_m=table["size_m"].round(3), score=table["score"].clip(upper=HIGHEST_SCORE).round(1)
+    )
+    table["evidence"] = [evidence(row, f"{abs(row['size_m']):.2f} m") for row in table.to_dict("records")]
+    order = ["in_use", "score", "well_id", "from"]
+    return table.sort_values(order, ascending=[False, False, True, True], ignore_index=True)
+
+
+def _flat(study: Study, wells: np.ndarray) -> Iterator[Row]:
+    for part in chunks(wells, len(study.timeline)):
+        levels = study.observed[part]
+        for flat in flat_stretches(levels, study.timeline).itertuples():
+            series = pd.Series(levels[flat.row]).interpolate(limit_area="inside")
+            series = series.drop(range(flat.first + 1, flat.last + 1))
+            span = series.rolling(flat.last - flat.first + 1, min_periods=min(len(series), flat.readings))
+            yield {
+                "row": part[flat.row],
+                "from": flat.first,
+                "to": flat.last,
+                "kind": DRY if flat.dry else STUCK,
+                "size_m": np.nan_to_num((span.max() - span.min()).median(), nan=series.max() - series.min()),
+                # The deviation of a normal error that is about as unlikely.
+                "score": np.sqrt(-2 * np.log(max(flat.chance, 1e-300))),
+            }
+
+
+def _cleaned(study: Study, wells: np.ndarray) -> Iterator[Row]:
+    """The jumps that cleaning dropped."""
+    dropped = study.dropped[study.dropped["reason"].isin([listing.SPIKE])]
+    rows, steps = (
+        study.wells.index.get_indexer(dropped["id"]),
+        study.timeline.locate(dropped["date"].to_numpy()),
+    )
+    asked = np.isin(rows, wells) & (study.latest[rows] >= 0)
+    values = pd.to_numeric(dropped["value"], errors="coerce").to_numpy()
+    steps = steps.clip(0, len(study.timeline) - 1)
+    for row, step, value in zip(rows[asked], steps[asked], values[asked], strict=True):
+        read = np.flatnonzero(np.isfinite(levels := study.observed[row]))
+        size, kind = value - np.interp(step, read, levels[read]), LATEST if step > read[-1] else SPIKE
+        usual = max(np.abs(np.diff(levels[read])).max(initial=0), 0.01)
+        found = {"row": row, "from": step, "to": step, "kind": kind, "size_m": size}
+        yield found | {"score": abs(size) / usual, "in_use": False}
+
+
+def _faults(study: Study, block: Residuals) -> Iterator[Row]:
+    jumped = _jumped(study.observed[block.wells])
+    for place, row in enumerate(block.wells):
+        latest = list(_latest(study, block, place)) if jumped[place] else []
+        yield from latest
+        steps = np.flatnonzero(np.isfinite(block.left[place]))[: -1 if latest else None]
+        series = (study.observed[row, steps], block.own[place, steps], block.left[place, steps])
+        for fault in find_faults(steps / study.timeline.per_year, *series):
+            # A step is one moment, though it shifts all that follows.
+            last = fault.last if fault.kind == DRIFT else fault.first
+            found = {"row": row, "from": steps[fault.first], "to": steps[last], "kind": fault.kind}
+            yield found | {
+                "size_m": fault.size_m,
+                "score": fault.score,
+                "neighbours": block.neighbours[place],
+            }
+
+
+def _jumped(observed: np.ndarray) -> np.ndarray:
+    """For each well, whether its last change is large enough to look into."""
+    rows, changes = np.nonzero(read := np.isfinite(observed))[0], np.abs(np.diff(observed[read]))
+    follows = rows[1:] == rows[:-1]
+    rows, changes, last = rows[1:][follows], changes[follows], np.zeros(len(observed))
+    ends = np.diff(rows, append=-1) != 0
+    last[rows[ends]] = changes[ends]
+    total, count = (np.bincount(rows[~ends], values, len(observed)) for values in (changes[~ends], None))
+    return last > np.maximum(LATEST_SCREEN * total / np.maximum(count, 1), LATEST_SMALLEST_M)
+
+
+def _latest(study: Study, block: Residuals, place: int) -> Iterator[Row]:
+    """The latest reading, if neither the weather nor the neighbours account for its jump."""
+    row, left = block.wells[place], block.left[place]
+    *earlier, last = np.flatnonzero(np.isfinite(left))
+    steps, gap, levels = np.array(earlier), last - earlier[-1], study.observed[row]
+    size, raw = left[last] - left[steps[-1]], levels[last] - levels[steps[-1]]
+    later = steps[steps >= steps[0] + gap]
+    if last != study.latest[row] or len(later) < len(steps) / 2:
+        return
+    usual = max(np.quantile(np.abs(left[later] - np.interp(later - gap, steps, left[steps])), 0.99), 0.01)
+    sure = min(abs(size), raw * np.sign(size))
+    if sure > max(LATEST_SCORE * usual, LATEST_SMALLEST_M):
+        found = {"row": row, "from": last, "to": last, "kind": LATEST, "size_m": size}
+        # The largest 1% of normal errors lie 2.6 deviations out, which puts this on the other kinds' scale.
+        yield found | {"score": 2.6 * sure / usual, "neighbours": block.neighbours[place]}
