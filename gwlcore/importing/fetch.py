@@ -5,6 +5,7 @@ from __future__ import annotations
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -96,6 +97,37 @@ def _germany(root: Path) -> Tables:
     }
 
 
+def _north_china(root: Path) -> Tables:
+    read = partial(pd.read_excel, engine="calamine")
+    depths = read(root / "GroundwaterDepth.xlsx")
+    # The publisher gives no ids, so a well is named by its city and its row.
+    ids = [f"{city}-{row:04d}" for row, city in enumerate(depths["City"], 1)]
+    depths = depths.set_axis(pd.Index(ids, name="well_id"))
+    wells = pd.DataFrame({name.lower(): depths.pop(name) for name in ("Lon", "Lat", "City")})
+    wells["aquifer"] = depths.pop("Type").str.lower()
+    depths.columns = pd.to_datetime(depths.columns, format="%Y_%m").rename("date")
+
+    plain = read(root / "input_waterBalanceModel.xlsx")
+    series = {
+        "Date": "date",
+        "Pr (mm)": "precipitation_mm",
+        "IWU (mm)": "irrigation_mm",
+        "Div (mm)": "diversion_mm",
+    }
+    km3 = read(root / "WaterSupplyUse_HRB_2005_2023.xlsx", header=1, index_col=0)
+    supply = {
+        # The last year has one figure for both aquifers.
+        "extraction_m3": km3[["Groundwarter (unconfined)", "Groundwarter (confined)"]].sum(axis=1),
+        "diverted_m3": km3["Diversion\n(Yangtze)"],
+    }
+    return {
+        "levels": depths.stack().dropna().rename("depth_m").reset_index(),
+        "wells": wells.reset_index(),
+        "drivers": plain[list(series)].rename(columns=series),
+        "supply": (pd.DataFrame(supply) * 1e9).round().rename_axis("year").reset_index(),
+    }
+
+
 DATA_SETS = {
     "seppe": DataSet(
         "Seppe well field, the Netherlands",
@@ -115,6 +147,16 @@ DATA_SETS = {
         _germany,
         "Weekly levels and weather. The publisher gives no positions, so these wells are not mapped, "
         "and has filled gaps in the levels without marking them.",
+    ),
+    "north-china": DataSet(
+        "The North China Plain and the South-to-North diversion",
+        "Long et al. (2025), Unprecedented large-scale aquifer recovery through human intervention. From "
+        "github.com/YuanchengXu2718/GroundwaterNCP_open, which states no licence.",
+        "https://raw.githubusercontent.com/YuanchengXu2718/GroundwaterNCP_open/"
+        "162b7beef143b4024a6da1fa55b45ce34fb36725/",
+        _north_china,
+        "Monthly depths at 1,394 wells from 2005 to 2023, with the Hai River basin's yearly supply and no "
+        "pumping records. The network was replaced in 2018.",
     ),
 }
 

@@ -22,9 +22,10 @@ def publisher(shared, tmp_path, monkeypatch):
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
 
     def publish(name):
-        with tarfile.open(shared / "data" / name / "raw-rest.tar.xz") as rest:
-            rest.extractall(tmp_path, filter="data")
-        for file in (shared / "data" / name / "raw").rglob("*.csv"):
+        for packed in (shared / "data" / name).glob("raw-rest.tar.xz"):
+            with tarfile.open(packed) as rest:
+                rest.extractall(tmp_path, filter="data")
+        for file in (shared / "data" / name / "raw").rglob("*.*"):
             copy = tmp_path / file.relative_to(shared / "data" / name)
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(file, copy)
@@ -53,6 +54,23 @@ def test_fetch_gives_the_published_study(shared, tmp_path, publisher, capsys, na
         assert got.pumping["volume_m3"].sum() == pytest.approx(known.pumping["volume_m3"].sum())
     else:
         assert got.wells["lon"].isna().all()
+
+
+def test_north_china_comes_with_its_supply(shared, tmp_path, publisher):
+    assert (
+        main(["fetch", "north-china", "--out", str(tmp_path / "study"), "--mirror", publisher("north-china")])
+        == 0
+    )
+    got, known = read_records(tmp_path / "study"), read_records(shared / "data" / "north-china")
+    pd.testing.assert_frame_equal(got.supply, known.supply)
+    columns = ["lon", "lat", "city", "aquifer"]
+    pd.testing.assert_frame_equal(got.wells[columns], known.wells[columns], atol=1e-4)
+    pd.testing.assert_frame_equal(got.drivers, known.drivers, atol=1e-3, check_dtype=False)
+    levels = [
+        records.levels.set_index(["well_id", "date"])["level_m"].sort_index() for records in (got, known)
+    ]
+    pd.testing.assert_series_equal(*levels, atol=1e-3, check_dtype=False)
+    assert got.wells["below_ground"].all()
 
 
 def test_a_changed_file_is_refused(tmp_path, publisher, capsys):
