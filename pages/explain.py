@@ -1,15 +1,20 @@
 """Explain: which inputs move a model's forecasts, everywhere and at one well."""
 
+from dataclasses import replace
+
 import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from gwlcore.figures import shap as figures
-from gwlcore.figures.text import counted, date_label, share_of_wells
-from gwlcore.models.registry import RESPONSE, facts_of, model_title
+from gwlcore.models.registry import ENSEMBLE, RESPONSE, facts_of, model_title
 from gwlcore.run.folder import Run
+from gwlcore.views import explanation
 from gwlcore.views.about import About
+from gwlcore.views.display import Gauge
+from gwlcore.views.explanation import OUTLOOK, TO_OUTLOOK, Explanation
+from gwlcore.views.text import counted, date_label
 from pages.parts.frame import current, page, training, view
 from pages.parts.models import attention
 from pages.parts.widgets import panels, pickers, words
@@ -25,7 +30,7 @@ def explain(run: Run) -> None:
         with top:
             words.headline("What the transformer looks at", "Its attention to past steps, and to each input.")
         attention.show(run, controls)
-    elif run.models_with("shap"):
+    elif run.models_with("shap") and ENSEMBLE in run.models():
         inputs(run, top, controls)
     else:
         with top:
@@ -40,66 +45,91 @@ def inputs(run: Run, top: DeltaGenerator, controls: DeltaGenerator) -> None:
             words.notice(f"“{model_title(model)}” made no forecast that could be explained.")
             return
         lead = pickers.lead(run, leads)
-        table, parts = explained(run, model, lead)
-        features = sorted(parts)
+        why = explained(run, model, lead)
         naming = lambda name: name or "Leading input"  # noqa: E731
-        feature = view.choice(st.selectbox, "Input", ["", *features], "input", format_func=naming, width=200)
+        feature = view.choice(
+            st.selectbox, "Input", ["", *sorted(why.parts)], "input", format_func=naming, width=200
+        )
+    about = About(run.study.timeline.step, model=model, weather="unknown", lead=lead)
+    if why.table.empty:
+        words.notice(f"“{model_title(model)}” has no forecast at a well that is still read.")
+        return
     left, right = panels.map_and_side()
     with left:
-        leading = figures.leading_inputs(parts).value_counts()
-        title = f"In the outlook, “{leading.index[0]}” leads at {share_of_wells(leading.iloc[0], len(parts))}"
-        title = f"What “{feature}” adds to each outlook, against its usual" if feature else title
-        shown = figures.input_map(run.study, parts, feature or None)
-        panels.well_map(
-            shown, title, "shap-map", about=About(run.study.timeline.step, model=model, lead=lead)
-        )
+        outlook_map(run, why, feature, about)
     finding, forecasts, strongest = summary(run, model, lead)
     with top:
         words.headline(
             finding,
-            f"Shapley values (SHAP) of {forecasts} by “{model_title(model)}”, weather unknown. "
-            "They show what the model leans on, which need not be the cause.",
+            f"The mean over {forecasts} by “{model_title(model)}”, weather unknown. "
+            "This is what the model leans on, which need not be the cause.",
         )
     with right:
         with page.guarded():
-            waterfall(run, table, parts)
-        context = "Each dot is one forecast: the outlooks, and a sample of the backtest."
+            waterfall(run, why, about)
         panels.chart(
-            beeswarm(run, model, lead), "The inputs, by how far they move it", "beeswarm", table, context
+            beeswarm(run, model, lead),
+            "The inputs, by how far they move it",
+            "beeswarm",
+            why.table,
+            "Each dot is one forecast.",
+            about,
+            "Shapley values (SHAP) of the outlooks, and of a sample of the backtest.",
         )
-        dependence(table, feature or strongest, current.well(run))
+        dependence(why.table, feature or strongest, current.well(run), about)
 
 
-def waterfall(run: Run, table: pd.DataFrame, parts: pd.DataFrame) -> None:
-    timeline, selected = run.study.timeline, current.well(run)
-    typical = parts.abs().sum(axis=1).sort_values().index[len(parts) // 2]
-    rows = table[table["well_id"] == (selected or typical)]
-    if rows.empty:
-        words.notice(f"This model has no forecast for {selected}. Click another well.")
+def outlook_map(run: Run, why: Explanation, feature: str, about: About) -> None:
+    if why.parts.empty:
+        words.notice("This model has no outlook at a well that is still read, so there is nothing to map.")
         return
-    chart, origins = st.container(), rows["origin"].dt.date.drop_duplicates().sort_values(ascending=False)
-    naming = lambda day: date_label(pd.Timestamp(day), timeline.step)  # noqa: E731
-    origin = view.choice(
-        st.segmented_control, "Forecast made in", list(origins), "origin", format_func=naming
-    )
-    rows = rows[rows["origin"].dt.date == origin]
-    # A well last read in the test period can have an outlook and a backtest forecast from one origin.
-    rows = rows[rows["period"] == rows["period"].iloc[-1]]
-    with chart:
-        context = facts_of(rows["model"].iloc[0]).explains.get("shap", "")
-        context += "" if selected else " A typical well: click another."
-        panels.chart(
-            figures.waterfall_chart(rows), figures.waterfall_finding(rows), "waterfall", rows, context
+    made = why.table["origin"][why.table["period"] == OUTLOOK].max()
+    which = f"the earlier outlook of {date_label(made, about.step)}" if why.outdated else "the outlook"
+    said = f"what “{feature}” adds, against its usual" if feature else explanation.leading_finding(why.parts)
+    shown = figures.input_map(run.study, why.parts, feature or None)
+    panels.well_map(shown, f"In {which}, {said}", "shap-map", about=replace(about, wells=len(why.parts)))
+
+
+def waterfall(run: Run, why: Explanation, about: About) -> None:
+    selected = current.well(run)
+    well = selected or why.typical_well
+    if not (forecasts := why.forecasts(well)):
+        words.notice(f"This model has no current forecast for {well}. Choose another well.")
+        return
+
+    def naming(key: str) -> str:
+        made = date_label(forecasts[key]["origin"].iloc[0], about.step)
+        return (
+            f"Backtest from {made}" if key != OUTLOOK else f"Outlook of {made}" if why.outdated else "Outlook"
         )
 
+    chart = st.container()
+    key = view.choice(st.selectbox, "Forecast", list(forecasts), "origin", format_func=naming, width=260)
+    rows, current_outlook = forecasts[key], key == OUTLOOK and not why.outdated
+    timeline, origin = run.study.timeline, rows["origin"].iloc[0]
+    target = timeline.step_of(origin) + about.lead
+    about = replace(about, well=well, dates=(timeline.resized(target + 1).dates[target],))
+    context = f"{'The outlook' if current_outlook else 'The forecast'} for {about.period}"
+    context += "." if selected else ", at a typical well."
+    hint = facts_of(str(about.model)).explains.get("shap", "")
+    if (rows["feature"] == TO_OUTLOOK).any():
+        hint += (
+            f" “{TO_OUTLOOK}” is the step from this model's forecast to that of “{model_title(ENSEMBLE)}”."
+        )
+    figure = figures.waterfall_chart(
+        rows, Gauge.of(run.study, well), "Outlook" if current_outlook else "Forecast"
+    )
+    with chart:
+        panels.chart(figure, explanation.waterfall_finding(rows), "waterfall", rows, context, about, hint)
 
-def dependence(table: pd.DataFrame, feature: str, well: str | None) -> None:
+
+def dependence(table: pd.DataFrame, feature: str, well: str | None, about: About) -> None:
     rows = table[table["feature"] == feature]
     if rows["input_value"].nunique() < 2:
         words.note(f"“{feature}” has no single value to plot its effect against.")
         return
     figure = figures.dependence_chart(table, feature, well)
-    panels.chart(figure, figures.dependence_finding(table, feature), "dependence", rows)
+    panels.chart(figure, explanation.dependence_finding(table, feature), "dependence", rows, about=about)
 
 
 @current.cached
@@ -108,22 +138,25 @@ def explained_leads(run: Run, model: str) -> list[int]:
 
 
 @current.keeping(4)
-def explained(run: Run, model: str, lead: int) -> tuple[pd.DataFrame, pd.DataFrame]:
-    table = run.table("shap", model, lead=lead)
-    return table, figures.outlook_parts(table)
+def explained(run: Run, model: str, lead: int) -> Explanation:
+    return Explanation.of(run, model, lead)
 
 
 @current.cached
 def summary(run: Run, model: str, lead: int) -> tuple[str, str, str]:
     """The finding, the forecasts that it rests on, and the input that matters most."""
-    table = explained(run, model, lead)[0]
-    finding = figures.shap_finding(table, counted(lead, run.study.timeline.step))
-    return finding, counted(figures.count_forecasts(table), "forecast"), figures.importance(table).index[0]
+    table = explained(run, model, lead).table
+    finding = explanation.shap_finding(table, counted(lead, run.study.timeline.step))
+    return (
+        finding,
+        counted(explanation.count_forecasts(table), "forecast"),
+        explanation.importance(table).index[0],
+    )
 
 
 @current.cached
 def beeswarm(run: Run, model: str, lead: int) -> go.Figure:
-    return figures.beeswarm_chart(explained(run, model, lead)[0])
+    return figures.beeswarm_chart(explained(run, model, lead).table)
 
 
 page.show(explain)

@@ -6,7 +6,6 @@ from typing import Any
 import plotly.graph_objects as go
 import streamlit as st
 
-from gwlcore.errors import InputError
 from gwlcore.figures.maps import WellMap
 from gwlcore.figures.scenario import Comparison
 from gwlcore.figures.units import in_units
@@ -14,7 +13,7 @@ from gwlcore.paths import ASSETS
 from gwlcore.report import forecast_steps, whatif_steps
 from gwlcore.report.step import Panel, Step
 from gwlcore.report.story import Entry, Story
-from gwlcore.report.tables import table_html
+from gwlcore.report.tables import least_width, table_html
 from gwlcore.run.folder import Run
 from gwlcore.views.display import display
 from pages.parts.frame import current, page, view
@@ -36,7 +35,7 @@ def present(run: Run) -> None:
     with st.container(key="slide"):
         stage = Stage(told, entries[at])
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-            steps(entries, at, run.study.simulated)
+            steps(entries, at, run.study.simulated, stage.well)
             with st.container(horizontal=True, wrap=False, width="content", key="backstage"):
                 backstage(told)
     with page.guarded():
@@ -61,10 +60,7 @@ class Stage:
         self.note = st.container()
 
     def show(self) -> None:
-        try:
-            step = self.told.step(self.entry)
-        except InputError as error:
-            step = Step("This step cannot be shown", str(error))
+        step = self.told.step(self.entry)
         if self.entry.key == "effect" and step.panels:
             self._with_slider(step)
             return
@@ -113,7 +109,7 @@ class Stage:
             with self.figures:
                 words.numbers(step.numbers)
         with self.note:
-            words.note(step.note)
+            words.note(step.note, step.more)
 
     def _panel(self, panel: Panel, place: int) -> None:
         key, shown = f"story-{place}", panel.view
@@ -127,16 +123,17 @@ class Stage:
                 panels.chart(larger, panel.title, key, panel.rows, about=panel.about, height="stretch")
             else:
                 words.heading(panel.title)
-                st.html(
-                    f'<div class="gwl-table" tabindex="0">{table_html(in_units(shown), TABLE_ROWS)}</div>'
-                )
+                rows = in_units(shown)
+                table, letters = table_html(rows, TABLE_ROWS), least_width(rows.head(TABLE_ROWS))
+                st.html(f'<div class="gwl-table" tabindex="0" style="--letters: {letters}">{table}</div>')
 
 
-def steps(entries: list[Entry], at: int, simulated: bool) -> None:
+def steps(entries: list[Entry], at: int, simulated: bool, well: str | None) -> None:
     def turn() -> dict[str, Any]:
         return st.session_state.get("steps", {}).get("turn") or {}
 
     def turned() -> None:
+        """Any turn clears the well, and so does a turn to the same step."""
         view.put("step", turn().get("at", 0) + 1)
         current.select(None)
 
@@ -145,6 +142,7 @@ def steps(entries: list[Entry], at: int, simulated: bool) -> None:
         "at": at,
         "answered": turn().get("id"),
         "simulated": simulated,
+        "well": well,
     }
     component = st.components.v2.component("story_steps", **slider.component_files("steps"))
     component(key="steps", data=data, on_turn_change=turned)

@@ -59,7 +59,7 @@ def read(odd_run, monkeypatch):
 )
 def test_an_odd_well_says_what_is_odd(read, well, said):
     assert said in read("well", well=well)
-    assert "as of December 2013" in read("network", well=well, ahead="2")
+    assert "as of December 2013" in read("network", well=well, lead="2")
     assert "Tested from" in read("skill", well=well)
 
 

@@ -25,7 +25,7 @@ function describe(map, row) {
   return element("div", "about", element("b", "", wells[row]), ...lines.map((line) => element("div", "", line)));
 }
 
-function hydrograph(box, { steps, levels, stride, outlook, thresholds, statistical }) {
+function hydrograph(box, { steps, levels, stride, outlook, thresholds, statistical, axis = "Level (m)", depth }) {
   const { dates, colours } = report.popups;
   const [ahead, level, low, high] = outlook;
   const days = (places) => places.map((place) => dates[place]);
@@ -55,7 +55,7 @@ function hydrograph(box, { steps, levels, stride, outlook, thresholds, statistic
     font: { size: 11, family: getComputedStyle(box).fontFamily },
     legend: { orientation: "h", y: 1, yanchor: "bottom" },
     xaxis: { showgrid: false, hoverformat: "%-d %B %Y" },
-    yaxis: { title: { text: "Level (m)" }, zeroline: false, hoverformat: ".2f" },
+    yaxis: { title: { text: axis }, autorange: depth ? "reversed" : true, zeroline: false, hoverformat: ".2f" },
   };
   Plotly.newPlot(box, traces, layout, { displayModeBar: false });
 }
@@ -97,7 +97,7 @@ function finishMap(name, { bounds, labels, nests }) {
   map.fitBounds(bounds, { ...padding, animate: false });
   map.on("zoomend", () => fanOut(map, nests));
   fanOut(map, nests);
-  L.control.scale({ imperial: false, position: "bottomright" }).addTo(map);
+  L.control.scale({ imperial: report.feet, metric: !report.feet, position: "bottomright" }).addTo(map);
 
   const names = labels.map(([text, lat, lon, kind]) => {
     const icon = L.divIcon({ html: element("span", kind, text), className: "name", iconSize: [0, 0] });

@@ -75,18 +75,22 @@ def strongest(table: pd.DataFrame, features: pd.DataFrame, count: int = 3) -> pd
     return table.iloc[chosen]
 
 
-def apart(features: pd.DataFrame, chosen: pd.Series) -> str | None:
+def apart(features: pd.DataFrame, chosen: pd.Series, points: pd.DataFrame | None = None) -> str | None:
     """The quantity that most clearly sets the `chosen` wells apart from the others, if any does.
 
-    A correlation over all wells misses a few that fail for a reason of their own. This only
-    describes those wells, so it makes no allowance for their being neighbours.
+    A correlation over all wells misses a few that fail for a reason of their own.
     """
-    ranks = features.select_dtypes("number").reindex(chosen.index).rank()
-    ranks = ranks.loc[:, (ranks[chosen].count() >= FEWEST_IN_CATEGORY) & (ranks.count() >= FEWEST_WELLS)]
-    with np.errstate(invalid="ignore", divide="ignore"):
-        rho = ranks.corrwith(chosen.astype(float)).dropna()
-    p = _p_of(rho.to_numpy(float), ranks.count()[rho.index].to_numpy())
-    return str(rho.index[p.argmin()]) if (adjusted(p) < SIGNIFICANCE).any() else None
+    marks, p = chosen.astype(float), {}
+    rings = _Rings(points, marks)
+    for name, values in features.select_dtypes("number").reindex(chosen.index).items():
+        known = values.notna()
+        few = (
+            min(known[chosen].sum(), known[~chosen].sum()) < FEWEST_IN_CATEGORY or known.sum() < FEWEST_WELLS
+        )
+        if not few and values.nunique() > 1:
+            p[str(name)] = _spearman(values, marks.where(known), rings)["p"]
+    tested = pd.Series(p, dtype=float)
+    return str(tested.idxmin()) if (adjusted(tested.to_numpy()) < SIGNIFICANCE).any() else None
 
 
 def is_quantity(column: pd.Series) -> bool:
@@ -100,15 +104,16 @@ def categories(column: pd.Series) -> pd.Series:
     return labels.where(labels.isin(counts.index[counts >= FEWEST_IN_CATEGORY]))
 
 
+def thirds(values: pd.Series) -> pd.Series:
+    """1 for the lowest third of the values, and 3 for the highest. Equal values stay together."""
+    return np.ceil((values.rank() - 0.5) / values.count() * 3)
+
+
 def skill_by_group(feature: pd.Series, skill: pd.Series) -> pd.DataFrame:
     """`group, wells, median, low, high` (the quartiles of skill) by category, or by third of a quantity."""
     skill = skill.dropna()
     values = feature.reindex(skill.index)
-    if is_quantity(values):
-        third = np.ceil((values.rank() - 0.5) / values.count() * 3)
-        groups = skill.groupby(third)
-    else:
-        groups = skill.groupby(categories(values))
+    groups = skill.groupby(thirds(values) if is_quantity(values) else categories(values))
     quartiles = {name: groups.quantile(q) for name, q in (("median", 0.5), ("low", 0.25), ("high", 0.75))}
     table = pd.DataFrame({"wells": groups.size(), **quartiles})
     if is_quantity(values):

@@ -8,25 +8,25 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from gwlcore.evaluation.association import SIGNIFICANCE, adjusted
+from gwlcore.evaluation.association import adjusted
+from gwlcore.evaluation.duel import TIE
 from gwlcore.metrics import METRICS
 
 SMALLEST_SHARED = 0.5
 """A model is left out of a ranking if keeping it would leave less than this share of the forecasts."""
-TIE = 1e-6
-"""Scores that differ by less are equal, as those of a blend and its only weighted member are."""
 TEST_COLUMNS = ["model", "other", "wells", "better_at", "worse_at", "median_gain", "gain_low", "gain_high"]
 
 
 def shared_forecasts(made: Mapping[str, np.ndarray]) -> tuple[list[str], np.ndarray]:
     """The models that can be ranked together, and the forecasts that all of them made.
 
-    `made` is (wells, origins) for each model: True where it has a forecast that can be scored.
+    `made` has one shape for all models: True where one has a forecast that can be scored. A count may
+    stand for a group of forecasts of which every model made all or none.
     """
     fullest, *others = sorted(made, key=lambda name: -made[name].sum())
     kept, shared = {fullest}, made[fullest]
     for name in others:
-        if (both := shared & made[name]).sum() >= SMALLEST_SHARED * made[fullest].sum():
+        if (both := np.minimum(shared, made[name])).sum() >= SMALLEST_SHARED * made[fullest].sum():
             kept, shared = kept | {name}, both
     return [name for name in made if name in kept], shared
 
@@ -76,8 +76,9 @@ def pair_tests(values: pd.DataFrame, metric: str) -> pd.DataFrame:
     """Every model of `on_same_wells` against every other, in both orders. A positive gain favours `model`.
 
     `gain_low` and `gain_high` are the quartiles over wells. The Mann-Whitney test compares two
-    spreads of scores; Wilcoxon's compares well by well, and decides `significant`, in the direction of
-    `rank_biserial` (from -1 to 1). Both p-values are two-sided and adjusted for the number of pairs.
+    spreads of scores; Wilcoxon's compares well by well, in the direction of `rank_biserial` (from -1 to 1).
+    Both p-values are two-sided and adjusted for the number of pairs. These are the papers' tests. They
+    take wells as independent, so they describe this test period; a `Duel` says whether a gap would last.
     """
     from scipy.stats import mannwhitneyu, rankdata, wilcoxon
 
@@ -94,7 +95,6 @@ def pair_tests(values: pd.DataFrame, metric: str) -> pd.DataFrame:
     table = pd.DataFrame(rows, columns=[*TEST_COLUMNS, "rank_biserial", "mann_whitney_p", "wilcoxon_p"])
     for test in ("mann_whitney", "wilcoxon"):
         table[f"{test}_p_adjusted"] = adjusted(table[f"{test}_p"].to_numpy(float))
-    table["significant"] = table["wilcoxon_p_adjusted"] < SIGNIFICANCE
     swaps = {"model": "other", "better_at": "worse_at", "gain_low": "gain_high"}
     mirrored = table.rename(columns=swaps | {second: first for first, second in swaps.items()})
     mirrored[["rank_biserial", "median_gain", "gain_low", "gain_high"]] *= -1

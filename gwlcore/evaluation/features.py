@@ -31,31 +31,46 @@ class Feature:
     more: str
     """What a higher value is, to follow "wells with"."""
     meaning: str
+    if_high: str = ""
+    """What to do, where forecasts are poor at wells with a high value."""
+    if_low: str = ""
+
+
+NO_SEASON = "A season lifts any forecast's NSE: check the gain over the baseline too."
+MISSING_DRIVER = "Look for a pump or a stream nearby that the drivers lack."
+SLOW_CHANGE = "Look for a slow change that the drivers lack, or a shifted datum."
 
 
 FEATURES = {
     "seasonal_behaviour": Feature(
-        "Seasonal behaviour (March high)",
+        "Spring high",
         "a clearer spring high",
         "How closely the mean year follows a sine that peaks in March. Negative for an autumn high.",
+        if_low=NO_SEASON,
     ),
     "seasonal_any_month": Feature(
-        "Seasonal behaviour (own high)",
-        "a more sine-like season",
+        "Regular season",
+        "a more regular season",
         "How closely the mean year follows a sine that peaks when the well does, in any climate.",
+        if_low=NO_SEASON,
     ),
     "yearly_power": Feature(
-        "One-year spectral power", "a stronger yearly cycle", "Share of the variance at one cycle a year."
+        "Yearly cycle",
+        "a stronger yearly cycle",
+        "Share of the variance that repeats every year (its spectral power).",
+        if_low=NO_SEASON,
     ),
     "flashiness_m": Feature(
         "Flashiness (m per step)",
         "more abrupt changes",
         "Standard deviation of the change from one step to the next.",
+        if_high=MISSING_DRIVER,
     ),
     "range_ratio": Feature(
         "Range ratio",
         "more of their range within each year",
         "Mean yearly range over the whole record's range. Low where slow swings or a trend dominate.",
+        if_low=SLOW_CHANGE,
     ),
     "amplitude_m": Feature("Amplitude (m)", "a wider range of levels", "Highest minus lowest level."),
     "skewness": Feature(
@@ -65,38 +80,56 @@ FEATURES = {
         "Trend (m a year)", "a more upward trend", "Least-squares slope; zero where it is not significant."
     ),
     "autocorrelation": Feature(
-        "Autocorrelation", "a longer memory", "Correlation of each month's level with the next month's."
+        "Memory (autocorrelation)",
+        "a longer memory",
+        "Correlation of each month's level with the next month's.",
     ),
     "stability": Feature(
-        "Stability (high is less stable)",
+        "Swings between years",
         "larger swings between years",
-        "Variance of the yearly means, as a share of the whole variance.",
+        "Variance of the yearly means, as a share of the whole variance (stability).",
+        if_high=SLOW_CHANGE,
     ),
     "flat_spots": Feature(
         "Flat spots",
         "longer flat stretches",
         "Longest stay within one tenth of the range, as a share of the record.",
+        if_high="Check those wells for a stuck logger, or for running dry.",
     ),
     "strike_above": Feature(
-        "Longest strike above the mean",
+        "Longest spell above the mean",
         "longer spells above their mean",
         "Longest stay above the mean, as a share of the record.",
     ),
     "strike_below": Feature(
-        "Longest strike below the mean",
+        "Longest spell below the mean",
         "longer spells below their mean",
         "Longest stay below the mean, as a share of the record.",
     ),
     "entropy": Feature(
-        "Approximate entropy",
+        "Irregularity",
         "less repetitive patterns",
-        "How often two similar months are followed by a different third, over the last 20 years read.",
+        "Approximate entropy: how often two similar months are followed by a different third.",
+        if_high=MISSING_DRIVER,
     ),
     "peaks_per_year": Feature(
-        "Peaks a year", "more frequent peaks", "Months that are higher than the two on either side."
+        "Peaks a year",
+        "more frequent peaks",
+        "Months that are higher than the two on either side.",
+        if_high=MISSING_DRIVER,
     ),
-    "record_years": Feature("Record length (years)", "longer records", "From the first reading to the last."),
-    "gap_share": Feature("Gaps", "more gaps", "Share of the record's steps that have no reading."),
+    "record_years": Feature(
+        "Record length (years)",
+        "longer records",
+        "From the first reading to the last.",
+        if_low="They should improve as their records grow.",
+    ),
+    "gap_share": Feature(
+        "Gaps",
+        "more gaps",
+        "Share of the record's steps that have no reading.",
+        if_high="More regular readings would help.",
+    ),
     "longest_gap_years": Feature("Longest gap (years)", "longer gaps", "The longest time without a reading."),
 }
 

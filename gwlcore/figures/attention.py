@@ -6,12 +6,10 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from gwlcore.figures import theme
-from gwlcore.figures.text import counted, plotly_text
+from gwlcore.figures.text import plotly_text
 
 COLOUR = theme.LITTLE_TO_MUCH[2]
 MOST_INPUTS = 8
-# Attention counts as even while no step gets this many times an equal share.
-EVEN = 1.5
 
 
 def attention_chart(profile: pd.DataFrame, step: str, height: int = 340) -> go.Figure:
@@ -58,15 +56,6 @@ def attention_chart(profile: pd.DataFrame, step: str, height: int = 340) -> go.F
     )
 
 
-def attention_finding(profile: pd.DataFrame, step: str, where: str) -> str:
-    peak = profile.loc[profile["weight"].idxmax()]
-    if peak["weight"] * len(profile) < EVEN:
-        return f"{where}, attention is spread almost evenly over {counted(len(profile), step)}"
-    when = f"{counted(int(peak['lag']), step)} back" if peak["lag"] else f"at the latest {step}"
-    edge = ", at the edge of what it sees" if peak["lag"] == profile["lag"].max() else ""
-    return f"{where}, attention peaks {when}{edge}"
-
-
 def importance_chart(importance: pd.DataFrame, height: int = 300) -> go.Figure:
     """From `seed, feature, importance` of one kind: a bar for the mean, and a dot for each seed."""
     means = importance.groupby("feature")["importance"].mean().nlargest(MOST_INPUTS)
@@ -93,11 +82,3 @@ def importance_chart(importance: pd.DataFrame, height: int = 300) -> go.Figure:
     labels = [plotly_text(name) for name in means.index]
     figure.update_yaxes(tickvals=place, ticktext=labels, autorange="reversed", showgrid=False)
     return figure.update_xaxes(tickformat=".0%", showgrid=True, rangemode="tozero")
-
-
-def importance_finding(importance: pd.DataFrame) -> str:
-    """The leading input, and on how many seeds it leads: one seed's ranking alone says little."""
-    by_seed = importance.pivot_table("importance", "seed", "feature")
-    first = by_seed.mean().idxmax()
-    leads = int((by_seed.idxmax(axis=1) == first).sum())
-    return f"“{first}” leads in {leads} of {counted(len(by_seed), 'seed')}"

@@ -1,4 +1,4 @@
-"""Models side by side: the leaderboard, the tests between them, who wins where, droughts, and the blend."""
+"""Models side by side: their duels, who wins where, droughts, and the blend."""
 
 from __future__ import annotations
 
@@ -8,104 +8,39 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from gwlcore.evaluation.comparison import winners
 from gwlcore.figures import theme
 from gwlcore.figures.maps import WellMap, bounds_of
-from gwlcore.figures.ranges import p_text, rows_chart
+from gwlcore.figures.ranges import rows_chart
 from gwlcore.figures.scales import Classes, Ramp
-from gwlcore.figures.skill import metric_label
-from gwlcore.figures.text import counted, number
-from gwlcore.metrics import METRICS
-from gwlcore.models.registry import BASELINES, model_title
+from gwlcore.models.registry import model_title
 from gwlcore.study.study import Study
+from gwlcore.views.comparison import LEAST_WEIGHT
+from gwlcore.views.skill import SCORES
 
 
-def ranking_finding(board: pd.DataFrame, metric: str, ahead: str) -> str:
-    """The first row of a `leaderboard`, beside the best baseline or, if it is one, the best model."""
-    about, best = METRICS[metric], board.iloc[0]
-    others = board[board["model"].isin(BASELINES) != (best["model"] in BASELINES)]
-    value = f"{number(best[metric])} {about.unit}".strip()
-    title, rival = model_title(best["model"]), number(others[metric].iloc[0]) if len(others) else ""
-    if rival and best["model"] in BASELINES:
-        return f"{ahead} ahead, no model beats the {title.lower()}: {about.title} {value} against {rival}"
-    text = f"{ahead} ahead, “{title}” ranks first, with {about.title} {value}"
-    return f"{text} (best baseline {rival})" if rival else text
-
-
-def duration(seconds: float) -> str:
-    if seconds < 90:
-        return f"{seconds:.0f} s" if seconds >= 1 else "< 1 s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
-
-
-def leaderboard_table(board: pd.DataFrame, metric: str) -> pd.DataFrame:
-    """A timed `leaderboard` as readers see it."""
-    columns = {"Rank": board["rank"].astype("Int64"), "Model": board["model"].map(model_title)}
-    for name in dict.fromkeys([metric, "nse", "rmse_m", "drought_rmse_m"]):
-        if board[name].notna().any():
-            columns[metric_label(name)] = board[name]
-    for band in (80, 95):
-        columns.pop(metric_label(f"coverage{band}"), None)
-        columns[f"Inside the {band}% band"] = board[f"coverage{band}"]
-    return pd.DataFrame(columns | {"Training time": board["training_s"].map(duration)})
-
-
-def tests_finding(tests: pd.DataFrame, model: str) -> str:
-    """From the rows of `pair_tests` for one model."""
-    clear = tests[tests["significant"]]
-    ahead, behind = ((clear["rank_biserial"] * sign > 0).sum() for sign in (1, -1))
-    beaten = "all" if ahead == len(tests) else f"{ahead or 'none'} of the"
-    text = f"Well by well, “{model_title(model)}” clearly beats {beaten} {len(tests)} others"
-    return f"{text}, and trails {behind}" if behind else text
-
-
-def duel_chart(tests: pd.DataFrame) -> go.Figure:
-    """The share of wells at which one model beats each other one. A pale bar could be chance."""
-    figure = rows_chart(tests["other"].map(model_title), "Wells at which it is the better of the two", 28)
+def duel_chart(rows: pd.DataFrame) -> go.Figure:
+    """From `duel_rows`: the share of wells at which one model beats each other one. A pale bar could be chance."""
+    figure = rows_chart(rows["other"].map(model_title), "Wells at which it misses by less", 28)
     figure.add_bar(
-        x=tests["better_at"] / tests["wells"],
-        y=list(range(len(tests))),
+        x=rows["share"],
+        y=list(range(len(rows))),
         orientation="h",
-        marker={"color": theme.FORECAST, "opacity": np.where(tests["significant"], 1, 0.35)},
-        hovertemplate="%{x:.0%}<extra></extra>",
+        marker={"color": theme.FORECAST, "opacity": np.where(rows["verdict"] != 0, 1, 0.35)},
+        customdata=rows[["better_at", "wells", "better_in", "stretches"]],
+        hovertemplate="%{customdata[0]:,} of %{customdata[1]:,} wells, "
+        "%{customdata[2]} of %{customdata[3]} stretches of time<extra></extra>",
     )
     figure.add_vline(0.5, line={"color": theme.OBSERVED, "width": 1.5, "dash": "dash"})
     return figure.update_xaxes(tickformat=".0%", range=[0, 1.02], dtick=0.25).update_layout(bargap=0.35)
 
 
-def duel_table(tests: pd.DataFrame) -> pd.DataFrame:
-    """One model's rows of `pair_tests`, as readers see them."""
-    columns = {
-        "Against": tests["other"].map(model_title),
-        "Median gain": [number(gain, ".3f") for gain in tests["median_gain"]],
-        "Paired p": tests["wilcoxon_p_adjusted"].map(p_text),
-        "Mann-Whitney p": tests["mann_whitney_p_adjusted"].map(p_text),
-    }
-    return pd.DataFrame(columns)
-
-
-def winner_map(study: Study, values: pd.DataFrame, metric: str) -> WellMap:
-    """From a column of scores for each model. Wells without a score are left off, since grey is a baseline."""
-    best = winners(values, metric)["winner"]
-    counts = best.value_counts()
-    labels = {name: f"{model_title(name)} ({count:,})" for name, count in counts.items()}
+def winner_map(study: Study, best: pd.Series, values: pd.DataFrame, metric: str) -> WellMap:
+    """From each well's winner, and each model's scores. Wells without one are left off, since grey is a baseline."""
+    labels = {name: f"{model_title(name)} ({count:,})" for name, count in best.value_counts().items()}
     scale = Classes("Best model (wells)", {labels[name]: theme.model_colour(name) for name in labels})
-    return _map(study, best.map(labels).rename("Best model"), scale, values.rename(columns=model_title))
-
-
-def winner_finding(values: pd.DataFrame, metric: str) -> str:
-    counts = winners(values, metric)["winner"].value_counts()
-    best, wells = model_title(counts.index[0]), counted(len(values), "well")
-    return f"“{best}” is the best single model at {counts.iloc[0]:,} of {wells}"
-
-
-def drought_finding(table: pd.DataFrame, ahead: str) -> str:
-    """From `drought_scores`."""
-    best = table.iloc[0]
-    return (
-        f"{ahead} ahead in a drought, “{model_title(best['model'])}” misses least: "
-        f"RMSE {number(best['drought_rmse_m'])} m"
-    )
+    unit = f" ({SCORES[metric].unit})" if SCORES[metric].unit else ""
+    details = values.rename(columns=lambda name: model_title(name) + unit).assign(Score=SCORES[metric].title)
+    return _map(study, best.map(labels).rename("Best model"), scale, details)
 
 
 def drought_chart(table: pd.DataFrame, series: Mapping[str, str], x: str) -> go.Figure:
@@ -124,16 +59,9 @@ def drought_chart(table: pd.DataFrame, series: Mapping[str, str], x: str) -> go.
     return figure.update_layout(showlegend=True, bargap=0.3)
 
 
-def weights_finding(weights: pd.Series) -> str:
-    """From each member's weight at one lead."""
-    top = weights.sort_values(ascending=False).head(2)
-    parts = (f"{share:.0%} “{model_title(name)}”" for name, share in top.items() if share >= 0.005)
-    return "the blend is " + " and ".join(parts)
-
-
 def weights_chart(weights: pd.DataFrame, step: str, height: int = 320) -> go.Figure:
     """From a row for each lead and a column for each member."""
-    weights = weights.loc[:, weights.max() >= 0.005]
+    weights = weights.loc[:, weights.max() >= LEAST_WEIGHT]
     figure = theme.blank_chart(
         f"{step.capitalize()}s ahead", "Weight", height, barmode="stack", hovermode="x unified"
     )

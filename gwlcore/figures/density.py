@@ -6,15 +6,14 @@ import numpy as np
 import pandas as pd
 
 from gwlcore.evaluation.density import Density
-from gwlcore.figures import theme
-from gwlcore.figures.drivers import correlation_sentence
 from gwlcore.figures.maps import Shapes, Surface
 from gwlcore.figures.scales import Ramp
 
 PIXELS = 400
 FAINTEST = 0.04
 """Below this share of the scale, the map shows through."""
-AREA_COLOUR = theme.LITTLE_TO_MUCH[3]
+AREA_COLOUR = "#a35fd0"
+"""Light enough for the dark theme, and dark enough beneath a badge's white number."""
 
 
 def density_surface(density: Density) -> Surface:
@@ -36,14 +35,3 @@ def area_outlines(areas: pd.DataFrame) -> list[Shapes]:
         if len(areas)
         else []
     )
-
-
-def density_finding(tested: pd.DataFrame) -> tuple[str, str]:
-    """The claim and its evidence, from the `associations` of density and NSE."""
-    if tested.empty:
-        return "Too few wells have an NSE to relate it to their density", ""
-    row = tested.iloc[0]
-    if not row["significant"]:
-        return "The density of wells has no clear bearing on NSE", correlation_sentence(row)
-    way = "better" if row["spearman"] > 0 else "worse"
-    return f"Forecasts are {way} where wells are dense", correlation_sentence(row)

@@ -1,4 +1,4 @@
-"""What goes with good and poor forecasts: the findings in words, and their charts and map."""
+"""What goes with good and poor forecasts: the charts and the map."""
 
 from __future__ import annotations
 
@@ -6,120 +6,30 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from gwlcore.evaluation.association import SIGNIFICANCE, is_quantity, skill_by_group
-from gwlcore.evaluation.features import FEATURES, Feature
+from gwlcore.evaluation.association import is_quantity
 from gwlcore.figures import theme
 from gwlcore.figures.maps import WellMap, bounds_of
-from gwlcore.figures.ranges import add_ranges, p_text, range_text, rows_chart
+from gwlcore.figures.ranges import add_ranges, rows_chart
 from gwlcore.figures.scales import Classes, Ramp, Scale
-from gwlcore.figures.skill import metric_label
-from gwlcore.figures.text import column_label, counted, number, plotly_text
-from gwlcore.metrics import METRICS
+from gwlcore.figures.skill import FLOORED, score_axis
+from gwlcore.figures.text import plotly_text
 from gwlcore.study.study import Study
+from gwlcore.views.drivers import described, feature_title
+from gwlcore.views.skill import in_sentence, metric_label, score_text
 
 MOST_POINTS = 500
 MOST_ROWS = 40
-NSE_FLOOR = -1
-KNOWN = FEATURES | {
-    "wells_per_1000_km2": Feature(
-        "Wells per 1,000 km²", "more wells around them", "Kernel density of the monitoring wells."
-    ),
-    "nearest_pump_km": Feature(
-        "Nearest pump (km)", "no pump close by", "Distance to the nearest pump of the study."
-    ),
-}
-
-
-def described(name: str) -> Feature:
-    """One of the computed features, or else an attribute from the wells table."""
-    label = column_label(name)
-    return KNOWN.get(name) or Feature(label, f"a higher “{label}”", "From the wells table.")
-
-
-def drivers_finding(table: pd.DataFrame, metric: str) -> str:
-    """The headline for a table of `associations`."""
-    clear, title = int(table["significant"].sum()), METRICS[metric].title
-    if not len(table):
-        return f"Too few wells have a score to tell what drives {title}"
-    if not clear:
-        return f"None of {len(table)} properties clearly tells which wells are forecast well"
-    verb = "tells" if clear == 1 else "tell"
-    return f"{clear} of {len(table)} properties clearly {verb} which wells are forecast well"
-
-
-def finding(row: pd.Series, feature: pd.Series, skill: pd.Series, metric: str) -> tuple[str, str]:
-    """A clear row of `associations` as a claim and its evidence."""
-    about, name = METRICS[metric], described(row["feature"])
-    subject, verb = ("Forecasts", "are") if isinstance(about.best, str) else (about.title, "is")
-    groups = skill_by_group(feature, skill)
-    if row["kind"] == "category":
-        groups = groups.sort_values("median", ascending=about.best != "low")
-        first, last = groups["group"].iloc[[-1, 0]]
-        order = ("best", "worst") if isinstance(about.best, str) else ("highest", "lowest")
-        claim = f"{subject} {verb} {order[0]} in “{first}”, and {order[1]} in “{last}”"
-        high, low = (f"in “{group}”" for group in groups["group"].iloc[[-1, 0]])
-    else:
-        ways = {"high": ("worse", "better"), "low": ("better", "worse")}.get(
-            str(about.best), ("lower", "higher")
-        )
-        claim = f"{subject} {verb} {ways[int(row['spearman'] > 0)]} at wells with {name.more}"
-        high, low = (f"in its {group}" for group in groups["group"].iloc[[-1, 0]])
-    top, bottom = (f"{number(value)} {about.unit}".strip() for value in groups["median"].iloc[[-1, 0]])
-    return claim, f"{name.title}: median {about.title} is {top} {high}, and {bottom} {low}."
-
-
-def failure_finding(feature: pd.Series, failed: pd.Series) -> tuple[str, str]:
-    """A claim and its evidence, for the feature that sets `apart` the wells whose NSE is below zero."""
-    title, medians = described(str(feature.name)).title, feature.groupby(failed).median()
-    there, elsewhere = (
-        number(medians[side], ",.3g" if abs(medians[side]) < 100 else ",.0f") for side in (True, False)
-    )
-    return (
-        f"Forecasts fail at {counted(failed.sum(), 'well')}, which stand out by “{title}”",
-        f"Its median is {there} at the wells with an NSE below 0, and {elsewhere} at the others.",
-    )
-
-
-def correlation_sentence(row: pd.Series) -> str:
-    """The test behind a row of `associations`."""
-    if row["kind"] == "category":
-        size = f"Correlation ratio {number(row['strength'])}"
-    else:
-        rho, low, high = (number(row[f"spearman{end}"]) for end in ("", "_low", "_high"))
-        size = f"Spearman's ρ = {rho} (90% interval {low} to {high})"
-    wells, worth = counted(row["wells"], "well"), row["independent_wells"]
-    return f"{size} over {wells}" + (
-        f", worth about {worth:,.0f} independent ones." if worth < 0.8 * row["wells"] else "."
-    )
-
-
-def association_table(table: pd.DataFrame) -> pd.DataFrame:
-    """`associations` as readers see them."""
-
-    def interval(name: str) -> list[str | None]:
-        rows = table[[name, f"{name}_low", f"{name}_high"]].to_numpy()
-        return [range_text(row) if np.isfinite(row[0]) else None for row in rows]
-
-    columns = {
-        "Property": [described(name).title for name in table["feature"]],
-        "Wells": table["wells"].astype(int),
-        "Strength": table["strength"],
-        "Spearman's ρ": interval("spearman"),
-        "Pearson's r": interval("pearson"),
-        "Adjusted p": table["p_adjusted"].map(p_text),
-        "Verdict": np.where(table["significant"], "clear", "could be chance"),
-    }
-    return pd.DataFrame(columns)
 
 
 def correlation_chart(table: pd.DataFrame, metric: str) -> go.Figure:
     """Both correlations of the numeric features, the most positive on top."""
     rows = table[table["kind"] == "quantity"].head(MOST_ROWS).sort_values("spearman", ascending=False)
-    labels = (described(name).title for name in rows["feature"])
-    figure = rows_chart(labels, f"Correlation with {METRICS[metric].title}", zero=True)
+    figure = rows_chart(
+        rows["feature"].map(feature_title), f"Correlation with the {in_sentence(metric)}", zero=True
+    )
     series = {
         "spearman": ("Spearman", theme.FORECAST, rows["significant"], -0.16),
-        "pearson": ("Pearson, bootstrapped", theme.SCENARIO, rows["pearson_p_adjusted"] < SIGNIFICANCE, 0.2),
+        "pearson": ("Pearson, bootstrapped", theme.SCENARIO, rows["significant"], 0.2),
     }
     for name, style in series.items():
         add_ranges(figure, rows[[name, f"{name}_low", f"{name}_high"]], *style)
@@ -154,15 +64,17 @@ def scatter_chart(
         _add_wells(
             figure, pairs.loc[[well]], metric, plotly_text(well), {"color": theme.BACKTEST, "size": 13}
         )
-    if metric == "nse" and (pairs["y"] < NSE_FLOOR).any():
-        figure.update_yaxes(tickvals=[-1, -0.5, 0, 0.5, 1], ticktext=["≤ −1", "−0.5", "0", "0.5", "1"])
-    return figure
+    if metric in FLOORED and (pairs["y"] < -1).any():
+        ticks = np.linspace(-1, 1, 5)
+        texts = [f"{'≤ ' * int(tick == -1)}{score_text(tick, metric)}" for tick in ticks]
+        figure.update_yaxes(tickvals=ticks, ticktext=texts)
+    return figure.update_yaxes(score_axis(metric))
 
 
 def group_chart(groups: pd.DataFrame, metric: str) -> go.Figure:
     """The median and the middle half of each row of `skill_by_group`."""
     labels = (f"{group} ({wells:,})" for group, wells in zip(groups["group"], groups["wells"], strict=True))
-    figure = rows_chart(labels, f"{metric_label(metric)}: median and middle half of wells", 30)
+    figure = rows_chart(labels, metric_label(metric), 30).update_xaxes(score_axis(metric))
     return add_ranges(figure, groups[["median", "low", "high"]])
 
 
@@ -175,8 +87,7 @@ def feature_map(study: Study, feature: pd.Series, skill: pd.Series, metric: str)
 
 
 def _floored(values: pd.Series, metric: str) -> pd.Series:
-    """One hopeless well must not flatten the others."""
-    return values.clip(lower=NSE_FLOOR) if metric == "nse" else values
+    return values.clip(lower=-1) if metric in FLOORED else values
 
 
 def _add_wells(
@@ -189,7 +100,7 @@ def _add_wells(
         marker=marker,
         name=name,
         customdata=dots["row"].tolist(),
-        hovertext=[f"{plotly_text(well)}: {number(value)}" for well, value in dots["y"].items()],
+        hovertext=[f"{plotly_text(well)}: {score_text(value, metric)}" for well, value in dots["y"].items()],
         hoverinfo="text",
         unselected={"marker": {"opacity": marker.get("opacity", 1)}},
     )

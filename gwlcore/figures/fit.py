@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
@@ -61,14 +60,6 @@ def curve_chart(curves: pd.DataFrame, height: int = 320) -> go.Figure:
                 hovertemplate=f"seed {seed}: %{{y:.3g}} at step %{{x}}",
             )
     return figure
-
-
-def curve_finding(curves: pd.DataFrame) -> str:
-    scored = curves.dropna(subset="validation_loss").sort_values("validation_loss")
-    if scored.empty:
-        return "Loss during training"
-    best = np.median(scored.groupby("seed")["step"].first())
-    return f"The validation loss was lowest near step {best:,.0f} of {curves['step'].max():,.0f}"
 
 
 def seed_chart(scores: pd.DataFrame, model: str, step: str, height: int = 320) -> go.Figure:

@@ -12,8 +12,8 @@ import pandas as pd
 import shapely
 
 from gwlcore.figures.scales import Classes, Scale
-from gwlcore.figures.text import counted, number
 from gwlcore.figures.theme import rgb
+from gwlcore.views.text import counted, number
 
 if TYPE_CHECKING:
     import geopandas as gpd
@@ -158,6 +158,8 @@ class WellMap:
         for layer in (self.surface, *self.shapes):
             if layer and layer.scale and layer.scale != self.scale:
                 legends.append(layer.scale.legend())
+        if missing := len(self.wells) - len(self.located):
+            legends.append(f"<div>{counted(missing, 'well')} with no position, not drawn</div>")
         return "".join(dict.fromkeys(legends))
 
 

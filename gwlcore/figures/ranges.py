@@ -9,18 +9,11 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from gwlcore.figures import theme
-from gwlcore.figures.text import number, plotly_text
+from gwlcore.figures.text import plotly_text
+from gwlcore.views.display import display, in_metres
+from gwlcore.views.text import range_text
 
 LONGEST_LABEL = 44
-
-
-def range_text(values: Iterable[float]) -> str:
-    """An estimate, and the low and high ends of its range."""
-    return "{} ({} to {})".format(*map(number, values))
-
-
-def p_text(p: float) -> str:
-    return "< 0.001" if p < 0.001 else number(p, ".3f")
 
 
 def rows_chart(labels: Iterable[str], x: str, row_height: int = 26, zero: bool = False) -> go.Figure:
@@ -46,6 +39,7 @@ def add_ranges(
 ) -> go.Figure:
     """`ranges` has three columns: the dot, and the low and high ends. A dot that is not `sure` is hollow."""
     dot, low, high = ranges.to_numpy(float).T
+    per_unit = display().per_metre if in_metres(figure.layout.xaxis.title.text) else 1
     ends = {"array": high - dot, "arrayminus": dot - low, "width": 0, "thickness": 2}
     symbol = np.where(np.broadcast_to(sure, len(dot)), "circle", "circle-open")
     return figure.add_scatter(
@@ -56,6 +50,6 @@ def add_ranges(
         error_x=ends | {"color": theme.faded(colour, 0.5)},
         name=name,
         showlegend=bool(name),
-        hovertext=[range_text(row) for row in ranges.to_numpy(float)],
+        hovertext=[range_text(row * per_unit) for row in ranges.to_numpy(float)],
         hoverinfo="text+name" if name else "text",
     )

@@ -10,8 +10,8 @@ from html import escape
 import numpy as np
 import pandas as pd
 
-from gwlcore.figures.text import number
 from gwlcore.figures.theme import CATEGORIES, LITTLE_TO_MUCH, MUTED, rgb
+from gwlcore.views.text import figure, number
 
 RAMP_STEPS = 65
 
@@ -117,7 +117,7 @@ class Ramp(Scale):
         )
 
     def _tick(self, value: float) -> str:
-        return number(value, ",.0f" if abs(value) >= 999.5 else self.form)
+        return figure(value) if abs(value) >= 99.95 else number(value, self.form)
 
 
 def _swatch(colour: str, label: str) -> str:

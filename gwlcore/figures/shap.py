@@ -10,46 +10,16 @@ from gwlcore.figures import theme
 from gwlcore.figures.maps import WellMap
 from gwlcore.figures.ranges import rows_chart
 from gwlcore.figures.scales import Classes, Ramp
-from gwlcore.figures.text import number, plotly_text
+from gwlcore.figures.text import plotly_text
+from gwlcore.figures.units import on_gauge
 from gwlcore.study.study import Study
+from gwlcore.views.display import Gauge, length
+from gwlcore.views.explanation import TIME_OF_YEAR, TO_OUTLOOK, importance, leading_inputs
 
 MOST_POINTS = 300
-ALIKE = 0.95
-"""An input with this share of the leading one's effect is named beside it."""
 LOWERS, RAISES = theme.LOW_TO_HIGH[0], theme.LOW_TO_HIGH[-1]
-SHARED_INPUTS = ("Precipitation", "Pumping", "Time of year", "Recent levels")
+SHARED_INPUTS = ("Precipitation", "Pumping", TIME_OF_YEAR, "Recent levels")
 PART = "Effect on the forecast (m)"
-
-
-def count_forecasts(table: pd.DataFrame) -> int:
-    return len(table.drop_duplicates(["period", "well_id", "origin"]))
-
-
-def importance(table: pd.DataFrame) -> pd.Series:
-    """Each input's mean absolute part in metres, the largest first. A fit that left it out counts as zero."""
-    totals = table["value_m"].abs().groupby(table["feature"], observed=True).sum()
-    return totals.sort_values(ascending=False) / count_forecasts(table)
-
-
-def shap_finding(table: pd.DataFrame, ahead: str) -> str:
-    sizes = importance(table)
-    size = number(sizes.iloc[0])
-    if len(sizes) > 1 and sizes.iloc[1] >= ALIKE * sizes.iloc[0]:
-        return "{} ahead, “{}” and “{}” move the forecasts most: about {} m each".format(
-            ahead, *sizes.index[:2], size
-        )
-    return f"{ahead} ahead, “{sizes.index[0]}” moves the forecasts most: {size} m from the usual"
-
-
-def outlook_parts(table: pd.DataFrame) -> pd.DataFrame:
-    """The parts of each well's outlook: a row per well, a column per input."""
-    outlook = table[table["period"] == "outlook"]
-    parts = outlook.pivot(index="well_id", columns="feature", values="value_m")
-    return parts.reindex(columns=table["feature"].unique(), fill_value=0.0)
-
-
-def leading_inputs(parts: pd.DataFrame) -> pd.Series:
-    return parts.abs().idxmax(axis=1).rename("Leading input")
 
 
 def input_map(study: Study, parts: pd.DataFrame, feature: str | None = None) -> WellMap:
@@ -121,24 +91,13 @@ def dependence_chart(
     return figure.update_yaxes(zeroline=True, zerolinecolor=theme.MUTED)
 
 
-def dependence_finding(table: pd.DataFrame, feature: str) -> str:
-    rows = table.loc[table["feature"] == feature, ["input_value", "value_m"]].dropna()
-    rho = rows.corr("spearman").iloc[0, 1]
-    if feature == "Time of year":
-        return "What the time of year adds, month by month"
-    if not abs(rho) > 0.3:
-        return f"“{feature}” has no steady effect across the wells"
-    return f"The higher “{feature}” is, the {'more' if rho > 0 else 'less'} it adds"
-
-
-def waterfall_chart(forecast: pd.DataFrame) -> go.Figure:
+def waterfall_chart(forecast: pd.DataFrame, gauge: Gauge, name: str = "Forecast") -> go.Figure:
     """From the rows of one forecast: the base, each part on top of those before it, and their sum."""
     rows = forecast.sort_values("value_m", key=abs, ascending=False)
+    rows = rows.sort_values("feature", key=lambda names: names == TO_OUTLOOK, kind="stable")
     base, level, parts = rows["base_m"].iloc[0], rows["level_m"].iloc[0], rows["value_m"].to_numpy()
     reached = base + np.r_[0, parts.cumsum()]
-    figure = rows_chart(["Base", *rows["feature"], "Forecast"], "Level (m)", 22).update_layout(
-        showlegend=False
-    )
+    figure = rows_chart(["Base", *rows["feature"], name], "Level (m)", 22).update_layout(showlegend=False)
     figure.add_scatter(
         x=np.r_[reached, level],
         y=np.arange(len(reached) + 1),
@@ -153,8 +112,8 @@ def waterfall_chart(forecast: pd.DataFrame) -> go.Figure:
         base=reached[:-1],
         orientation="h",
         width=0.6,
-        marker_color=np.where(parts < 0, LOWERS, RAISES),
-        text=[number(part, "+z.2f") for part in parts],
+        marker_color=np.select([rows["feature"] == TO_OUTLOOK, parts < 0], [theme.MUTED, LOWERS], RAISES),
+        text=[length(part, "+z.2f") for part in parts],
         textposition="outside",
         cliponaxis=False,
         hoverinfo="skip",
@@ -164,18 +123,12 @@ def waterfall_chart(forecast: pd.DataFrame) -> go.Figure:
         y=[0, len(reached)],
         mode="markers+text",
         marker={"color": [theme.OBSERVED, theme.FORECAST], "size": 12},
-        text=[f"<b>{number(value)}</b>" for value in (base, level)],
+        text=[f"<b>{length(gauge.metres(value))}</b>" for value in (base, level)],
         textposition="middle right",
         hoverinfo="skip",
     )
     margin = 0.2 * np.ptp(reached) or 1.0
-    return figure.update_xaxes(range=[reached.min() - margin, reached.max() + margin])
-
-
-def waterfall_finding(forecast: pd.DataFrame) -> str:
-    top = forecast.loc[forecast["value_m"].abs().idxmax()]
-    size = number(top["value_m"], "+z.2f")
-    return f"At {top['well_id']}, “{top['feature']}” matters most: {size} m"
+    return on_gauge(figure.update_xaxes(range=[reached.min() - margin, reached.max() + margin]), gauge, "x")
 
 
 def _dots(table: pd.DataFrame, feature: str) -> pd.DataFrame:

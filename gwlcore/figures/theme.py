@@ -24,6 +24,8 @@ LOW_TO_HIGH = ("#b8352a", "#f2a05e", "#ebe4b7", "#86bddb", "#2c66ab")
 """Diverging: red is less water, blue is more."""
 POOR_TO_GOOD = ("#f7dc6a", "#a5d38b", "#4db3a2", "#2f7fae", "#33469b")
 """Sequential. Reverse it for an error, so that blue is always the better."""
+WORSE_TO_BETTER = ("#9c5a17", "#dfb872", "#ecebe2", "#72b3b8", "#33469b")
+"""Diverging, for a score against a baseline's."""
 LITTLE_TO_MUCH = ("#f3e9f2", "#d3b1d8", "#a877b9", "#7a459a", "#4d2170")
 """Sequential, for amounts that are neither good nor bad."""
 

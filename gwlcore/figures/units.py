@@ -1,7 +1,6 @@
 """Charts, maps and tables, which are drawn as head in metres, turned to the reader's display.
 
-An axis, a legend or a column states its unit in brackets. Those in metres are converted: "(m)",
-"(m a year)", "(m per step)", "(m, ground is 0)".
+An axis, a legend or a column states its unit in brackets. Those in metres are converted.
 """
 
 from __future__ import annotations
@@ -18,11 +17,10 @@ import plotly.graph_objects as go
 from gwlcore.figures.maps import WellMap
 from gwlcore.figures.scales import Ramp, Scale
 from gwlcore.study.study import Study
-from gwlcore.views.display import FOOT_M, Gauge, display, ground_levels
+from gwlcore.views.display import FOOT_M, Gauge, display, ground_levels, in_metres, retitled
 
 Drawn = TypeVar("Drawn", go.Figure, WellMap, pd.DataFrame)
 
-METRES = re.compile(r"\(m(?=(?:[ ,][^()]*)?\)$)")
 HOVERED_METRES = re.compile(r"(?<=\} )m\b")
 BOX_PARTS = ("lowerfence", "q1", "median", "q3", "upperfence")
 
@@ -63,25 +61,17 @@ def _feet(metres: Any) -> Any:
     return metres / FOOT_M
 
 
-def _in_metres(title: object) -> bool:
-    return isinstance(title, str) and bool(METRES.search(title))
-
-
-def _retitled(title: Any) -> Any:
-    return METRES.sub("(ft", title) if isinstance(title, str) else title
-
-
 def _table_in_feet(rows: pd.DataFrame) -> pd.DataFrame:
-    lengths = [name for name in rows.select_dtypes("number") if _in_metres(name)]
+    lengths = [name for name in rows.select_dtypes("number") if in_metres(name)]
     converted = rows.assign(**{name: _feet(rows[name]) for name in lengths})
-    return converted.rename(columns={name: _retitled(name) for name in lengths})
+    return converted.rename(columns={name: retitled(name) for name in lengths})
 
 
 def _map_in_feet(shown: WellMap) -> WellMap:
     if shown.details is not None:
         shown = replace(shown, details=_table_in_feet(shown.details))
     if _is_length(shown.scale):
-        values = _feet(shown.values).rename(_retitled(shown.values.name))
+        values = _feet(shown.values).rename(retitled(shown.values.name))
         shown = replace(shown, values=values, scale=_ramp_in_feet(shown.scale))
     if (surface := shown.surface) and _is_length(surface.scale):
         relief = surface.relief and (_feet(surface.relief[0]), _feet(surface.relief[1]))
@@ -93,18 +83,18 @@ def _map_in_feet(shown: WellMap) -> WellMap:
 
 
 def _is_length(scale: Scale) -> bool:
-    return isinstance(scale, Ramp) and _in_metres(scale.title)
+    return isinstance(scale, Ramp) and in_metres(scale.title)
 
 
 def _ramp_in_feet(ramp: Any) -> Ramp:
-    return replace(ramp, title=_retitled(ramp.title), low=_feet(ramp.low), high=_feet(ramp.high))
+    return replace(ramp, title=retitled(ramp.title), low=_feet(ramp.low), high=_feet(ramp.high))
 
 
 def _chart_in_feet(figure: go.Figure) -> go.Figure:
     for layout in [*figure.select_xaxes(), *figure.select_yaxes()]:
-        if _in_metres(layout.title.text):
+        if in_metres(layout.title.text):
             axis = layout.plotly_name.replace("axis", "")
-            layout.title.text = _retitled(layout.title.text)
+            layout.title.text = retitled(layout.title.text)
             for trace in _convert(figure, axis, _feet, _feet):
                 if isinstance(trace.hovertemplate, str):
                     trace.hovertemplate = HOVERED_METRES.sub("ft", trace.hovertemplate)

@@ -16,7 +16,6 @@ from plotly.offline import get_plotlyjs
 from gwlcore.errors import InputError
 from gwlcore.figures import basemap
 from gwlcore.figures.maps import WellMap
-from gwlcore.figures.text import date_label
 from gwlcore.figures.units import in_units
 from gwlcore.files.disk import landing
 from gwlcore.paths import ASSETS
@@ -27,7 +26,8 @@ from gwlcore.report.popups import popup_data
 from gwlcore.report.step import Panel, Step
 from gwlcore.report.tables import table_html
 from gwlcore.run.folder import Run
-from gwlcore.views.display import Display
+from gwlcore.views.display import Display, display
+from gwlcore.views.text import date_label
 
 PANEL_ROWS = 12
 APPENDIX_ROWS = 500
@@ -112,7 +112,7 @@ class _Document:
             pages=self.pages,
             tables=tables,
             prose=prose,
-            data={"maps": maps, "charts": self.charts, "popups": popups},
+            data={"maps": maps, "charts": self.charts, "popups": popups, "feet": display().feet},
             styles=_asset("leaflet/leaflet.css") + _asset("report/report.css"),
             scripts=[get_plotlyjs(), leaflet, _asset("report/report.js"), *(m["script"] for m in self.maps)],
         )

@@ -2,56 +2,71 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
-from gwlcore.evaluation.outlook import assumptions
 from gwlcore.figures import shap, skill, status, theme
 from gwlcore.figures.hydrograph import Hydrograph, Period
 from gwlcore.figures.ranges import rows_chart
-from gwlcore.figures.text import counted, date_label, number, plotly_text
+from gwlcore.figures.status import class_numbers as class_numbers
 from gwlcore.models.registry import ENSEMBLE, PERSISTENCE, SEASONAL, model_title
+from gwlcore.report.region import region_panels
 from gwlcore.report.step import Panel, Step
 from gwlcore.run.folder import Run
+from gwlcore.run.statistics.scorebook import Scorebook
 from gwlcore.run.statistics.summary import default_lead, longest_lead
-from gwlcore.study.aquifers import aquifer_of
-from gwlcore.study.study import Study
+from gwlcore.views import explanation
+from gwlcore.views.about import About
+from gwlcore.views.display import amount
+from gwlcore.views.network import Network, course_finding
+from gwlcore.views.skill import TRUST_COLUMNS, Skill, coverage, duel_evidence, trust_sentence
+from gwlcore.views.status import CRITICAL, OUTLOOK_COLUMNS, STATUS, THRESHOLD, counts_by_lead, low_wells
+from gwlcore.views.text import counted, number
 
-MINOR_SHARE = 0.1
-"""An aquifer with a smaller share of the wells than this gets no line, unless it is the largest."""
 MOST_BARS = 8
-MOST_WELLS = 3000
-"""The typical well of a larger network is taken from a sample of this many."""
+RULES = {SEASONAL: "Adding only the usual season", PERSISTENCE: "Assuming no change"}
+"""The baselines, for a room that has not heard of them."""
 
 
 def stands(run: Run) -> Step:
-    study, now = run.current_study(), run.status()
-    table, step = status.standing(now), study.timeline.step
+    now = Network.of(run)
+    line, more = now.caveats()
     return Step(
-        status.status_finding(table),
-        f"Readings as of {date_label(now['as_of'].iloc[0], step)}. "
-        "Low means in the lowest quarter of the well's own record for that month.",
-        [Panel("Each well against its own record", status.status_map(study, table)), history(study)],
-        class_numbers(table, "status"),
-        f"A depleted aquifer can be high for its own record. {status.status_caveats(table, 'status', step)}",
+        now.finding(),
+        now.context(),
+        [_map(now), *region_panels(run)],
+        class_numbers(now.table),
+        f"A depleted aquifer can be high for its own record. {line}",
+        more,
     )
 
 
 def heading(run: Run) -> Step:
-    study, (colouring, counts, lead) = run.current_study(), _worst_ahead(run)
-    then = run.outlook(lead=lead, columns=["well_id", *status.OUTLOOK_COLUMNS]).set_index("well_id")
-    step, table = study.timeline.step, status.standing(run.status(), then)
-    ahead, chart = counted(lead, step), status.counts_chart(counts, step)
-    worst = f"That is the worst {step} of the next {longest_lead(run)}. " if colouring == "threshold" else ""
+    colouring, counts, lead = _worst_ahead(run)
+    then = Network.of(run, lead, colouring)
+    worst = (
+        f"That is the worst {then.step} of the next {longest_lead(run)}. " if colouring == THRESHOLD else ""
+    )
+    course = Panel(
+        course_finding(counts, lead, then.step, colouring),
+        status.counts_chart(counts, then.step),
+        counts.reset_index(),
+        replace(then.about, lead=None, dates=(then.as_of,)),
+    )
     return Step(
-        status.status_finding(table, colouring, ahead),
-        worst + assumptions(study),
-        [
-            Panel(f"Each well in {ahead}", status.status_map(study, table, colouring)),
-            Panel(f"Wells in each class, {step} by {step}", chart, counts.reset_index()),
-        ],
-        class_numbers(table, colouring),
-        status.status_caveats(table, colouring, step),
+        then.finding(),
+        worst + then.assumes,
+        [_map(then), course],
+        class_numbers(then.table, colouring),
+        *then.caveats(),
+    )
+
+
+def _map(shown: Network) -> Panel:
+    return Panel(
+        shown.map_title(), status.status_map(shown.study, shown.table, shown.colouring), about=shown.about
     )
 
 
@@ -60,13 +75,12 @@ def _worst_ahead(run: Run) -> tuple[str, pd.DataFrame, int]:
 
     Against the study's own thresholds that is the worst tested lead, since a wet season would give false comfort.
     """
-    now, outlook = run.status(), run.outlook(columns=["well_id", "lead", *status.OUTLOOK_COLUMNS])
+    now, outlook = run.status(), run.outlook(columns=["well_id", "lead", *OUTLOOK_COLUMNS])
     if now["warning_statistical"].all():
-        return "status", status.counts_by_lead(now, outlook), default_lead(run)
-    counts = status.counts_by_lead(now, outlook, "threshold")
-    ahead = counts.loc[1 : longest_lead(run)]
-    ranked = ahead.assign(low=ahead[status.WARNING] + ahead[status.CRITICAL])
-    return "threshold", counts, int(ranked.sort_values(["low", status.CRITICAL], kind="stable").index[-1])
+        return STATUS, counts_by_lead(now, outlook), default_lead(run)
+    counts = counts_by_lead(now, outlook, THRESHOLD)
+    ranked = counts.assign(low=low_wells(counts)).loc[1 : longest_lead(run)]
+    return THRESHOLD, counts, int(ranked.sort_values(["low", CRITICAL], kind="stable").index[-1])
 
 
 def story_lead(run: Run) -> int:
@@ -77,46 +91,40 @@ def story_lead(run: Run) -> int:
 
 
 def trust(run: Run, lead: int) -> Step:
-    """In metres, which need no explaining; the NSE is in the small print."""
-    step = run.study.timeline.step
-    columns, models = ["well_id", "lead", *skill.TRUST_COLUMNS], skill.with_baselines(ENSEMBLE)
-    tables = {name: run.table("skill", name, columns, weather="unknown") for name in models}
-    scores = {name: table[table["lead"] == lead].set_index("well_id") for name, table in tables.items()}
-    misses, ahead = skill.on_same_wells(scores, "rmse_m").median(), counted(lead, step)
-    if misses.isna().any():
+    """As a distance, which needs no explaining. The verdict is that of the Skill and Models pages."""
+    tested = Skill(Scorebook(run), ENSEMBLE, "unknown", lead)
+    values, scores = tested.beside_baselines("rmse_m"), tested.scores(TRUST_COLUMNS)
+    about, misses = tested.about(len(values)), values.median()
+    if values.empty:
         return Step(
             "The forecasts could not be tested",
-            f"No forecast {ahead} ahead met a reading in the test period.",
+            f"No forecast {about.ahead} ahead met a reading in the test period.",
         )
-    by_lead = skill.medians_by_lead(
-        {
-            name: table.pivot(index="well_id", columns="lead", values="rmse_m")
-            for name, table in tables.items()
-        }
-    )
-    chart = skill.lead_chart(by_lead, "rmse_m", step, lead).update_yaxes(
-        title_text="Typical miss (m)", rangemode="tozero"
-    )
-    labels = {
-        ENSEMBLE: "Typical miss",
-        SEASONAL: "Adding only the usual season",
-        PERSISTENCE: "Assuming no change",
-    }
-    numbers = [
-        (f"{number(misses[name])} m", label, theme.model_colour(name)) for name, label in labels.items()
-    ]
-    own, rule = misses[ENSEMBLE], misses.drop(ENSEMBLE).min()
+    by_lead = tested.by_lead("rmse_m")
+    chart = skill.lead_chart(by_lead, "rmse_m", about.step, lead)
+    chart.update_yaxes(title_text="Typical miss (m)", rangemode="tozero")
+    labels = {ENSEMBLE: "Typical miss"} | RULES
+    numbers = [(amount(misses[name]), label, theme.model_colour(name)) for name, label in labels.items()]
+    verdict = {
+        1: "and clearly beats a simple rule",
+        0: "and does not clearly beat a simple rule",
+        -1: "and a simple rule does better",
+    }[tested.duel.verdict]
     return Step(
-        f"{ahead} ahead, the forecast typically misses by {number(misses[ENSEMBLE])} m"
-        + ("" if own < 0.95 * rule else f", {'little' if own < rule else 'no'} better than a simple rule"),
-        f"Tested from {skill.tested_period(run.study)}, which the models had not seen, "
-        "without knowing the weather to come.",
+        f"{about.ahead} ahead, the forecast typically misses by {amount(misses[ENSEMBLE])}, {verdict}",
+        f"Tested from {about.period}, which the models had not seen, without knowing the weather to come.",
         [
-            Panel("The typical miss at each well (RMSE)", skill.skill_map(run.study, scores, "rmse_m")),
-            Panel("The miss against how far ahead we look", chart, by_lead.reset_index()),
+            Panel("The typical miss at each well (RMSE)", skill.skill_map(tested, "rmse_m"), about=about),
+            Panel(
+                "The miss against how far ahead we look",
+                chart,
+                by_lead.reset_index(),
+                replace(about, lead=None),
+            ),
         ],
-        [*numbers, (number(skill.coverage(scores[ENSEMBLE]), ".0%", "–"), "Inside the 80% band")],
-        skill.trust_sentence(scores, ahead),
+        [*numbers, (number(coverage(scores[ENSEMBLE]), ".0%", "–"), "Inside the 80% band")],
+        duel_evidence(tested.duel, tested.rival),
+        trust_sentence(scores, about.ahead),
     )
 
 
@@ -128,8 +136,8 @@ def drives(run: Run, lead: int) -> Step:
     lead = int(leads[np.abs(leads - lead).argmin()])
     table = run.table("shap", model, lead=lead)
     sizes, wells = (
-        shap.importance(table).head(MOST_BARS),
-        shap.input_map(run.study, shap.outlook_parts(table)),
+        explanation.importance(table).head(MOST_BARS),
+        shap.input_map(run.study, explanation.outlook_parts(table)),
     )
     chart = rows_chart(sizes.index, "Average push on the forecast (m)", 30).add_bar(
         x=sizes,
@@ -139,7 +147,7 @@ def drives(run: Run, lead: int) -> Step:
         hovertemplate="%{x:.2f} m<extra></extra>",
     )
     return Step(
-        shap.shap_finding(table, counted(lead, step)),
+        explanation.shap_finding(table, counted(lead, step)),
         "How far each influence pushes a forecast up or down from the well's usual level.",
         [
             Panel("The strongest influence at each well", wells),
@@ -149,37 +157,8 @@ def drives(run: Run, lead: int) -> Step:
     )
 
 
-def history(study: Study, among: np.ndarray | bool = True) -> Panel:
-    """A line for each of the largest aquifers. `among` is a mask of wells."""
-    kept = np.flatnonzero((study.wells["excluded"] == "").to_numpy() & among)
-    kept = np.sort(np.random.default_rng(0).permutation(kept)[:MOST_WELLS])
-    yearly = pd.DataFrame(study.observed[kept].T).groupby(study.dates.year.rename("year"))
-    means, counts = yearly.mean(), yearly.count()
-    # A part of a year would show its season.
-    means = means.where(counts >= 0.75 * counts.where(counts > 0).median())
-    departures, aquifers = (means - means.mean()).T, pd.Series(aquifer_of(study)[kept])
-    shares = aquifers.value_counts(normalize=True)
-    rows = (
-        departures.groupby(aquifers)
-        .median()
-        .loc[shares.index[shares >= min(MINOR_SHARE, shares.max())]]
-        .T.dropna(how="all")
-    )
-    rows = rows.rename(
-        columns=lambda name: str(name) or ("Unknown aquifer" if aquifers.nunique() > 1 else "All wells")
-    )
-    figure = theme.blank_chart(y="Against its own average (m)", hovermode="x unified")
-    for name, line in rows.items():
-        figure.add_scatter(x=rows.index, y=line, name=plotly_text(name), mode="lines+markers", marker_size=4)
-    figure.update_yaxes(hoverformat="+.2f").update_xaxes(tickformat="d", dtick=-(-len(rows) // 8) or 1)
-    return Panel("The typical well's level, year by year", figure, rows.reset_index())
-
-
 def well_panel(run: Run, well: str, lead: int, period: Period = "recent") -> Panel:
     outlook = run.outlook(well=well) if ENSEMBLE in run.models() else None
     shown = Hydrograph(run.current_study(), run.status().loc[well], outlook)
-    return Panel(shown.finding(lead), shown.figure(period, compact=True), shown.table().reset_index())
-
-
-def class_numbers(table: pd.DataFrame, colouring: str) -> list[tuple[str, ...]]:
-    return [(f"{count:,}", label, colour) for count, label, colour in status.class_counts(table, colouring)]
+    about = About(shown.study.timeline.step, well, model=None if outlook is None else ENSEMBLE)
+    return Panel(shown.finding(lead), shown.figure(period, compact=True), shown.table().reset_index(), about)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from gwlcore.evaluation.outlook import assumptions
-from gwlcore.figures.skill import tested_period
-from gwlcore.figures.text import counted
 from gwlcore.models.registry import ENSEMBLE, model_title
 from gwlcore.report.story import Story
 from gwlcore.study.review import cautions, describe_study, set_aside
+from gwlcore.views.skill import tested_period
+from gwlcore.views.text import counted
 
 WHATIF_METHOD = (
     "A what-if scales the recorded pumping and reruns each well's fitted response to it: drawdown in a leaky "

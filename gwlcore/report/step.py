@@ -33,6 +33,9 @@ class Step:
     numbers: Sequence[tuple[str, ...]] = ()
     """(value, what it is), with a colour to mark it or without."""
     note: str = ""
+    """One line of small print."""
+    more: str = ""
+    """The rest of it, which a slide keeps behind a click and the report prints."""
 
     @property
     def shown(self) -> list[Panel]:

@@ -6,17 +6,19 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from gwlcore.errors import InputError
 from gwlcore.figures.scenario import FIRST_SHARE, Basin, levers, moved
 from gwlcore.files.disk import write_json
 from gwlcore.models.registry import ENSEMBLE, RESPONSE
 from gwlcore.report import forecast_steps, pins, whatif_steps
+from gwlcore.report.plan_step import plan_step
 from gwlcore.report.step import Step
 from gwlcore.run.folder import Run
 from gwlcore.scenario.saved import saved_scenarios
 from gwlcore.scenario.scenario import Scenario
+from gwlcore.views.display import Display, display
 
 if TYPE_CHECKING:
     from gwlcore.figures.plan import Planning
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
 LONGEST_TITLE, LONGEST_CAPTION = 100, 160
 """What still fits on a projector."""
 SAVED = "scenario-"
+UNAVAILABLE = "This step cannot be shown"
 FORECAST_STEPS = {"stands": forecast_steps.stands, "heading": forecast_steps.heading}
 STEPS_AT_LEAD = {"trust": forecast_steps.trust, "drives": forecast_steps.drives}
 
@@ -83,13 +86,28 @@ class Story:
 
     def arrange(self, entries: Sequence[Entry]) -> None:
         """Save this order, with these captions, in the run."""
-        try:
-            write_json(self._path, [asdict(entry) for entry in entries])
-        except OSError as error:
-            raise InputError(f"The story cannot be saved in {self.run.folder} ({error.strerror}).") from error
+        self._change(lambda _: entries)
+
+    def edit(self, key: str, **fields: Any) -> None:
+        """Set one entry's `title`, `caption` or `shown`, and keep what others have saved meanwhile."""
+        self._change(
+            lambda entries: [replace(entry, **fields) if entry.key == key else entry for entry in entries]
+        )
+
+    def move(self, key: str, places: int) -> None:
+        def moved_entries(entries: list[Entry]) -> list[Entry]:
+            for at in [at for at, entry in enumerate(entries) if entry.key == key]:
+                entries.insert(max(at + places, 0), entries.pop(at))
+            return entries
+
+        self._change(moved_entries)
 
     def step(self, entry: Entry) -> Step:
-        step = self._step(entry.key, self.scenario(entry))
+        """A step that cannot be made says why in its place, so that the rest of the story still stands."""
+        try:
+            step = self._step(entry.key, self.scenario(entry), display())
+        except InputError as error:
+            return Step(UNAVAILABLE, str(error))
         return replace(step, title=entry.title) if entry.pinned and entry.title else step
 
     def on_slider(self, share: float | None = None) -> Scenario:
@@ -102,13 +120,14 @@ class Story:
             return saved_scenarios(self.run.folder).get(entry.key.removeprefix(SAVED))
         return self.on_slider() if entry.key == "effect" else None
 
-    def _build(self, key: str, scenario: Scenario | None) -> Step:
+    def _build(self, key: str, scenario: Scenario | None, shown_as: Display) -> Step:
+        """`shown_as` is in force already, and only keeps the steps of each display apart."""
         if scenario:
             shown = self.basin.compare(scenario)
             step = whatif_steps.effect(shown, self.lever if key == "effect" else None)
             return replace(step, panels=[*step.panels, whatif_steps.course(shown)])
         if key == "plan":
-            return whatif_steps.plan(self.planning)
+            return plan_step(self.run, self.basin.whatif)
         if key in STEPS_AT_LEAD:
             return STEPS_AT_LEAD[key](self.run, self.lead)
         return FORECAST_STEPS[key](self.run) if key in FORECAST_STEPS else pins.pinned_step(self.run, key)
@@ -125,6 +144,16 @@ class Story:
             topics["plan"] = "What to do"
             topics |= {SAVED + name: f"Scenario: {name}" for name in saved_scenarios(run.folder)}
         return topics | dict.fromkeys(pins.pin_keys(run), "A closer look")
+
+    def _change(self, changed: Callable[[list[Entry]], Sequence[Entry]]) -> None:
+        with pins.changing(self.run):
+            entries, stored = list(changed(self.entries())), self._arranged()
+            # A step that is away, such as a removed pin, keeps its caption and its place for its return.
+            there = {entry.key for entry in entries}
+            for at, entry in enumerate(stored):
+                if entry.key not in there:
+                    entries.insert(at, entry)
+            write_json(self._path, [asdict(entry) for entry in entries])
 
     def _arranged(self) -> list[Entry]:
         if not self._path.exists():

@@ -8,16 +8,23 @@ from html import escape
 import numpy as np
 import pandas as pd
 
-from gwlcore.views.text import counted, number
+from gwlcore.views.text import counted, figure, number
 
 PRINTF = re.compile(r"(.*?)%(\+?)(,?)(\.\d+|)([dieEfg])(.*)")
+PADDING_LETTERS = 2
 WRITTEN = re.compile(r"[<+−-]? ?[\d.,]+ ?%?")
 
 
 def as_text(column: pd.Series) -> list[str]:
     """Values as the pages write them. Dates go as text, which no time zone can shift."""
     if column.dtype.kind == "f":
-        return [number(value, "z,.2f", "") for value in column.to_numpy(float, na_value=np.nan)]
+        values = column.to_numpy(float, na_value=np.nan)
+        # Counts and years become floats wherever one is missing.
+        counts = not np.nan_to_num(values % 1).any() and not str(column.name).endswith(")")
+        return [
+            (figure(value) if counts else number(value, "z,.2f")) if np.isfinite(value) else ""
+            for value in values
+        ]
     return column.astype("str").fillna("").tolist()
 
 
@@ -37,6 +44,15 @@ def _is_figure(column: pd.Series) -> bool:
         return True
     texts = [text for text in as_text(column) if text]
     return bool(texts) and all(WRITTEN.fullmatch(text) for text in texts)
+
+
+def least_width(rows: pd.DataFrame) -> int:
+    """In letters, with every cell wrapped at its spaces: a slide picks the size of type at which that fits."""
+    longest = (
+        max(map(len, " ".join([str(name), *as_text(column)]).split()), default=0)
+        for name, column in rows.items()
+    )
+    return sum(letters + PADDING_LETTERS for letters in longest)
 
 
 def table_html(rows: pd.DataFrame, most: int) -> str:

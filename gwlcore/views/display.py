@@ -6,6 +6,7 @@ numbers. Charts, maps and tables are drawn in metres, and `figures.units` conver
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -20,6 +21,8 @@ from gwlcore.views.text import number
 
 FOOT_M = 0.3048
 """The international foot."""
+METRES = re.compile(r"\(m(?=(?:[ ,][^()]*)?\)$)")
+"""How a title states that its numbers are metres: "(m)", "(m a year)", "(m, ground is 0)"."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,15 @@ def length(metres: float, form: str = ".2f", missing: str = "not defined") -> st
 def amount(metres: float, form: str = ".2f", missing: str = "not defined") -> str:
     """The same with it: "0.43 m", or "1.41 ft"."""
     return f"{length(metres, form)} {display().unit}" if np.isfinite(metres) else missing
+
+
+def in_metres(title: object) -> bool:
+    return isinstance(title, str) and bool(METRES.search(title))
+
+
+def retitled(title: Any) -> Any:
+    """The title of an axis, a legend or a column, with the reader's unit in place of metres."""
+    return METRES.sub(f"({display().unit}", title) if isinstance(title, str) else title
 
 
 def ground_levels(study: Study) -> pd.Series:

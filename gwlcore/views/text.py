@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 
 import pandas as pd
 
@@ -46,6 +47,20 @@ def number(value: float, form: str = ".2f", missing: str = "not defined") -> str
         if math.isfinite(value)
         else missing
     )
+
+
+def figure(value: float) -> str:
+    """A value of any kind, to three digits or in whole numbers. One that could be a year gets no comma."""
+    return number(value, ".3g" if abs(value) < 99.95 else ".0f" if abs(value) < 9999.5 else ",.0f")
+
+
+def range_text(values: Iterable[float]) -> str:
+    """An estimate, and the low and high ends of its range."""
+    return "{} ({} to {})".format(*map(number, values))
+
+
+def p_text(p: float) -> str:
+    return "< 0.001" if p < 0.001 else number(p, ".3f")
 
 
 def capitalised(text: str) -> str:

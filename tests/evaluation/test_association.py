@@ -7,7 +7,7 @@ from scipy import stats
 from scipy.spatial.distance import cdist
 
 from gwlcore.evaluation.association import adjusted, apart, associations, skill_by_group, strongest
-from gwlcore.figures.drivers import drivers_finding, failure_finding, finding
+from gwlcore.views.drivers import Drivers, failure_finding, finding
 
 
 def noise(random, wells, count=30):
@@ -25,7 +25,7 @@ def test_planted_drivers_are_found_and_planted_noise_is_not():
     table = associations(features, skill, pd.DataFrame(random.uniform(0, 1e5, (200, 2))))
 
     assert set(table.loc[table["significant"], "feature"]) == {"depth", "twice_depth", "rock"}
-    assert drivers_finding(table, "nse").startswith("3 of 34 properties")
+    assert Drivers(table, [], "nse").finding().startswith("3 of 34 properties")
     said = [
         finding(row, features[row["feature"]], skill, "nse")
         for _, row in strongest(table, features).iterrows()
@@ -115,4 +115,4 @@ def test_what_cannot_be_tested_is_left_out():
     features = pd.DataFrame({"same": 1.0, "empty": np.nan, "name": [f"w{n}" for n in range(20)]})
     assert associations(features, skill).empty
     assert associations(skill.to_frame("x"), skill.where(skill < 5)).empty
-    assert "Too few" in drivers_finding(associations(features, skill * np.nan), "nse")
+    assert "Too few" in Drivers.of(features, skill * np.nan, "nse").finding()

@@ -7,13 +7,13 @@ import pytest
 from scipy import stats
 
 from gwlcore.evaluation import comparison
-from gwlcore.figures.comparison import ranking_finding
 from gwlcore.run.export import ANALYSES, export
 from gwlcore.run.fitting.scoring import score_results
 from gwlcore.run.folder import Run
 from gwlcore.run.statistics import analyses, residuals
 from gwlcore.run.storage.checksums import CHECKSUMS, seal
 from gwlcore.run.storage.results import Results
+from gwlcore.views.comparison import ranking_finding
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +72,9 @@ def test_the_paired_test_sees_a_small_steady_gain_that_mann_whitney_misses():
     assert row["wilcoxon_p"] == pytest.approx(stats.wilcoxon(rmse["better"], base).pvalue)
     assert row["mann_whitney_p"] == pytest.approx(stats.mannwhitneyu(rmse["better"], base).pvalue)
     assert (
-        row["significant"] and row["mann_whitney_p"] > 0.5 and row["wilcoxon_p_adjusted"] > row["wilcoxon_p"]
+        row["wilcoxon_p_adjusted"] < 0.05
+        and row["mann_whitney_p"] > 0.5
+        and row["wilcoxon_p_adjusted"] > row["wilcoxon_p"]
     )
     assert row["median_gain"] == pytest.approx(0.02, abs=0.006) and row["rank_biserial"] > 0.5
     back = tests.loc["base", "better"]
@@ -114,5 +116,5 @@ def test_every_analysis_exports(small_run, tmp_path, table):
 
 def test_a_winning_baseline_is_said_plainly():
     board = pd.DataFrame({"model": ["seasonal", "ensemble"], "nse": [0.56, 0.54]})
-    said = ranking_finding(board, "nse", "12 weeks")
+    said = ranking_finding(board, "nse", "12 weeks", 1)
     assert said == "12 weeks ahead, no model beats the seasonal baseline: NSE 0.56 against 0.54"

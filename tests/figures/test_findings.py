@@ -10,11 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gwlcore.evaluation.status import well_status
-from gwlcore.figures import skill, status
 from gwlcore.figures.hydrograph import Hydrograph
-from gwlcore.figures.skill import simulation_sentence
-from gwlcore.figures.text import number, plotly_text
+from gwlcore.figures.text import plotly_text
 from gwlcore.study.load import load_study
+from gwlcore.views import skill, status
+from gwlcore.views.skill import simulation_sentence
+from gwlcore.views.text import number
 from tests.simulated import write_study
 
 
@@ -35,12 +36,13 @@ def test_stale_and_young_wells_are_not_counted(study):
     assert table["status"].dropna().to_dict() == {"falling": "Very low", "rising": "Very high"}
     assert status.status_finding(table) == "1 of 2 wells is low for the time of year"
     caveats = status.status_caveats(table, "status", "month")
-    assert "1 well unread for over a year" in caveats and "1 well with too short a record" in caveats
+    assert "1 well not counted: not read for over a year" in caveats
+    assert "1 well not counted: under five years of readings in this season" in caveats
 
 
 def test_thresholds_from_percentiles_are_called_statistical(study):
     table = status.standing(well_status(study))
-    assert [count for count, _, _ in status.class_counts(table, "threshold")] == [1, 0, 2]
+    assert status.class_counts(table, "threshold").tolist() == [1, 0, 2]
     assert "3 wells judged by statistical thresholds" in status.status_caveats(table, "threshold", "month")
 
 
@@ -51,7 +53,7 @@ def test_counts_ahead_add_up_chances_where_every_central_forecast_is_normal(smal
     table = status.standing(now, outlook[outlook["lead"] == 2].set_index("well_id"))
     assert status.status_finding(table, "status", "2 months").startswith("In 2 months, about 4 of 10 wells")
     for colouring, counts in {"status": [1, 3, 4, 1, 1], "threshold": [1, 4, 5]}.items():
-        assert [count for count, _, _ in status.class_counts(table, colouring)] == counts
+        assert status.expected_counts(table, colouring).tolist() == counts
         assert status.counts_by_lead(now, outlook, colouring).loc[2].tolist() == counts
 
 
@@ -92,7 +94,6 @@ def test_models_are_compared_on_the_same_wells_and_coverage_counts_readings():
         "Backtest 1 week ahead, weather unknown: median NSE 0.80 (seasonal baseline 0.30). "
         "The 80% and 95% bands held 70% and 100% of readings."
     )
-    assert skill.skill_finding(both, "1 week").endswith("useful at 2 of 3 wells")
 
 
 def test_an_undefined_nse_says_so():

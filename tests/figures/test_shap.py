@@ -5,6 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gwlcore.figures import shap as figures
+from gwlcore.views import explanation
+from gwlcore.views.display import Gauge
 
 ODD = "<img src=x>"
 TABLE = pd.DataFrame(
@@ -23,26 +25,28 @@ TABLE = pd.DataFrame(
 
 
 def test_the_leading_input_is_the_largest_part_of_the_outlook_in_either_direction():
-    assert figures.leading_inputs(figures.outlook_parts(TABLE)).to_dict() == {"A": ODD, ODD: "Rain"}
+    assert explanation.leading_inputs(explanation.outlook_parts(TABLE)).to_dict() == {"A": ODD, ODD: "Rain"}
 
 
 def test_an_input_that_a_later_fit_left_out_counts_as_zero_there():
     table = TABLE[(TABLE["feature"] != "Rain") | (TABLE["period"] == "backtest")]
-    assert not figures.outlook_parts(table)["Rain"].any()
-    assert figures.importance(table)["Rain"] == 5 / 3
+    assert not explanation.outlook_parts(table)["Rain"].any()
+    assert explanation.importance(table)["Rain"] == 5 / 3
 
 
 def test_findings_state_size_and_direction():
-    assert figures.shap_finding(TABLE, "3 months").endswith(
+    assert explanation.shap_finding(TABLE, "3 months").endswith(
         "“Rain” moves the forecasts most: 2.83 m from the usual"
     )
-    assert "the more" in figures.dependence_finding(TABLE, "Rain")
-    assert "the less" in figures.dependence_finding(TABLE, ODD)
-    assert figures.waterfall_finding(TABLE[2:4]).endswith(f"{ODD}” matters most: −2.00 m")
+    assert "the more" in explanation.dependence_finding(TABLE, "Rain")
+    assert "the less" in explanation.dependence_finding(TABLE, ODD)
+    assert explanation.waterfall_finding(TABLE[2:4]).endswith(
+        f"{ODD}” matters most: it lowers the level by 2.00 m"
+    )
 
 
 def test_the_waterfall_runs_from_the_base_to_the_forecast():
-    bars = figures.waterfall_chart(TABLE[2:4]).data[1]
+    bars = figures.waterfall_chart(TABLE[2:4], Gauge()).data[1]
     assert (list(bars.base), list(bars.x)) == ([10, 8], [-2, 0.5])
 
 
@@ -51,7 +55,7 @@ def test_the_waterfall_runs_from_the_base_to_the_forecast():
     [
         figures.beeswarm_chart,
         lambda table: figures.dependence_chart(table, ODD, ODD),
-        figures.waterfall_chart,
+        lambda table: figures.waterfall_chart(table, Gauge()),
     ],
 )
 def test_names_stay_text(draw):

@@ -138,12 +138,27 @@ def test_any_text_survives_a_pin_and_stays_text_in_html(names, value):
     assert table_html(table, 9).count("<") == table_html(table.assign(name="x"), 9).count("<")
 
 
-def test_damaged_files_are_named(told):
-    key = pins.pin(told.run, "A table", "", pd.DataFrame({"a": [1]}))
-    for name in (key, "story"):
-        (pins.story_folder(told.run) / f"{name}.json").write_text("[1")
-        with pytest.raises(InputError, match=f"{name}.json is damaged"):
-            report_html(told)
+def test_a_damaged_pin_is_named_and_the_rest_of_the_report_stands(told):
+    path = pins.story_folder(told.run) / f"{pins.pin(told.run, 'A table', '', pd.DataFrame({'a': [1]}))}.json"
+    path.write_text(path.read_text()[:-400] + '"}}')
+    report = report_html(told)
+    assert f"{path.name} is damaged" in report and steps(told)["trust"].title in report
+    (path.parent / "story.json").write_text("[1")
+    with pytest.raises(InputError, match=r"story\.json is damaged"):
+        report_html(told)
+
+
+def test_two_editors_keep_each_others_work_and_a_pin_is_made_once_and_can_come_back(told):
+    table, other = pd.DataFrame({"a": [1]}), Story(Run(told.run.folder))
+    (key,) = {pins.pin(told.run, "A table", "", table) for _ in range(2)}
+    told.edit("stands", caption="Mine")
+    other.edit(key, caption="Theirs")
+    told.move(key, -99)
+    pins.unpin(told.run, key)
+    other.edit("trust", shown=False)
+    assert key not in steps(told)
+    pins.repin(told.run, key)
+    assert [entry.caption for entry in told.shown()[:2]] == ["Theirs", "Mine"] and "trust" not in steps(told)
 
 
 @pytest.mark.parametrize(

@@ -15,11 +15,12 @@ from gwlcore.evaluation import association, comparison
 from gwlcore.evaluation.density import DENSEST_SHARE, Density, has_density
 from gwlcore.evaluation.features import hydrograph_features
 from gwlcore.evaluation.status import in_drought
-from gwlcore.metrics import METRICS, score
+from gwlcore.metrics import score
 from gwlcore.models.base import WEATHER_MODES, Weather
-from gwlcore.models.registry import ENSEMBLE
+from gwlcore.models.registry import ENSEMBLE, PERSISTENCE
 from gwlcore.run.folder import FEATURES, Run
-from gwlcore.run.statistics.residuals import forecast_errors, scorable, targets
+from gwlcore.run.statistics.residuals import forecast_errors, targets
+from gwlcore.run.statistics.scorebook import Scorebook
 from gwlcore.run.statistics.summary import default_lead
 from gwlcore.run.storage.results import Results
 from gwlcore.study.chunks import chunks
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
     import geopandas as gpd
 
 Scores = dict[str, pd.DataFrame]
-SCORE_COLUMNS = ("n", *METRICS, "drought_n")
+LASTING = ("stretches", "better_in", "stretch_p")
 
 
 def areas(
@@ -44,7 +45,7 @@ def areas(
     lead = lead or default_lead(run)
     table, members = well_density(run.study, bandwidth_m).areas(share)
     for weather, column in zip(WEATHER_MODES, ("median_nse", "median_nse_weather_observed"), strict=True):
-        by_area = _skill(run, model, weather, lead)["nse"].groupby(members)
+        by_area = _skill(run, model, weather, lead, "nse").groupby(members)
         table[column] = table["area"].map(by_area.median())
     table["wells_with_nse"] = by_area.count().reindex(table["area"], fill_value=0).to_numpy()
     first = ["area", "wells", "median_nse"]
@@ -65,7 +66,7 @@ def skill_drivers(
     described, points = well_features(run), well_points(run.study)
 
     def table(weather: Weather, lead: int) -> pd.DataFrame:
-        skill = _skill(run, model, weather, lead)[metric]
+        skill = _skill(run, model, weather, lead, metric)
         return association.associations(described, skill, points).assign(model=model, metric=metric)
 
     return _in_both_modes(run, lead, table)
@@ -78,7 +79,7 @@ def skill_by_category(
     described = well_features(run)
 
     def table(weather: Weather, lead: int) -> pd.DataFrame:
-        skill = _skill(run, model, weather, lead)[metric]
+        skill = _skill(run, model, weather, lead, metric)
         groups = {name: association.skill_by_group(column, skill) for name, column in described.items()}
         return pd.concat(groups, names=["feature"]).reset_index(0).assign(model=model, metric=metric)
 
@@ -93,12 +94,22 @@ def leaderboard(run: Run, model: str = ENSEMBLE, lead: int | None = None) -> pd.
 
 
 def model_tests(run: Run, model: str = ENSEMBLE, lead: int | None = None) -> pd.DataFrame:
-    """Mann-Whitney and paired tests between every two models, members and variants."""
+    """Tests between every two models, members and variants. `significant` allows for their shared weather."""
+    book = Scorebook(run)
 
-    def table(scores: Scores, metric: str) -> pd.DataFrame:
-        return comparison.pair_tests(comparison.on_same_wells(scores, metric), metric)
+    def table(weather: Weather, lead: int) -> pd.DataFrame:
+        scores = shared_scores(book, weather, lead)
+        return tests_between(book, scores, comparison.usable_metric(scores, "nse"), weather, lead)
 
-    return _compared(run, lead, run.models(), table)
+    return _in_both_modes(run, lead, table)
+
+
+def tests_between(book: Scorebook, scores: Scores, metric: str, weather: Weather, lead: int) -> pd.DataFrame:
+    """The papers' tests of these `shared_scores`, and beside them what each pair's `Duel` finds."""
+    table = comparison.pair_tests(comparison.on_same_wells(scores, metric), metric)
+    duels = [book.duel(*pair, weather, lead) for pair in zip(table["model"], table["other"], strict=True)]
+    lasting = {name: [getattr(duel, name) for duel in duels] for name in LASTING}
+    return table.assign(metric=metric, **lasting, significant=[bool(duel.verdict) for duel in duels])
 
 
 def winners(run: Run, model: str = ENSEMBLE, lead: int | None = None) -> pd.DataFrame:
@@ -146,47 +157,43 @@ def well_features(run: Run) -> pd.DataFrame:
 
 
 def shared_scores(
-    run: Run,
+    book: Scorebook,
     weather: Weather,
     lead: int,
     models: Sequence[str] | None = None,
-    columns: Sequence[str] = SCORE_COLUMNS,
+    columns: Sequence[str] | None = None,
 ) -> Scores:
     """Each model's scores by `well_id`, over only those forecasts that all of them made.
 
     A model with too few forecasts to be ranked with the others is not in the result.
     """
-    study, names = run.study, models or run.models()
-    stored = {
-        name: _skill(run, name, weather, lead, columns).reindex(study.wells.index).astype(float)
-        for name in names
-    }
-    possible = scorable(study, lead)
-    made = {name: _made(run, name, weather, lead, stored[name]["n"], possible) for name in names}
-    kept, shared = comparison.shared_forecasts(made)
+    run, names, columns = book.run, models or book.models, columns or ["n", *book.metrics, "drought_n"]
+    every = book.counts(PERSISTENCE, weather, lead)
+    counts = {name: book.counts(name, weather, lead) for name in names}
+    # At most wells each model's count shows that it made all forecasts or none, which saves reading gigabytes.
+    patchy = np.flatnonzero(np.any([(count > 0) & (count != every) for count in counts.values()], axis=0))
+    whole = np.setdiff1d(np.flatnonzero(every), patchy)
+    made = {name: _made(book, name, weather, lead, patchy) for name in names}
+    kept, shared = comparison.shared_forecasts(
+        {name: np.r_[counts[name][whole], made[name].ravel()] for name in names}
+    )
+    both = shared[len(whole) :].reshape(made[names[0]].shape) > 0
+    ranked = np.union1d(whole[shared[: len(whole)] > 0], patchy[both.any(axis=1)])
     scores = {}
     for name in kept:
-        table = stored[name]
+        table = book.scores(name, weather, lead, columns).reindex(book.wells).astype(float)
         # The stored scores hold wherever the model made no forecast that another lacks.
-        differing = np.flatnonzero((made[name] != shared).any(axis=1) & shared.any(axis=1))
-        for wells in chunks(differing, len(study.split.origins) * run.settings.horizon):
-            rescored = _rescored(run.results(name), weather, lead, wells, shared[wells])
-            table.iloc[wells] = np.column_stack([rescored[column] for column in columns])
-        scores[name] = table[shared.any(axis=1)]
+        differing = np.flatnonzero((made[name] != both).any(axis=1) & both.any(axis=1))
+        for rows in chunks(differing, len(run.study.split.origins) * run.settings.horizon):
+            rescored = _rescored(run.results(name), weather, lead, patchy[rows], both[rows])
+            table.iloc[patchy[rows]] = np.column_stack([rescored[column] for column in columns])
+        scores[name] = table.iloc[ranked]
     return scores
 
 
-def _made(
-    run: Run, model: str, weather: Weather, lead: int, count: pd.Series, possible: np.ndarray
-) -> np.ndarray:
-    """(wells, test origins): the scored forecasts that the model made.
-
-    At most wells its `count` shows that it made all or none, which saves reading gigabytes in a large run.
-    """
-    made = possible & (count > 0).to_numpy()[:, None]
-    if len(some := np.flatnonzero((count > 0) & (count != possible.sum(axis=1)))):
-        made[some] = np.isfinite(forecast_errors(run, model, weather, lead, some))
-    return made
+def _made(book: Scorebook, model: str, weather: Weather, lead: int, wells: np.ndarray) -> np.ndarray:
+    """(wells, test origins): the scored forecasts that the model made."""
+    return np.isfinite(forecast_errors(book.run, model, weather, lead, wells))
 
 
 def timed(run: Run, table: pd.DataFrame) -> pd.DataFrame:
@@ -199,10 +206,10 @@ def timed(run: Run, table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(training_s=table["model"].map(seconds))
 
 
-def _skill(
-    run: Run, model: str, weather: Weather, lead: int, columns: Sequence[str] = SCORE_COLUMNS
-) -> pd.DataFrame:
-    return run.table("skill", model, ["well_id", *columns], weather=weather, lead=lead).set_index("well_id")
+def _skill(run: Run, model: str, weather: Weather, lead: int, metric: str) -> pd.Series:
+    return run.table("skill", model, ["well_id", metric], weather=weather, lead=lead).set_index("well_id")[
+        metric
+    ]
 
 
 def _rescored(
@@ -223,8 +230,10 @@ def _in_both_modes(run: Run, lead: int | None, table: Callable[[Weather, int], p
 def _compared(
     run: Run, lead: int | None, models: list[str], table: Callable[[Scores, str], pd.DataFrame]
 ) -> pd.DataFrame:
+    book = Scorebook(run)
+
     def compare(weather: Weather, lead: int) -> pd.DataFrame:
-        scores = shared_scores(run, weather, lead, models)
+        scores = shared_scores(book, weather, lead, models)
         metric = comparison.usable_metric(scores, "nse")
         return table(scores, metric).assign(metric=metric)
 

@@ -60,12 +60,6 @@ def forecast_errors(run: Run, model: str, weather: Weather, lead: int, wells: np
     return _levels(run, model, weather, lead, wells) - _readings(run.study, lead, wells)
 
 
-def scorable(study: Study, lead: int) -> np.ndarray:
-    """(wells, test origins): True where a forecast has a level to start from, and a reading to meet."""
-    starts = study.split.origins[study.split.test]
-    return np.isfinite(study.levels[:, starts[0] : starts[-1] + 1] + _readings(study, lead, slice(None)))
-
-
 def targets(study: Study, lead: int) -> np.ndarray:
     """The step that each test origin forecasts. Some lie outside the test period."""
     return study.split.origins[study.split.test] + lead

@@ -5,17 +5,17 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import numpy as np
 import pandas as pd
 import streamlit as st
 
-from gwlcore.figures.skill import with_baselines
-from gwlcore.figures.status import OUTLOOK_COLUMNS
 from gwlcore.launch import RUN_VARIABLE, prepare_run
 from gwlcore.models.base import Weather
 from gwlcore.run.folder import MANIFEST, Run, is_run
+from gwlcore.run.statistics.scorebook import Scorebook
 from gwlcore.study.study import Study
 from gwlcore.views.display import display
+from gwlcore.views.skill import with_baselines
+from gwlcore.views.status import OUTLOOK_COLUMNS
 from pages.parts.frame import view
 from pages.parts.frame.access import view_only
 
@@ -92,7 +92,7 @@ def status(run: Run) -> pd.DataFrame:
 
 
 def outlook(run: Run, model: str, lead: int) -> pd.DataFrame:
-    """By `well_id`: what `gwlcore.figures.status.standing` needs of one lead."""
+    """By `well_id`: what `gwlcore.views.status.standing` needs of one lead."""
     table = outlooks(run, model)
     table = table[table["lead"].to_numpy() == lead]
     wells = table["well_id"].cat
@@ -106,24 +106,17 @@ def outlooks(run: Run, model: str) -> pd.DataFrame:
     return table.astype({"well_id": "category", "status": "category"})
 
 
+@keeping(2)
+def scorebook(run: Run) -> Scorebook:
+    return Scorebook(run)
+
+
 def skill(
     run: Run, model: str, weather: Weather, lead: int, columns: Sequence[str] | None = None
 ) -> pd.DataFrame:
-    """By `well_id`. Name the `columns` where you can: any other lead or weather then needs no reading."""
-    if columns is None:
-        return _whole_skill(run, model, weather, lead)
-    rows, wells = _skill_rows(run, model, weather, lead)
-    return pd.DataFrame({name: _skill_column(run, model, name)[rows] for name in columns}, wells)
-
-
-def skill_by_lead(run: Run, model: str, weather: Weather, metric: str) -> pd.DataFrame:
-    """A row for each well of the trained study, and a column for each lead that has scores."""
-    keys = _skill_keys(run, model)
-    rows = np.flatnonzero(keys["weather"] == weather)
-    table = np.full((len(run.study.wells), run.settings.horizon + 1), np.nan)
-    well, lead = (keys[name].to_numpy()[rows] for name in ("row", "lead"))
-    table[well, lead] = _skill_column(run, model, metric)[rows]
-    return pd.DataFrame(table, run.study.wells.index)[np.flatnonzero(np.bincount(lead))]
+    """By `well_id`. Name the `columns` where you can: only those are read."""
+    book = scorebook(run)
+    return book.scores(model, weather, lead, columns or ["n", *book.metrics])
 
 
 def scores(
@@ -134,40 +127,14 @@ def scores(
     wells: Sequence[str] | None = None,
     columns: Sequence[str] | None = None,
 ) -> dict[str, pd.DataFrame]:
-    """`skill` for the model and then the baselines, as `gwlcore.figures.skill` takes it."""
+    """Tables by `well_id` for the model and then the baselines. Name the `columns` where you can."""
     names = [name for name in with_baselines(model) if name in models(run)]
     if wells is not None and len(wells) == 1:
         return {name: run.skill(name, weather, lead, wells[0]).set_index("well_id") for name in names}
     tables = {name: skill(run, name, weather, lead, columns) for name in names}
-    if wells is None or len(wells) == len(study(run).wells):
-        return tables
-    return {name: table[pd.Index(wells).get_indexer(table.index) >= 0] for name, table in tables.items()}
-
-
-@cached
-def _whole_skill(run: Run, model: str, weather: Weather, lead: int) -> pd.DataFrame:
-    return run.skill(model, weather, lead).set_index("well_id")
-
-
-@cached
-def _skill_rows(run: Run, model: str, weather: Weather, lead: int) -> tuple[np.ndarray, pd.Index]:
-    keys, wells = _skill_keys(run, model), run.study.wells.index
-    rows = np.flatnonzero((keys["weather"] == weather) & (keys["lead"] == lead))
-    return rows, wells[keys["row"].to_numpy()[rows]]
-
-
-@cached
-def _skill_keys(run: Run, model: str) -> pd.DataFrame:
-    """The weather, the lead and the well's row in the study, for each row of a model's skill table."""
-    table = run.table("skill", model, ["well_id", "weather", "lead"])
-    places, wells = pd.factorize(table.pop("well_id"))
-    table["row"] = run.study.wells.index.get_indexer(wells)[places]
-    return table.astype({"weather": "category", "lead": "int16", "row": "int32"})
-
-
-@cached
-def _skill_column(run: Run, model: str, name: str) -> np.ndarray:
-    return run.table("skill", model, [name])[name].to_numpy()
+    return (
+        tables if wells is None else {name: table[table.index.isin(wells)] for name, table in tables.items()}
+    )
 
 
 @keeping(2)

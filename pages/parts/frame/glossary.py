@@ -3,7 +3,7 @@
 import streamlit as st
 
 TERMS = {
-    "Level": "The height of the water in a well, in metres. Up is always more water.",
+    "Level": "The height of the water in a well, as head or as depth below ground. Up is always more water.",
     "Lead": "How far ahead a forecast looks, from the last reading that it knew.",
     "Outlook": "The forecast from a well's latest reading, with the weather unknown.",
     "Backtest": "Forecasts made for past years that the models never saw, and scored against the readings.",
@@ -13,9 +13,13 @@ TERMS = {
     "high for its record. It needs five years, and is provisional under ten.",
     "Threshold": "A warning or critical level. Where the study gives none, they are the well's own 25th and "
     "10th percentiles: statistical, not regulatory.",
+    "Useful": "A forecast is useful at a well if its miss (RMSE) in the backtest was smaller than that of the "
+    "better baseline. A high NSE is not enough, since the season alone can give one.",
+    "Skill score": "The share of the seasonal baseline's quantile loss that a model saves. That loss judges "
+    "the bands as well as the central forecast.",
     "NSE": "Nash–Sutcliffe efficiency. 1 is perfect, and 0 is no better than the well's average level. "
     "It is not defined for fewer than ten readings, or for a constant level.",
-    "RMSE": "Root mean square error: the typical miss, in metres.",
+    "RMSE": "Root mean square error: the typical miss.",
     "Band": "The range in which the level should fall, 80 or 95 times in 100.",
     "Coverage": "How often the readings did fall in the band, in the backtest.",
     "Baselines": "What a model has to beat. **No change** (persistence) says that the level stays as it is. "

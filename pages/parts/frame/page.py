@@ -10,7 +10,7 @@ import streamlit as st
 from gwlcore.errors import InputError
 from gwlcore.run.folder import Run
 from gwlcore.run.jobs import background
-from pages.parts.frame import current, reader, training
+from pages.parts.frame import current, reader, training, view
 from pages.parts.frame.server import settle_streamlit
 from pages.parts.widgets import words
 
@@ -32,7 +32,14 @@ def show(body: Callable[[Run], None]) -> None:
 def show_without_run(body: Callable[[], None]) -> None:
     if settle_streamlit():
         st.rerun()
-    st.fragment(guarded()(body))()
+
+    @st.fragment
+    def part() -> None:
+        view.remember()
+        with guarded():
+            body()
+
+    part()
 
 
 @contextmanager
@@ -50,7 +57,7 @@ def guarded() -> Iterator[None]:
             time.sleep(0.5)
             st.rerun()
         if isinstance(error, InputError):
-            words.notice(str(error))
+            words.notice(words.of_error(error))
             return
         logger.exception("A page failed")
         st.html(

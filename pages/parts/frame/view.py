@@ -30,12 +30,25 @@ def current() -> dict[str, str]:
 
 
 def carry_over(page: str) -> None:
-    """Streamlit empties the address on a change of page. Put the shared part back."""
+    """Streamlit empties the address on a change of page. Put back the shared part, and this page's own."""
     arrived = st.session_state.get("last page") != page
     st.session_state["last page"] = page
+    run, own = st.session_state.get("own views", {}).get(page, (None, {}))
     before = st.session_state.get("shared view", {})
     for name in SHARED:
         put(name, get(name) or (before.get(name) if arrived else None))
+    # A link that sets any of the page's own controls means the others to be at their defaults.
+    if arrived and own and run == get("run") and not _own():
+        st.query_params.update(own)
+
+
+def remember() -> None:
+    """Keep this page's own controls, for when the reader comes back to it."""
+    st.session_state.setdefault("own views", {})[st.session_state.get("last page")] = (get("run"), _own())
+
+
+def _own() -> dict[str, list[str]]:
+    return {name: st.query_params.get_all(name) for name in st.query_params if name not in SHARED}
 
 
 def choice(
@@ -88,7 +101,7 @@ def several(label: str, options: Sequence[str], name: str, **extra: Any) -> list
 
 def _show(widget: Callable[..., Any], label: str, name: str, wanted: Any, **extra: Any) -> None:
     """Callers also pass `wanted` as the default, which the browser falls back on after an interrupted run."""
-    key = f"view {name}"
+    key = extra.pop("key", f"view {name}")
     # Setting a value that the widget already has would tug at a slider while it is being moved.
     if st.session_state.get(key, wanted) != wanted:
         st.session_state[key] = wanted

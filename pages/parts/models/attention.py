@@ -6,9 +6,11 @@ from streamlit.delta_generator import DeltaGenerator
 
 from gwlcore.explain.attention import attention_profile
 from gwlcore.figures import attention as figures
-from gwlcore.figures.text import counted
 from gwlcore.models.registry import explaining
 from gwlcore.run.folder import Run
+from gwlcore.views.about import About
+from gwlcore.views.attention import attention_finding, importance_finding
+from gwlcore.views.text import counted
 from pages.parts.frame import current, training
 from pages.parts.widgets import panels, pickers, words
 
@@ -36,31 +38,41 @@ def _by_lag(run: Run, model: str, lead: int, well: str | None) -> None:
     if profile is None:
         words.notice(f"The transformer has no outlook for {well or 'any well'}.")
         return
-    title = figures.attention_finding(profile, step, f"At {well}" if well else "Over all wells")
+    title = attention_finding(profile, step, f"At {well}" if well else "Over all wells")
     context = f"In the outlook for {counted(lead, step)} ahead. "
     if well and well != current.well(run):
         context += "An example: use “Find a well” for another."
     else:
         context += "Below: how closely that level follows each past one."
     key = "attention-well" if well else "attention"
-    panels.chart(figures.attention_chart(profile, step), title, key, profile, context)
+    panels.chart(
+        figures.attention_chart(profile, step),
+        title,
+        key,
+        profile,
+        context,
+        About(step, well, model=model, weather="unknown", lead=lead),
+    )
 
 
 def _importance(run: Run, model: str) -> None:
     importance = run.table("importance", model)
+    about = About.backtest(run.study, model=model, weather="observed")
     kinds = [kind for kind in KINDS if (importance["kind"] == kind).any()]
     for kind, column in zip(kinds, st.columns(len(kinds), gap="medium"), strict=True):
         rows = importance[importance["kind"] == kind]
         count = rows["feature"].nunique()
-        context = figures.importance_finding(rows)
+        context = importance_finding(rows)
         if count > figures.MOST_INPUTS:
             context += f". The first {figures.MOST_INPUTS} of {count}."
         with column:
-            panels.chart(figures.importance_chart(rows), KINDS[kind], f"importance-{kind}", rows, context)
+            panels.chart(
+                figures.importance_chart(rows), KINDS[kind], f"importance-{kind}", rows, context, about
+            )
     words.note(
-        "Selection weights in the test period, with the weather observed. Attention and selection weights show "
-        "where the network looks, and change with its random start. For how far each input moves a forecast, "
-        "in metres, see Inputs."
+        "These show where the network looks, and change with its random start.",
+        "Selection weights are those of the test period, with the weather observed. For how far each input "
+        "moves a forecast, see Inputs.",
     )
 
 

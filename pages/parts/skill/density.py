@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 import pandas as pd
 import streamlit as st
 
-from gwlcore.evaluation.association import associations
+from gwlcore.evaluation.association import FEWEST_WELLS, associations
 from gwlcore.evaluation.density import DENSEST_SHARE, Density, bandwidths, has_density
 from gwlcore.figures import density as figures
 from gwlcore.figures.maps import Shapes, Surface, WellMap
-from gwlcore.figures.skill import Scores, on_same_wells
-from gwlcore.figures.text import counted, number
 from gwlcore.models.base import Weather
-from gwlcore.models.registry import model_title
+from gwlcore.models.registry import facts_of
 from gwlcore.run.folder import Run
 from gwlcore.run.statistics import analyses
+from gwlcore.views.density import area_medians, areas_finding, density_finding
+from gwlcore.views.skill import Skill
 from pages.parts.frame import current, view
 from pages.parts.widgets import panels, well_scatter, words
 
@@ -63,37 +63,46 @@ def on_map(run: Run, shown: WellMap, choice: Choice | None) -> WellMap:
     return replace(shown, surface=_surface(run, choice.bandwidth_km)) if choice and choice.shaded else shown
 
 
-def section(run: Run, scores: Scores, weather: Weather, lead: int, choice: Choice | None) -> None:
+def section(run: Run, skill: Skill, choice: Choice | None) -> None:
     """The areas' median NSE, and NSE against density."""
-    if not choice:
+    nse = skill.beside_baselines("nse")
+    if not choice or len(nse) < FEWEST_WELLS:
         return
-    model = next(iter(scores))
-    _area_table(*_areas(run, choice.bandwidth_km, choice.share), scores, choice)
-    if (nse := scores[model]["nse"]).any():
-        finding = _finding(run, choice.bandwidth_km, model, weather, lead, nse.index)
-        well_scatter.show(run, _at_wells(run, choice.bandwidth_km), nse, "nse", *finding)
+    _area_table(*_areas(run, choice.bandwidth_km, choice.share), nse, skill, choice)
+    finding = _finding(run, choice.bandwidth_km, skill.model, skill.weather, skill.lead, nse.index)
+    own, about = nse[skill.model], skill.about(len(nse))
+    well_scatter.show(run, _at_wells(run, choice.bandwidth_km), own, "nse", *finding, about=about)
 
 
-def _area_table(areas: pd.DataFrame, members: pd.Series, scores: Scores, choice: Choice) -> None:
-    if not len(areas):
-        words.note("No dense area holds three wells. Widen the bandwidth or the threshold under Density.")
+def _area_table(
+    areas: pd.DataFrame, members: pd.Series, nse: pd.DataFrame, skill: Skill, choice: Choice
+) -> None:
+    medians = area_medians(members, nse)
+    if medians.empty:
+        words.note(
+            "No dense area holds a well with an NSE. Widen the bandwidth or the threshold under Density."
+        )
         return
-    nse = on_same_wells(scores, "nse")
-    medians, own = nse.groupby(members).median().reindex(areas["area"]), next(iter(scores))
-    table = pd.DataFrame({"Wells": areas["wells"].to_numpy()}, medians.index.rename("Area"))
-    table = table.join(
-        medians.rename(columns=lambda name: "Median NSE" if name == own else model_title(name))
+    names = {name: facts_of(name).title.removesuffix(" baseline") for name in nse} | {skill.model: "Model"}
+    table = medians.rename(columns=names | {"wells": "Wells"}).rename_axis("Area").reset_index()
+    # Narrow enough for a laptop's side column, which would otherwise cut the last figure short.
+    widths = {
+        name: st.column_config.NumberColumn(format="%.2f", width=16 + 6 * len(name))
+        for name in names.values()
+    }
+    widths |= dict.fromkeys(["Area", "Wells"], st.column_config.NumberColumn(width=48))
+    export = areas.merge(
+        medians[["wells", skill.model]].set_axis(["wells_with_nse", "median_nse"], axis=1), on="area"
     )
-    dense = nse.index.isin(members.index)
-    inside, outside = (number(nse.loc[rows, own].median()) for rows in (dense, ~dense))
     panels.table(
-        table.reset_index(),
-        f"Median NSE is {inside} in {counted(len(areas), 'dense area')}, and {outside} elsewhere",
+        table,
+        areas_finding(members, nse[skill.model]),
         "areas",
-        f"Around the densest {choice.share:.0%} of wells, with a bandwidth of {choice.bandwidth_km:g} km. "
-        f"Wells with an NSE: {dense.sum():,} inside, {(~dense).sum():,} outside.",
-        export=areas.assign(median_nse=medians[own].to_numpy()),
-        placeholder="not defined",
+        "Each area's wells with an NSE, and their medians.",
+        export,
+        skill.about(len(nse)),
+        f"Areas lie around the densest {choice.share:.0%} of wells, at a bandwidth of {choice.bandwidth_km:g} km.",
+        column_config=widths,
     )
 
 
@@ -117,9 +126,9 @@ def _density(run: Run, bandwidth_km: float) -> Density:
 def _finding(
     run: Run, bandwidth_km: float, model: str, weather: Weather, lead: int, wells: pd.Index
 ) -> tuple[str, str]:
-    nse = current.skill(run, model, weather, lead, ["nse"])["nse"].reindex(wells)
+    nse = current.scorebook(run).scores(model, weather, lead, ["nse"])["nse"].reindex(wells)
     tested = associations(_at_wells(run, bandwidth_km).to_frame(), nse, _density(run, bandwidth_km).points)
-    return figures.density_finding(tested)
+    return density_finding(tested)
 
 
 @current.keeping(4)

@@ -1,6 +1,11 @@
-"""The dialog in which a presenter orders, captions, hides and removes the story's steps."""
+"""The dialog in which a presenter orders, captions, hides and removes the story's steps.
 
+Each control saves only its own change, so that two open editors keep each other's work.
+"""
+
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import streamlit as st
 
@@ -10,8 +15,11 @@ from gwlcore.report.story import LONGEST_CAPTION, LONGEST_TITLE, Entry, Story
 from pages.parts.frame import page
 from pages.parts.widgets import words
 
+REMOVED = "removed pins"
 
-@st.dialog("The story", width="large", on_dismiss="rerun")
+
+# Esc would shut the dialog before the caption that is being typed has been sent.
+@st.dialog("The story", width="large", dismissible=False)
 def show(told: Story) -> None:
     words.note(
         "Changes are saved with the run at once, and the report follows them. To add a view, choose “Pin to the "
@@ -19,59 +27,62 @@ def show(told: Story) -> None:
     )
     with page.guarded():
         entries = told.entries()
-        edited, moves = zip(*(_row(told, entry, entries) for entry in entries), strict=True)
-        order = list(edited)
-        for place, move in enumerate(moves):
-            if move:
-                order.insert(place + move, order.pop(place))
-        if order != entries:
-            told.arrange(order)
-            st.rerun(scope="fragment")
+        for entry in entries:
+            _row(told, entry, entries)
+    with st.container(horizontal=True):
+        if st.button("Done", type="primary"):
+            st.session_state.pop(REMOVED, None)
+            st.rerun()
+        if st.session_state.get(REMOVED):
+            st.button("Undo the removal", on_click=_saving, args=[_restore, told])
 
 
-def _row(told: Story, entry: Entry, entries: list[Entry]) -> tuple[Entry, int]:
-    """The entry as edited, and by how many places it is to move."""
-    key, title, last_shown = (
-        f"entry {entry.key}",
-        entry.title,
-        [other for other in entries if other.shown] == [entry],
-    )
+def _row(told: Story, entry: Entry, entries: list[Entry]) -> None:
+    key, last_shown = f"entry {entry.key}", [other for other in entries if other.shown] == [entry]
+    text: dict[str, Any] = {"label_visibility": "collapsed"}
     with st.container(horizontal=True, vertical_alignment="center", wrap=False, key=key):
-        shown = st.checkbox(
-            words.plain(entry.topic), entry.shown, key=f"{key} shown", disabled=last_shown, width=230
-        )
+        st.checkbox(words.plain(entry.topic), disabled=last_shown, width=230, **_bound(told, entry, "shown"))
         if entry.pinned:
-            title = st.text_input(
-                "Title",
-                title,
-                LONGEST_TITLE,
-                f"{key} title",
-                placeholder=_pinned_title(told, entry),
-                label_visibility="collapsed",
+            title = told.step(replace(entry, title="")).title
+            st.text_input(
+                "Title", max_chars=LONGEST_TITLE, placeholder=title, **text, **_bound(told, entry, "title")
             )
-        caption = st.text_input(
+        st.text_input(
             "Caption",
-            entry.caption,
-            LONGEST_CAPTION,
-            f"{key} caption",
+            max_chars=LONGEST_CAPTION,
             placeholder="Caption",
-            label_visibility="collapsed",
+            **text,
+            **_bound(told, entry, "caption"),
         )
         if entry.pinned:
             st.button(
-                "Remove",
-                key=f"{key} remove",
-                type="tertiary",
-                on_click=pins.unpin,
-                args=[told.run, entry.key],
+                "Remove", f"{key} remove", type="tertiary", on_click=_saving, args=[_remove, told, entry.key]
             )
-        up = st.button("Up", key=f"{key} up", disabled=entry == entries[0])
-        down = st.button("Down", key=f"{key} down", disabled=entry == entries[-1])
-    return replace(entry, title=title, caption=caption, shown=shown), down - up
+        for label, places, end in (("Up", -1, entries[0]), ("Down", 1, entries[-1])):
+            moving = [told.move, entry.key, places]
+            st.button(label, f"{key} {label}", disabled=entry == end, on_click=_saving, args=moving)
 
 
-def _pinned_title(told: Story, entry: Entry) -> str:
+def _bound(told: Story, entry: Entry, field: str) -> dict[str, Any]:
+    """A widget's arguments, so that it shows what is stored and stores what is typed."""
+    key, stored = f"entry {entry.key} {field}", getattr(entry, field)
+    if key not in st.session_state or st.session_state[key] != stored:
+        st.session_state[key] = stored
+    return {"key": key, "on_change": lambda: _saving(told.edit, entry.key, **{field: st.session_state[key]})}
+
+
+def _saving(change: Callable[..., None], *arguments: Any, **fields: Any) -> None:
     try:
-        return told.step(replace(entry, title="")).title
-    except InputError:
-        return "Damaged: remove it"
+        change(*arguments, **fields)
+    except InputError as error:
+        st.toast(words.plain(words.of_error(error)))
+
+
+def _remove(told: Story, key: str) -> None:
+    pins.unpin(told.run, key)
+    st.session_state.setdefault(REMOVED, []).append(key)
+
+
+def _restore(told: Story) -> None:
+    if removed := st.session_state.get(REMOVED):
+        pins.repin(told.run, removed.pop())

@@ -14,14 +14,17 @@ import streamlit as st
 import streamlit.components.v1
 from streamlit.delta_generator import DeltaGenerator
 
-from gwlcore.figures import deck, skill
+from gwlcore.figures import deck
 from gwlcore.figures.maps import WellMap
 from gwlcore.figures.units import in_units
 from gwlcore.files.writing import EXCEL_ROWS, write_table
 from gwlcore.paths import ASSETS
 from gwlcore.report.step import View
 from gwlcore.report.tables import written
+from gwlcore.study.study import Study
+from gwlcore.views import skill
 from gwlcore.views.about import UNSTATED, About
+from gwlcore.views.display import display, in_metres, retitled
 from pages.parts.frame import view
 from pages.parts.widgets import pinning, words
 
@@ -112,7 +115,16 @@ def _as_shown(rows: pd.DataFrame, columns: Mapping[str, Any]) -> pd.DataFrame:
 
 
 def score_table(scores: skill.Scores, title: str, context: str = "", **extra: Any) -> None:
-    table(skill.score_table(scores), title, "scores", context, **extra)
+    rows = skill.score_table(scores)
+    # Here the rows state the units, not the columns.
+    rows.loc[rows["Score"].map(in_metres), rows.columns[1:]] *= display().per_metre
+    table(rows.assign(Score=rows["Score"].map(retitled)), title, "scores", context, **extra)
+
+
+def how_to_select(study: Study, what: str) -> str:
+    """A hint that also holds where there is no map."""
+    how = "Click a well on the map" if study.wells["lon"].notna().any() else "Use “Find a well”"
+    return f"{how} to see {what}."
 
 
 def well_map(

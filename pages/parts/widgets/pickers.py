@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
 from gwlcore.errors import InputError
-from gwlcore.figures import skill
-from gwlcore.figures.text import column_label, counted
-from gwlcore.metrics import METRICS
 from gwlcore.models.base import WEATHER_MODES, Weather
-from gwlcore.models.registry import model_title
+from gwlcore.models.registry import PERSISTENCE, model_title
 from gwlcore.run.folder import Run
 from gwlcore.run.statistics.summary import default_lead
+from gwlcore.views.skill import SCORES
+from gwlcore.views.text import column_label, counted, share_of_wells
 from pages.parts.frame import current, view
 from pages.parts.frame.glossary import TERMS
 from pages.parts.widgets import words
@@ -34,7 +34,8 @@ def model(run: Run, among: Sequence[str] | None = None) -> str:
 
 def lead(run: Run, among: Sequence[int] | None = None) -> int:
     leads = list(range(1, run.settings.horizon + 1) if among is None else among)
-    usual, step = usual_lead(run), run.study.timeline.step
+    asked, step = view.get("lead") or "", run.study.timeline.step
+    wanted = int(asked) if asked.isdecimal() and 0 < int(asked) <= run.settings.horizon else usual_lead(run)
     if len(leads) == 1:
         return leads[0]
     return view.choice(
@@ -42,7 +43,7 @@ def lead(run: Run, among: Sequence[int] | None = None) -> int:
         "Looking ahead",
         leads,
         "lead",
-        default=usual if usual in leads else leads[-1],
+        default=min(leads, key=lambda lead: abs(lead - wanted)),
         format_func=lambda lead: counted(lead, step),
         help=TERMS["Lead"],
         width=180,
@@ -60,47 +61,68 @@ def weather() -> Weather:
     )
 
 
-def metric() -> str:
-    labels = skill.metric_label
+def shorter_lead(run: Run, lead: int) -> str:
+    """What to do about a lead with too few scores."""
+    book = current.scorebook(run)
+    scored = book.by_lead(PERSISTENCE, "unknown", "n").sum()
+    if (scored[scored.index < lead] > scored.get(lead, 0)).any():
+        return "A shorter lead has more forecasts to score."
+    return "The test period holds too few readings. Train again with an earlier start of the test."
+
+
+def metric(among: Sequence[str], default: str | None = None) -> str:
+    naming, hint = lambda name: SCORES[name].title, f"{TERMS['Useful']}\n\n**NSE:** {TERMS['NSE']}"
     return view.choice(
-        st.selectbox, "Score", list(METRICS), "metric", format_func=labels, help=TERMS["NSE"], width=150
+        st.selectbox, "Score", list(among), "metric", default, format_func=naming, help=hint, width=195
     )
 
 
-def wells(run: Run) -> pd.Index:
-    """A menu that narrows the wells by zone, aquifer and one other attribute. Gives those that are left."""
+def wells(run: Run) -> tuple[pd.Index, str]:
+    """A menu that narrows the wells by zone, aquifer and one other attribute.
+
+    Gives those that are left and, unless that is all of them, words for them: "aquifer deep".
+    """
     table, attributes = current.study(run).wells, _attributes(run)
     if not attributes:
-        return table.index
-    menu, keep = (
-        st.popover("Filter", icon=":material/filter_list:", key="filter"),
-        pd.Series(True, table.index),
-    )
-    with menu:
+        return table.index, ""
+    with st.popover("Filter", icon=":material/filter_list:", key="filter"):
         always = [name for name in ("zone", "aquifer") if name in attributes]
         others = ["", *(name for name in attributes if name not in always)]
-        for name in always:
-            keep &= _matching(table[name], name.capitalize(), attributes[name], f"only_{name}")
+        matches = [
+            _matching(table[name], name.capitalize(), attributes[name], f"only_{name}") for name in always
+        ]
         naming = lambda name: column_label(name) or "None"  # noqa: E731
         if len(others) > 1 and (
             name := view.choice(st.selectbox, "Attribute", others, "by", format_func=naming)
         ):
-            keep &= _matching(table[name], "Is one of", attributes[name], f"only_{others.index(name)}")
+            matches.append(
+                _matching(table[name], "Is one of", attributes[name], f"only_{others.index(name)}")
+            )
+    chosen = [match for match in matches if match]
+    keep = np.all([np.full(len(table), True), *(mask for mask, _ in chosen)], axis=0)
     if not keep.any():
         raise InputError("No well passes the filter. Widen it, or clear it.")
-    if not keep.all():
-        words.note(f"{keep.sum():,} of {counted(len(keep), 'well')}")
-    return table.index[keep]
+    if keep.all():
+        return table.index, ""
+    words.note(share_of_wells(keep.sum(), len(keep)))
+    return table.index[keep], ", ".join(said for _, said in chosen)
 
 
-def _matching(column: pd.Series, label: str, categories: list[str] | None, name: str) -> pd.Series | bool:
+def _matching(
+    column: pd.Series, label: str, categories: list[str] | None, name: str
+) -> tuple[pd.Series, str] | None:
+    """Which wells pass, and words for them. None while the control lets all pass."""
+    title = column_label(str(column.name))
+    title = title[0].lower() + title[1:] if str(column.name).islower() else title
     if categories is not None:
         chosen = view.several(label, categories, name, placeholder="All")
-        return column.astype(str).isin(chosen) if chosen else True
+        return (column.astype(str).isin(chosen), f"{title} {' or '.join(chosen)}") if chosen else None
     least, most = float(column.min()), float(column.max())
     low = view.number(st.number_input, "From", least, most, f"{name}_from", least, format="%g")
     high = view.number(st.number_input, "To", least, most, f"{name}_to", most, format="%g")
-    return column.between(low, high) if (low, high) != (least, most) else True
+    return (
+        (column.between(low, high), f"{title} {low:g} to {high:g}") if (low, high) != (least, most) else None
+    )
 
 
 @current.cached

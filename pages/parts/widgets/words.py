@@ -6,12 +6,19 @@ from html import escape
 
 import streamlit as st
 
+from gwlcore.errors import InputError
+
 
 def plain(text: object) -> str:
     """For a user's text inside anything that takes Markdown: labels, captions, alerts, tabs, pills."""
     # Backslashes do not stop emoji codes, links and typographic arrows; an unseen word joiner does.
     joined = re.sub(r"(?<=[:@])(?=\S)|(?<=www)(?=\.)|(?<=[-<>~])(?=[->=])", "\u2060", str(text))
     return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", joined)
+
+
+def of_error(error: InputError) -> str:
+    """The message, with an option named as a page labels its control: “Test from”."""
+    return error.worded(lambda option: f"“{option.replace('_', ' ').capitalize()}”")
 
 
 def headline(finding: str, context: str = "") -> None:

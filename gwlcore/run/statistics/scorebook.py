@@ -1,0 +1,124 @@
+"""A run's stored scores by well, read a column at a time, and every comparison of two models."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+
+from gwlcore.evaluation.duel import Duel, shortest_stretch, stretch_gains
+from gwlcore.metrics import METRICS
+from gwlcore.models.base import Weather
+from gwlcore.models.registry import BASELINES, PERSISTENCE
+from gwlcore.run.folder import Run
+from gwlcore.run.statistics.residuals import forecast_errors
+from gwlcore.study.chunks import chunks
+
+SAMPLED_WELLS = 1000
+"""Gains through time come from a sample of this many wells. More would add nothing, as they share their weather."""
+
+
+class Scorebook:
+    """Keeps what it has read, so that another lead or weather mode reads nothing. Make a new one when a model lands."""
+
+    def __init__(self, run: Run) -> None:
+        self.run, self.wells = run, run.study.wells.index
+        self._keys, self._column = lru_cache(32)(self._read_keys), lru_cache(48)(self._read_column)
+        self._rows, self._errors = lru_cache(32)(self._find_rows), lru_cache(32)(self._read_errors)
+        self.paired_rmse = lru_cache(32)(self._paired_rmse)
+
+    @cached_property
+    def models(self) -> list[str]:
+        return self.run.models()
+
+    @cached_property
+    def metrics(self) -> list[str]:
+        """Those that the run has stored. An older run lacks the newer ones."""
+        stored = pq.read_schema(self.run.results(PERSISTENCE).path("skill.parquet")).names
+        return [name for name in METRICS if name in stored]
+
+    def scores(self, model: str, weather: Weather, lead: int, columns: Sequence[str]) -> pd.DataFrame:
+        """By `well_id`, for the wells that have a scored forecast."""
+        rows, wells = self._rows(model, weather, lead)
+        return pd.DataFrame({name: self._column(model, name)[rows] for name in columns}, wells)
+
+    def by_lead(self, model: str, weather: Weather, metric: str) -> pd.DataFrame:
+        """A row for each well of the trained study, and a column for each lead that has scores."""
+        keys = self._keys(model)
+        rows = np.flatnonzero(keys["weather"] == weather)
+        table = np.full((len(self.wells), self.run.settings.horizon + 1), np.nan)
+        well, lead = (keys[name].to_numpy()[rows] for name in ("row", "lead"))
+        table[well, lead] = self._column(model, metric)[rows]
+        return pd.DataFrame(table, self.wells)[np.flatnonzero(np.bincount(lead))]
+
+    def counts(self, model: str, weather: Weather, lead: int) -> np.ndarray:
+        """How many forecasts were scored at each well of the trained study."""
+        return self._at_every_well(model, weather, lead, "n", 0)
+
+    def duel(
+        self, model: str, other: str, weather: Weather, lead: int, wells: pd.Index | None = None
+    ) -> Duel:
+        """The one comparison of two models that pages, the story and exports all quote."""
+        rmse = self.paired_rmse(model, other, weather, lead)
+        scored = self.counts(PERSISTENCE, weather, lead) > 0
+        if wells is not None:
+            rmse, scored = rmse[rmse.index.isin(wells)], scored & self.wells.isin(wells)
+        sample = np.sort(np.random.default_rng(0).permutation(np.flatnonzero(scored))[:SAMPLED_WELLS])
+        errors = (self._errors(name, weather, lead, tuple(sample.tolist())) for name in (model, other))
+        shortest = shortest_stretch(lead, self.run.study.timeline.per_year)
+        return Duel.of(*rmse.to_numpy().T, stretch_gains(next(errors), next(errors), shortest))
+
+    def rival(self, model: str, weather: Weather, lead: int) -> str:
+        """The baseline to beat: the one that misses by less at most wells. A baseline's rival is the other."""
+        first, second = BASELINES
+        if model in BASELINES:
+            return second if model == first else first
+        rmse = self.paired_rmse(first, second, weather, lead)
+        return first if (rmse[first] < rmse[second]).sum() > (rmse[second] < rmse[first]).sum() else second
+
+    def _paired_rmse(self, model: str, other: str, weather: Weather, lead: int) -> pd.DataFrame:
+        """By `well_id`, a column for each of the two, over the forecasts that both made."""
+        pair = (model, other)
+        rmse = np.column_stack([self._at_every_well(name, weather, lead, "rmse_m", np.nan) for name in pair])
+        # The no-change baseline makes every forecast that can be scored, and so does a model with its count.
+        every, (own, others) = (
+            self.counts(PERSISTENCE, weather, lead),
+            (self.counts(name, weather, lead) for name in pair),
+        )
+        patchy = np.flatnonzero((own > 0) & (others > 0) & ((own != every) | (others != every)))
+        for wells in chunks(patchy, len(self.run.study.split.origins)):
+            errors = np.stack([forecast_errors(self.run, name, weather, lead, wells) for name in pair])
+            both = np.isfinite(errors).all(axis=0)
+            with np.errstate(invalid="ignore"):
+                rmse[wells] = np.sqrt((np.where(both, errors, 0) ** 2).sum(axis=2) / both.sum(axis=1)).T
+        return pd.DataFrame(rmse, self.wells, list(pair)).dropna()
+
+    def _at_every_well(
+        self, model: str, weather: Weather, lead: int, name: str, missing: float
+    ) -> np.ndarray:
+        rows, values = self._rows(model, weather, lead)[0], np.full(len(self.wells), missing, float)
+        values[self._keys(model)["row"].to_numpy()[rows]] = self._column(model, name)[rows]
+        return values
+
+    def _read_errors(self, model: str, weather: Weather, lead: int, wells: tuple[int, ...]) -> np.ndarray:
+        return forecast_errors(self.run, model, weather, lead, np.array(wells, int))
+
+    def _find_rows(self, model: str, weather: Weather, lead: int) -> tuple[np.ndarray, pd.Index]:
+        keys = self._keys(model)
+        rows = np.flatnonzero((keys["weather"] == weather) & (keys["lead"] == lead))
+        return rows, self.wells[keys["row"].to_numpy()[rows]]
+
+    def _read_keys(self, model: str) -> pd.DataFrame:
+        """The weather, the lead and the well's row in the study, for each row of a model's skill table."""
+        path, texts = self.run.results(model).path("skill.parquet"), ["well_id", "weather"]
+        # As dictionaries, so that a million rows do not become a million strings.
+        table = pq.read_table(path, columns=[*texts, "lead"], read_dictionary=texts).to_pandas()
+        wells = table.pop("well_id").cat
+        table["row"] = self.wells.get_indexer(wells.categories)[wells.codes]
+        return table.astype({"lead": "int16", "row": "int32"})
+
+    def _read_column(self, model: str, name: str) -> np.ndarray:
+        return self.run.table("skill", model, [name])[name].to_numpy()

@@ -1,0 +1,120 @@
+"""Why a model forecast what it did, from its `shap` table at one lead."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from gwlcore.models.registry import ENSEMBLE
+from gwlcore.run.folder import Run
+from gwlcore.views.display import amount
+from gwlcore.views.text import share_of_wells
+
+OUTLOOK = "outlook"
+TO_OUTLOOK = "Blending"
+"""The step from the explained model's forecast to the outlook that the other pages show."""
+TIME_OF_YEAR = "Time of year"
+ALIKE = 0.95
+"""An input with this share of the leading one's effect is named beside it."""
+STEADY = 0.3
+"""The least rank correlation between an input and its part that is called a direction."""
+
+
+@dataclass(frozen=True)
+class Explanation:
+    table: pd.DataFrame
+    blend: pd.DataFrame
+    """By `well_id`: the `date` and `level_m` of the current outlook, at the wells that the Network map counts."""
+    outdated: bool = False
+    """True if the explained outlook is older than the run's current one."""
+
+    @classmethod
+    def of(cls, run: Run, model: str, lead: int) -> Explanation:
+        blend = run.outlook(ENSEMBLE, lead, columns=["well_id", "origin", "date", "level_m"]).set_index(
+            "well_id"
+        )
+        blend = blend[~run.status()["stale"].reindex(blend.index).to_numpy()]
+        table = run.table("shap", model, lead=lead)
+        ahead = (table["period"] == OUTLOOK).to_numpy()
+        table = table[~ahead | table["well_id"].isin(blend.index)]
+        return cls(
+            table, blend, bool(table["origin"][table["period"] == OUTLOOK].max() < blend["origin"].max())
+        )
+
+    @cached_property
+    def parts(self) -> pd.DataFrame:
+        return outlook_parts(self.table)
+
+    @cached_property
+    def typical_well(self) -> str:
+        """Of those with the latest origin, the one whose parts are of middling size."""
+        origins = self.table[self.table["period"] == OUTLOOK].groupby("well_id")["origin"].first()
+        sizes = self.parts.abs().sum(axis=1)[origins.index[origins == origins.max()]].sort_values()
+        return sizes.index[len(sizes) // 2] if len(sizes) else self.table["well_id"].iloc[0]
+
+    def forecasts(self, well: str) -> dict[str, pd.DataFrame]:
+        """The rows of each explained forecast at this well: the outlook, and then backtests by their origin."""
+        rows = self.table[self.table["well_id"] == well]
+        ahead, past = rows[rows["period"] == OUTLOOK], rows[rows["period"] != OUTLOOK]
+        tested = {f"{origin:%Y-%m-%d}": part for origin, part in reversed(list(past.groupby("origin")))}
+        return ({OUTLOOK: self._to_blend(ahead, well)} if len(ahead) else {}) | tested
+
+    def _to_blend(self, rows: pd.DataFrame, well: str) -> pd.DataFrame:
+        """With one more part, so that they add up to the outlook on the Well page."""
+        level = self.blend.loc[well, "level_m"]
+        if self.outdated or abs(step := level - rows["level_m"].iloc[0]) < 1e-4:
+            return rows
+        last = rows.tail(1).assign(feature=TO_OUTLOOK, value_m=step, input_value=float("nan"), input_unit="")
+        return pd.concat([rows, last], ignore_index=True).assign(level_m=level)
+
+
+def count_forecasts(table: pd.DataFrame) -> int:
+    return len(table.drop_duplicates(["period", "well_id", "origin"]))
+
+
+def importance(table: pd.DataFrame) -> pd.Series:
+    """Each input's mean absolute part in metres, the largest first. A fit that left it out counts as zero."""
+    totals = table["value_m"].abs().groupby(table["feature"], observed=True).sum()
+    return totals.sort_values(ascending=False) / count_forecasts(table)
+
+
+def shap_finding(table: pd.DataFrame, ahead: str) -> str:
+    sizes = importance(table)
+    first, size = sizes.index[0], amount(sizes.iloc[0])
+    if len(sizes) > 1 and sizes.iloc[1] >= ALIKE * sizes.iloc[0]:
+        return f"{ahead} ahead, “{first}” and “{sizes.index[1]}” move the forecasts most: about {size} each"
+    return f"{ahead} ahead, “{first}” moves the forecasts most: {size} from the usual"
+
+
+def outlook_parts(table: pd.DataFrame) -> pd.DataFrame:
+    """The parts of each well's outlook: a row per well, a column per input."""
+    parts = table[table["period"] == OUTLOOK].pivot(index="well_id", columns="feature", values="value_m")
+    return parts.reindex(columns=table["feature"].unique(), fill_value=0.0)
+
+
+def leading_inputs(parts: pd.DataFrame) -> pd.Series:
+    return parts.abs().idxmax(axis=1).rename("Leading input")
+
+
+def leading_finding(parts: pd.DataFrame) -> str:
+    counts = leading_inputs(parts).value_counts()
+    return f"“{counts.index[0]}” has the largest part at {share_of_wells(counts.iloc[0], len(parts))}"
+
+
+def dependence_finding(table: pd.DataFrame, feature: str) -> str:
+    rows = table.loc[table["feature"] == feature, ["input_value", "value_m"]].dropna()
+    rho = rows.corr("spearman").iloc[0, 1]
+    if feature == TIME_OF_YEAR:
+        return "What the time of year adds, month by month"
+    if not abs(rho) > STEADY:
+        return f"“{feature}” has no steady effect across the wells"
+    return f"The higher “{feature}” is, the {'more' if rho > 0 else 'less'} it adds"
+
+
+def waterfall_finding(forecast: pd.DataFrame) -> str:
+    inputs = forecast[forecast["feature"] != TO_OUTLOOK]
+    top = inputs.loc[inputs["value_m"].abs().idxmax()]
+    verb = "raises" if top["value_m"] > 0 else "lowers"
+    return f"At {top['well_id']}, “{top['feature']}” matters most: it {verb} the level by {amount(abs(top['value_m']))}"

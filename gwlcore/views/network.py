@@ -1,0 +1,131 @@
+"""The network on one date, as the Network page, the story and `Run.map` show it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from gwlcore.evaluation.outlook import assumptions
+from gwlcore.models.registry import ENSEMBLE
+from gwlcore.run.folder import Run
+from gwlcore.study.study import Study
+from gwlcore.views import status as classes
+from gwlcore.views.about import About
+from gwlcore.views.status import LOW, OUTLOOK_COLUMNS, STATUS, THRESHOLD, TREND
+from gwlcore.views.text import counted, date_label, on_date, share_of_wells
+
+MEANINGS = {
+    STATUS: "Low means in the lowest quarter of the well's own record for that month, and high in the highest.",
+    THRESHOLD: "",
+    TREND: "A trend is the straight line through all of a well's readings.",
+}
+AGAINST = {STATUS: "against its own record", THRESHOLD: "against its warning and critical levels"}
+EXPECTED = (
+    "An expected count adds up each well's chances. Central forecasts drift towards normal, so the map "
+    "and its tiles can show fewer low wells."
+)
+
+
+@dataclass(frozen=True)
+class Network:
+    """Some wells at their latest readings (lead 0), or at one lead of the outlook."""
+
+    study: Study
+    table: pd.DataFrame
+    """Their rows of `standing`."""
+    as_of: pd.Timestamp
+    colouring: str = STATUS
+    lead: int = 0
+    model: str | None = None
+    among: str = ""
+    """Which wells these are, if not all."""
+    assumes: str = ""
+    """A sentence on the weather and pumping that the outlook rests on."""
+    weather: str = "unknown"
+    """As `About` takes it."""
+    likely: tuple[int, int] | None = None
+    """The range of the number of low wells that holds 8 times in 10."""
+
+    @classmethod
+    def of(cls, run: Run, lead: int = 0, colouring: str = STATUS, model: str = ENSEMBLE) -> Network:
+        study, now = run.current_study(), run.status()
+        if not lead:
+            return cls(study, classes.standing(now), now["as_of"].iloc[0], colouring)
+        then = run.outlook(model, lead, columns=["well_id", *OUTLOOK_COLUMNS]).set_index("well_id")
+        table = classes.standing(now, then)
+        return cls(study, table, now["as_of"].iloc[0], colouring, lead, model, assumes=assumptions(study))
+
+    @property
+    def step(self) -> str:
+        return self.study.timeline.step
+
+    @cached_property
+    def about(self) -> About:
+        dates = self.table["date"][self.table[self.colouring].notna()]
+        span = tuple(dict.fromkeys([dates.min(), dates.max()])) if len(dates) else (self.as_of,)
+        ahead = {"model": self.model, "weather": self.weather, "lead": self.lead} if self.lead else {}
+        return About(self.step, wells=len(dates), among=self.among, dates=span, **ahead)  # type: ignore[arg-type]
+
+    def finding(self) -> str:
+        return classes.status_finding(self.table, self.colouring, self.about.ahead, self.likely)
+
+    def context(self) -> str:
+        read = f"Readings as of {date_label(self.as_of, self.step)}."
+        wells = f"Only {self.among}. " if self.among else ""
+        return f"{wells}{read} {self.assumes if self.lead else MEANINGS[self.colouring]}".strip()
+
+    def map_title(self) -> str:
+        """Ahead, it counts the map's own colours, which the headline's expected count need not match."""
+        if self.colouring == TREND:
+            return "Each well's trend over its whole record"
+        if not self.lead:
+            return f"Each well's latest reading, {AGAINST[self.colouring]}"
+        counts, dates = classes.class_counts(self.table, self.colouring), self.about.dates
+        when = on_date(dates[0], self.step) if len(dates) == 1 else f"{self.about.ahead} ahead"
+        low = share_of_wells(classes.low_wells(counts), counts.sum())
+        return f"The central forecast {when} is {LOW[self.colouring]} at {low}"
+
+    def caveats(self) -> tuple[str, str]:
+        """One line, and the detail behind it."""
+        judged, every = self.about.wells or 0, len(self.table)
+        line = f"Counted: {share_of_wells(judged, every)}."
+        if self.colouring == THRESHOLD and (self.table["statistical"] & self.table[THRESHOLD].notna()).any():
+            line += " Some thresholds are statistical, not regulatory."
+        more = [EXPECTED * bool(self.lead), classes.status_caveats(self.table, self.colouring, self.step)]
+        if self.likely:
+            more.insert(1, "Its range holds 8 times in 10, and allows for the wells sharing their weather.")
+        return line, " ".join(filter(None, more))
+
+    def by_group(self) -> tuple[str, pd.DataFrame] | None:
+        """A finding and its counts by zone or, in a study without zones, by aquifer. None with one group."""
+        colouring, wells = STATUS if self.colouring == TREND else self.colouring, self.study.wells
+        for kind in wells.columns.intersection(["zone", "aquifer"]).sort_values(ascending=False):
+            if len(counts := classes.counts_by_group(self.table, wells[kind], colouring)) > 1:
+                return self._group_finding(counts, kind, colouring), counts
+        return None
+
+    def _group_finding(self, counts: pd.DataFrame, kind: str, colouring: str) -> str:
+        low, judged = classes.low_wells(counts), counts.sum(axis=1)
+        state = "low wells" if colouring == STATUS else "wells below warning"
+        if not low.any():
+            return f"No {kind} {'is expected to have' if self.lead else 'has'} {state}"
+        share = f"the largest {'expected ' * bool(self.lead)}share of {state}"
+        if (tied := int((low / judged == low.iloc[0] / judged.iloc[0]).sum())) > 1:
+            return f"{counted(tied, kind)} have {share}: {low.iloc[0] / judged.iloc[0]:.0%}"
+        first = counts.index[0] if kind == "zone" else f"Aquifer “{counts.index[0]}”"
+        return f"{first} has {share}: {low.iloc[0]:,} of {judged.iloc[0]:,}"
+
+
+def course_finding(counts: pd.DataFrame, lead: int, step: str, colouring: str) -> str:
+    """From `counts_by_lead`, with `low_from` and `low_to` if the outlook has members."""
+    low, state = classes.low_wells(counts), "low" if colouring == STATUS else "below warning"
+    now = f"{counted(low[0], 'well') if low[0] else 'No well'} {state} now"
+    if lead not in low or not counts.filter(classes.LABELS[colouring]).loc[lead].any():
+        return f"{now}; none can be judged in {counted(lead, step)}"
+    span = counts.reindex(columns=["low_from", "low_to"]).loc[lead]
+    likely = f" ({span.iloc[0]:,.0f} to {span.iloc[1]:,.0f})" if span.iloc[0] < span.iloc[1] else ""
+    return (
+        f"{now}, {f'about {low[lead]:,}' if low[lead] else 'none'}{likely} expected in {counted(lead, step)}"
+    )
