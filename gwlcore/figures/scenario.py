@@ -15,7 +15,8 @@ from gwlcore.figures import maps, theme
 from gwlcore.figures.scales import Ramp
 from gwlcore.figures.text import counted, date_label, number
 from gwlcore.run.folder import Run
-from gwlcore.scenario.scenario import Implied, Scenario
+from gwlcore.scenario.implied import Implied
+from gwlcore.scenario.scenario import Scenario
 from gwlcore.scenario.surface import Grids, Surface
 from gwlcore.scenario.whatif import Effect
 from gwlcore.study.aquifers import aquifer_of

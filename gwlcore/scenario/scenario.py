@@ -1,155 +1,207 @@
-"""What a scenario is, and what it does to each zone's pumping."""
+"""A scenario: a list of edits to the outlook's weather and pumping."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
+from numbers import Integral, Real
 
-import numpy as np
 import pandas as pd
 
-from gwlcore.errors import InputError, UnsupportedError
-from gwlcore.hydrology.drawdown.history import LATER_YEARS, running_sums
-from gwlcore.study.study import Study
+from gwlcore.errors import InputError
+from gwlcore.forcing.forcing import Forcing
+from gwlcore.forcing.pumping import (
+    MOST_DIVERSION_PCT,
+    MOST_PUMPING_PCT,
+    WHOLE_RECORD,
+    Change,
+    changes_table,
+)
+from gwlcore.hydrology.drawdown.history import LATER_YEARS
+from gwlcore.study.review import counted
+from gwlcore.study.timeline import DAY, Timeline
 
-MOST_DIVERSION_PCT = 200
-MOST_PUMPING_PCT = 1000
 MOST_YEARS = LATER_YEARS
-EXTREME_MULTIPLIER = 6
-WHOLE_STUDY, NO_ZONE = "Whole study", "Outside the zones"
+USUAL, DRIEST, WETTEST = NAMED_WEATHER = ("usual", "driest", "wettest")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Scenario:
-    """The default changes nothing. `diversion` and `pumping` apply to the whole record, and multiply."""
+    """Edits to the outlook, which all combine. With none, a scenario is the outlook.
+
+    >>> Scenario(weather=2018, rain=80, years=1)
+    Scenario(years=1, weather=2018, rain=80)
+    >>> print(Scenario(diversion=0, warming=2, years=10))
+    Without the diversion and with 2 °C of warming, to 10 years past the record
+    """
 
     diversion: float = 100
-    """Per cent of the recorded diversion that is delivered."""
+    """Per cent of the recorded diversion that is delivered. It is backdated: it holds for the whole record."""
     pumping: float = 100
-    """Per cent of the recorded pumping."""
+    """Per cent of the recorded pumping, backdated too."""
     zones: tuple[str, ...] = ()
     """Zones whose pumps follow `diversion` and `pumping`; all of them if empty."""
     plan: tuple[tuple[str, float], ...] = ()
     """(zone, per cent of the last year's pumping), from the end of the record on."""
     years: int = 0
     """How far the scenario is carried past the record."""
+    weather: int | str | None = None
+    """The year whose weather comes next, `driest` or `wettest`; or `usual` for past years without the study's
+    forecast. By default, the outlook's weather."""
+    rain: float = 100
+    """Per cent of the rain ahead."""
+    warming: float = 0
+    """Degrees Celsius added to the weather ahead, with the evaporation that follows."""
+    changes: tuple[Change, ...] = ()
+    """Changes of pumping by place and date."""
+    phase_in: int = 1
+    """The plan's cuts come in by equal parts over this many years."""
 
     def __post_init__(self) -> None:
+        # A scenario keys caches, and lists or a year spelled as text would not.
+        normal = {
+            "zones": (self.zones,) if isinstance(self.zones, str) else tuple(dict.fromkeys(self.zones)),
+            "plan": tuple((zone, share) for zone, share in self.plan),
+            "changes": tuple(self.changes),
+            "weather": _checked_weather(self.weather),
+        }
+        for name, value in normal.items():
+            object.__setattr__(self, name, value)
         limits = [
-            ("--diversion", self.diversion, MOST_DIVERSION_PCT),
-            ("--pumping", self.pumping, MOST_PUMPING_PCT),
-            ("--years", self.years, MOST_YEARS),
-            *((f"pumping_pct of {zone!r}", share, MOST_PUMPING_PCT) for zone, share in self.plan),
+            ("--diversion", self.diversion, 0, MOST_DIVERSION_PCT),
+            ("--pumping", self.pumping, 0, MOST_PUMPING_PCT),
+            ("--years", self.years, 0, MOST_YEARS),
+            ("phase_in", self.phase_in, 1, MOST_YEARS),
+            *((f"pumping_pct of {zone!r}", share, 0, MOST_PUMPING_PCT) for zone, share in self.plan),
         ]
-        for name, value, most in limits:
-            if not 0 <= value <= most:
-                raise InputError(f"{name} is {value:g}. Give a number from 0 to {most}.")
-        if self.plan and not self.years:
-            raise InputError("A plan starts where the record ends. Give --years of 1 or more.")
+        for name, value, least, most in limits:
+            if not isinstance(value, Real) or not least <= float(value) <= most:
+                given = f"{value:g}" if isinstance(value, Real) else repr(value)
+                raise InputError(f"{name} is {given}. Give a number from {least} to {most}.")
+        if not isinstance(self.years, Integral):
+            raise InputError(f"--years is {self.years}. Give a whole number.")
+        if not self.years and (self.plan or self.edits_weather):
+            edit = "A plan" if self.plan else "Other weather"
+            raise InputError(f"{edit} starts where the record ends. Give --years of 1 or more.")
+
+    def __repr__(self) -> str:
+        shown = {field.name: getattr(self, field.name) for field in fields(self)}
+        parts = [
+            f"{name}=<{len(value)}>"
+            if isinstance(value, tuple) and len(repr(value)) > 60
+            else f"{name}={value!r}"
+            for (name, value), field in zip(shown.items(), fields(self), strict=True)
+            if value != field.default
+        ]
+        return f"Scenario({', '.join(parts)})"
+
+    def __str__(self) -> str:
+        return self.describe() + (f", to {counted(self.years, 'year')} past the record" if self.years else "")
+
+    @property
+    def edits_weather(self) -> bool:
+        return (self.weather, self.rain, self.warming) != (None, 100, 0)
+
+    @property
+    def edits_pumping(self) -> bool:
+        return self.backdated or bool(self.plan or self.changes)
+
+    @property
+    def backdated(self) -> bool:
+        """Whether `diversion` or `pumping` rewrites the record."""
+        return (self.diversion, self.pumping) != (100, 100)
+
+    def weather_alone(self) -> Scenario:
+        return Scenario(years=self.years, weather=self.weather, rain=self.rain, warming=self.warming)
+
+    def pumping_alone(self) -> Scenario:
+        return replace(self, weather=None, rain=100, warming=0)
+
+    def forcing(self, outlook: Forcing) -> Forcing:
+        """The outlook's forcing with this scenario's weather."""
+        edited = outlook.usual() if self.weather == USUAL else outlook
+        edited = edited if self.weather in (None, USUAL) else edited.with_year(self.weather)
+        edited = edited if self.rain == 100 else edited.with_rain(self.rain)
+        return edited.with_warming(self.warming) if self.warming else edited
+
+    def pumping_changes(self, timeline: Timeline) -> tuple[Change, ...]:
+        """Every edit of pumping as a `Change`, for a record that ends with this timeline."""
+        changes = []
+        for zone in self.zones or ("",):
+            if self.diversion != 100:
+                changes.append(Change(zone=zone, start=WHOLE_RECORD, diversion_pct=self.diversion))
+            if self.pumping != 100:
+                changes.append(Change(zone=zone, start=WHOLE_RECORD, pumping_pct=self.pumping))
+        ahead = timeline.resized(len(timeline) + self.phase_in * timeline.per_year)
+        new_years = ahead.edges[len(timeline) :: timeline.per_year]
+        for year in range(self.phase_in):
+            start, end = str(new_years[year]), str(new_years[year + 1] - DAY) * (year + 1 < self.phase_in)
+            changes += [
+                Change(
+                    zone, start=start, end=end, pumping_pct=100 + (quota - 100) * (year + 1) / self.phase_in
+                )
+                for zone, quota in self.plan
+            ]
+        return (*changes, *self.changes)
+
+    def changes_table(self, timeline: Timeline) -> pd.DataFrame:
+        """`pumping_changes`, as `--changes` reads them."""
+        return changes_table(self.pumping_changes(timeline))
+
+    def describe(self, year: int | None = None) -> str:
+        """As a sentence starts: "With 20% less pumping in Eastgate". `year` is the driest or wettest one."""
+        parts = [*self._pumping_phrases(), *self._weather_phrases(year)] or ["with no change"]
+        for place in range(len(parts) - 1, 0, -1):
+            if parts[place - 1].startswith("with ") and parts[place].startswith("with "):
+                parts[place] = parts[place].removeprefix("with ")
+        text = " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+        return text[0].upper() + text[1:]
+
+    def _pumping_phrases(self) -> list[str]:
+        parts = []
+        if self.diversion != 100:
+            parts.append(
+                f"with {self.diversion:g}% of the diversion" if self.diversion else "without the diversion"
+            )
+        if self.pumping != 100:
+            parts.append(_more_or_less(self.pumping, "pumping"))
+        if parts and (zones := self.zones):
+            parts[-1] += f" in {zones[0] if len(zones) == 1 else counted(len(zones), 'zone')}"
+        if self.plan:
+            parts.append("with the plan's quotas")
+        if len(self.changes) == 1 and self.changes[0].is_site:
+            rate = self.changes[0].rate_m3_day or 0
+            parts.append(f"with {'recharge' if rate < 0 else 'a new well'} of {abs(rate):,.0f} m³ a day")
+        elif self.changes:
+            parts.append(f"with {counted(len(self.changes), 'change')} of pumping")
+        return parts
+
+    def _weather_phrases(self, year: int | None) -> list[str]:
+        parts = []
+        if self.weather == USUAL:
+            parts.append("with the usual weather")
+        elif self.weather in NAMED_WEATHER:
+            parts.append(f"with the weather of the {self.weather} year" + f" ({year})" * (year is not None))
+        elif self.weather is not None:
+            parts.append(f"with the weather of {self.weather}")
+        if self.rain != 100:
+            parts.append(_more_or_less(self.rain, "rain"))
+        if self.warming:
+            parts.append(f"with {abs(self.warming):g} °C of {'warming' if self.warming > 0 else 'cooling'}")
+        return parts
 
 
-def zone_labels(study: Study) -> tuple[np.ndarray, np.ndarray]:
-    """The zone of each well and of each pump. Unless some pump has one, the study is one zone."""
-    assert study.pumping is not None
-    wells, pumps = (table["zone"].to_numpy(object) for table in (study.wells, study.pumping.pumps))
-    if (pumps == "").all():
-        return np.full(len(wells), WHOLE_STUDY, object), np.full(len(pumps), WHOLE_STUDY, object)
-    return np.where(wells == "", NO_ZONE, wells), np.where(pumps == "", NO_ZONE, pumps)
+def _more_or_less(per_cent: float, what: str) -> str:
+    if not per_cent:
+        return f"without {what}"
+    return f"with {abs(per_cent - 100):g}% {'less' if per_cent < 100 else 'more'} {what}"
 
 
-def calendar_years(study: Study, steps: int) -> np.ndarray:
-    """The year that holds the middle of each step."""
-    timeline = study.timeline.resized(steps)
-    return (timeline.edges[:-1] + timeline.days // 2).astype("datetime64[Y]").astype(int) + 1970
-
-
-def diversion_multipliers(study: Study, diversion: float, years: np.ndarray) -> np.ndarray:
-    """What pumping is multiplied by in these years. Years after the supply table repeat its last one."""
-    if diversion == 100:
-        return np.ones(len(years))
-    if study.supply is None or study.supply.empty:
-        raise UnsupportedError(
-            "The study has no supply table, so it has no diversion to change. Add one, or use --pumping."
+def _checked_weather(weather: object) -> int | str | None:
+    if weather is None:
+        return None
+    text = str(weather).strip().lower()
+    if text not in NAMED_WEATHER and not text.isdecimal():
+        raise InputError(
+            f"--weather is {weather!r}. Give a year such as 2018, or {DRIEST}, {WETTEST} or {USUAL}."
         )
-    supply = study.supply.reindex(np.minimum(years, study.supply.index.max()))
-    replaced = (supply["diverted_m3"] / supply["extraction_m3"].where(supply["extraction_m3"] > 0)).fillna(0)
-    return np.maximum(1 + (1 - diversion / 100) * replaced.to_numpy(float), 0)
-
-
-def zone_multipliers(study: Study, scenario: Scenario, zones: pd.Index) -> np.ndarray:
-    """(zones, steps) what each zone's pumping is multiplied by, to the end of the scenario."""
-    planned = dict(scenario.plan)
-    for name in (*scenario.zones, *planned):
-        if name not in zones:
-            raise InputError(f"The study has no zone {name!r}. It has {', '.join(zones[:20])}.")
-    record = len(study.timeline)
-    years = calendar_years(study, record + scenario.years * study.timeline.per_year)
-    scaled = diversion_multipliers(study, scenario.diversion, years) * scenario.pumping / 100
-    multipliers = np.where(zones.isin(scenario.zones or zones)[:, None], scaled, 1.0)
-    multipliers[:, record:] *= np.array([planned.get(name, 100) / 100 for name in zones])[:, None]
-    return multipliers
-
-
-@dataclass(frozen=True)
-class Implied:
-    """What a scenario's settings come to."""
-
-    by_year: pd.DataFrame
-    """Indexed by `year`: `multiplier` of the affected zones' pumping, and their `baseline` and `scenario`
-    pumping per day, in the study's unit."""
-    extreme: bool
-    extrapolation: bool
-    """Whether some zone's pumping leaves the range of its recorded years."""
-    notes: tuple[str, ...]
-    """Sentences for the user, the multiplier first."""
-
-
-def implied(study: Study, scenario: Scenario, multipliers: np.ndarray, rates: np.ndarray) -> Implied:
-    """`multipliers` and `rates` are (zones, steps)."""
-    assert study.pumping is not None
-    first, per_year = study.pumping.first, study.timeline.per_year
-    years = calendar_years(study, rates.shape[1])[first:]
-    affected = (multipliers != 1).any(axis=1) | (multipliers == 1).all()
-    before, after = rates[affected, first:], (rates * multipliers)[affected, first:]
-    by_year = pd.DataFrame({"baseline": before.sum(axis=0), "scenario": after.sum(axis=0)})
-    by_year = by_year.groupby(pd.Index(years, name="year")).mean()
-    by_year["multiplier"] = (by_year["scenario"] / by_year["baseline"]).fillna(1)
-    low, high = by_year["multiplier"].min(), by_year["multiplier"].max()
-    span = f"{low:.3g}" if f"{low:.3g}" == f"{high:.3g}" else f"{low:.3g} to {high:.3g}"
-    notes = [f"This setting multiplies pumping by {span}."]
-    extreme = bool(high > EXTREME_MULTIPLIER)
-    if extreme:
-        cause = (
-            "that the supply table's diversion really replaces pumping" if scenario.diversion < 100 else "it"
-        )
-        notes.append(f"That multiplier is extreme. Check {cause} before relying on the result.")
-    seen, asked = (sums[:, per_year:] - sums[:, :-per_year] for sums in map(running_sums, (before, after)))
-    extrapolation = bool(
-        seen.size
-        and (
-            (asked.max(axis=1) > 1.02 * seen.max(axis=1)) | (asked.min(axis=1) < 0.98 * seen.min(axis=1))
-        ).any()
-    )
-    if extrapolation:
-        notes.append("This is an extrapolation: it goes beyond the yearly pumping ever recorded.")
-    if scenario.diversion != 100 and study.supply is not None:
-        notes += _supply_notes(study.supply, np.unique(years))
-    if scenario.years:
-        notes.append("Past the record, the baseline repeats the last year's pumping and supply.")
-    return Implied(by_year, extreme, extrapolation, tuple(notes))
-
-
-def _supply_notes(supply: pd.DataFrame, years: np.ndarray) -> list[str]:
-    first, last = supply.index.min(), supply.index.max()
-    usable = supply.index[(supply["extraction_m3"] > 0) & supply["diverted_m3"].notna()]
-    gaps = np.setdiff1d(years[(years >= first) & (years <= last)], usable)
-    notes = []
-    if len(gaps):
-        listed = ", ".join(map(str, gaps))
-        notes.append(
-            f"The supply table lacks extraction or diversion for {listed}; pumping then is unchanged."
-        )
-    if years.min() < first:
-        notes.append(f"The supply table begins in {first}; earlier years are taken to have had no diversion.")
-    if years.max() > last:
-        notes.append(f"The supply table ends in {last}; later years repeat its share of diverted water.")
-    return notes
+    return int(text) if text.isdecimal() else text

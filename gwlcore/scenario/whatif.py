@@ -15,14 +15,14 @@ from scipy import sparse
 from gwlcore.errors import UnsupportedError
 from gwlcore.hydrology.drawdown.history import repeated_steps
 from gwlcore.hydrology.drawdown.rings import zone_pumping
-from gwlcore.scenario.scenario import (
+from gwlcore.scenario.implied import (
     Implied,
-    Scenario,
     calendar_years,
     implied,
     zone_labels,
     zone_multipliers,
 )
+from gwlcore.scenario.scenario import Scenario
 from gwlcore.study.chunks import chunks
 from gwlcore.study.review import pumping_cautions
 from gwlcore.study.study import Study

@@ -5,7 +5,6 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from gwlcore.forcing.pumping import WHOLE_RECORD, Change
 from gwlcore.hydrology.drawdown.model import Drawdown
 from gwlcore.run.storage.prepared import Prepared
 from gwlcore.scenario.pumping.effects import PumpingEffects
@@ -32,26 +31,32 @@ class ResponseWhatIf(WhatIf):
         rows, columns = self._indices(years, wells, steps)
         return self._prepared.spread[np.ix_(columns, rows)].T.astype(float)
 
+    def members(self, years: int = 0, wells: Rows = None, steps: Rows = None) -> np.ndarray:
+        return self.baseline(years, wells, steps)[:, None]
+
+    def baseline_error(self, years: int = 0, wells: Rows = None, steps: Rows = None) -> np.ndarray:
+        return self.baseline_spread(years, wells, steps)
+
     def values(self, scenario: Scenario, wells: Rows = None, steps: Rows = None) -> np.ndarray:
-        return self.pumping.values(_changes(scenario), *self._indices(scenario.years, wells, steps))
+        return self.pumping.values(
+            scenario.pumping_changes(self.study.timeline), *self._indices(scenario.years, wells, steps)
+        )
 
     def effect(
         self, scenario: Scenario, wells: Rows = None, steps: Rows = None, confidence: float = CONFIDENCE
     ) -> Effect:
         rows, columns = self._indices(scenario.years, wells, steps)
-        return Effect(**vars(self.pumping.effect(_changes(scenario), rows, columns, confidence)))
+        return Effect(
+            **vars(
+                self.pumping.effect(scenario.pumping_changes(self.study.timeline), rows, columns, confidence)
+            )
+        )
 
     def mean_effect(self, scenario: Scenario, groups: Groups, steps: Rows = None) -> Effect:
         columns = self._indices(scenario.years, None, steps)[1]
-        return Effect(**vars(self.pumping.mean_effect(_changes(scenario), groups, columns)))
+        return Effect(
+            **vars(self.pumping.mean_effect(scenario.pumping_changes(self.study.timeline), groups, columns))
+        )
 
     def zone_rises(self, years: int, wells: np.ndarray, steps: np.ndarray) -> sparse.csr_array:
         return self.pumping.zone_rises(wells, steps)
-
-
-def _changes(scenario: Scenario) -> list[Change]:
-    changes = [Change(zone=zone, pumping_pct=share) for zone, share in scenario.plan]
-    for zone in scenario.zones or ("",):
-        changes.append(Change(zone=zone, start=WHOLE_RECORD, diversion_pct=scenario.diversion))
-        changes.append(Change(zone=zone, start=WHOLE_RECORD, pumping_pct=scenario.pumping))
-    return changes
