@@ -9,11 +9,14 @@ from pkgutil import resolve_name
 import numpy as np
 import pandas as pd
 
+from gwlcore.diagnostics.region import SpecificYield, with_storage
 from gwlcore.errors import InputError, UnsupportedError
+from gwlcore.files.outputs import check_outputs
 from gwlcore.files.writing import write_table
 from gwlcore.models.base import Weather
 from gwlcore.models.registry import ENSEMBLE, explaining
 from gwlcore.run.folder import Run
+from gwlcore.run.storage.diagnostics import REGION, SUSPECTS, diagnostics_table
 from gwlcore.study.chunks import chunks
 from gwlcore.study.cleaning.listing import cleaning_table, driver_table, level_table
 
@@ -36,21 +39,28 @@ STUDY_TABLES: dict[str, Callable[[Run, np.ndarray], pd.DataFrame]] = {
 
 
 def export(
-    run: Run,
+    run: Run | str | Path,
     table: str,
     out: str | Path,
     model: str | None = None,
     well: str | None = None,
     lead: int | None = None,
     weather: Weather | None = None,
+    specific_yield: SpecificYield | None = None,
 ) -> int:
-    """Write a table in the format that the file's ending names, and return its number of rows."""
-    return write_table(table_blocks(run, table, model, well, lead, weather), Path(out), run.study.wells)
+    """Write a table in the format that the file's ending names, and return its number of rows.
+
+    `specific_yield`, a fraction or one for each aquifer by name, adds the change in storage to `region`.
+    """
+    check_outputs([Path(out)])
+    run = run if isinstance(run, Run) else Run(run)
+    blocks = table_blocks(run, table, model, well, lead, weather, specific_yield)
+    return write_table(blocks, Path(out), run.current_study().wells)
 
 
 def table_names(run: Run) -> list[str]:
     stored = {name for model in run.models() for name in run.results(model).table_names()}
-    return sorted({"backtest", "cleaning", *STUDY_TABLES, *ANALYSES, *stored})
+    return sorted({"backtest", "cleaning", REGION, SUSPECTS, *STUDY_TABLES, *ANALYSES, *stored})
 
 
 def table_blocks(
@@ -60,6 +70,7 @@ def table_blocks(
     well: str | None = None,
     lead: int | None = None,
     weather: Weather | None = None,
+    specific_yield: SpecificYield | None = None,
 ) -> Iterator[pd.DataFrame]:
     """A table in pieces, so that a national backtest never has to fit in memory.
 
@@ -69,6 +80,10 @@ def table_blocks(
     if lead is not None and not 1 <= lead <= horizon:
         raise InputError(f"--lead is {lead}, but this run forecasts 1 to {horizon} steps ahead.")
     wells = np.arange(len(study.wells)) if well is None else np.array([study.row(well)])
+    if specific_yield is not None and table != REGION:
+        raise InputError(f"--specific-yield is for the {REGION} table. Leave it out.")
+    if well is not None and table == REGION:
+        raise InputError(f"The {REGION} table is about zones and aquifers. Leave --well out.")
     if model is not None:
         run.results(model)
     blocks: Iterable[pd.DataFrame]
@@ -77,6 +92,10 @@ def table_blocks(
     elif table == "cleaning":
         listed = cleaning_table(run.current_study())
         blocks = [listed if well is None else listed[listed["id"] == well]]
+    elif table == REGION:
+        blocks = [with_storage(diagnostics_table(run, REGION), specific_yield)]
+    elif table == SUSPECTS:
+        blocks = [diagnostics_table(run, SUSPECTS)]
     elif table in ANALYSES:
         blocks = [resolve_name(ANALYSES[table])(run, model=model or ENSEMBLE, lead=lead)]
     elif table == "backtest":

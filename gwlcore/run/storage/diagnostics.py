@@ -1,51 +1,76 @@
-"""The run's `diagnostics` folder: tables about the whole network, worked out once for the newest readings."""
+"""The run's `diagnostics` folder: tables about the whole network, worked out once for the newest readings.
+
+A training stores them all. After an update, each is worked out and stored when it is first asked for.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
 import pandas as pd
 
 from gwlcore.diagnostics.region import region_tables
+from gwlcore.diagnostics.suspects import find_suspects
 from gwlcore.files.disk import landing, remove
-from gwlcore.models.registry import RESPONSE
 from gwlcore.run.folder import Run
-from gwlcore.run.storage.checksums import CHECKSUMS, Sealed, is_sound, seal
+from gwlcore.run.storage.checksums import CHECKSUMS, is_sound, seal
 
 LAYOUT = 1
 """Raise it when a table changes in form or in meaning, so that folders stored before are passed over."""
-REGION, REGION_YEARS = "region", "region_years"
+REGION, REGION_YEARS, SUSPECTS = "region", "region_years", "suspects"
+Tables = dict[str, pd.DataFrame]
+
+
+def _region(run: Run) -> Tables:
+    return dict(zip((REGION, REGION_YEARS), region_tables(run.current_study()), strict=True))
+
+
+def _suspects(run: Run) -> Tables:
+    return {SUSPECTS: find_suspects(run.current_study())}
+
+
+MAKERS: dict[str, Callable[[Run], Tables]] = {REGION: _region, REGION_YEARS: _region, SUSPECTS: _suspects}
 
 
 def store_diagnostics(run: Run) -> None:
-    """Bring the folder up to date. The caller holds the run's lock."""
-    folder = _folder(run)
-    for outdated in set(folder.parent.glob("*")) - {folder}:
-        remove(outdated)
-    if not is_sound(folder):
-        with landing(folder) as draft:
-            draft.mkdir()
-            for name, table in _regions(run).items():
-                table.to_parquet(draft / f"{name}.parquet")
-            seal(draft)
+    """Bring the folder up to date."""
+    for name in MAKERS:
+        if not is_stored(run, name):
+            _store(run, MAKERS[name](run))
+
+
+def is_stored(run: Run, name: str) -> bool:
+    return is_sound(_folder(run, name))
 
 
 def diagnostics_table(run: Run, name: str) -> pd.DataFrame:
     """The stored table. If it is missing, damaged or out of date, it is worked out again."""
-    folder = _folder(run)
-    if is_sound(folder):
-        return pd.read_parquet(Sealed(folder).path(f"{name}.parquet"))
-    return _regions(run)[name]
+    if is_stored(run, name):
+        return pd.read_parquet(_folder(run, name) / "table.parquet")
+    version, tables = run.version(), MAKERS[name](run)
+    # A read-only run still answers, and tables that an update overtook must not be kept under its name.
+    with suppress(OSError):
+        if run.version() == version:
+            _store(run, tables)
+    return tables[name]
 
 
-def _regions(run: Run) -> dict[str, pd.DataFrame]:
-    return dict(zip((REGION, REGION_YEARS), region_tables(run.current_study()), strict=True))
+def _store(run: Run, tables: Tables) -> None:
+    for name, table in tables.items():
+        folder = _folder(run, name)
+        for outdated in folder.parent.glob(f"{name}-*"):
+            remove(outdated)
+        with landing(folder) as draft:
+            draft.mkdir()
+            table.to_parquet(draft / "table.parquet")
+            seal(draft)
 
 
-def _folder(run: Run) -> Path:
-    """Named after what it is made from, so that it is never stale."""
+def _folder(run: Run, name: str) -> Path:
+    """Named after what the table is made from, so that it is never stale."""
     inputs = [[run.folder / "study", *run.updates()][-1]]
-    inputs += [run.model_folder(RESPONSE)] if RESPONSE in run.models() else []
     digest = sha256(b"".join((folder / CHECKSUMS).read_bytes() for folder in inputs)).hexdigest()
-    return run.folder / "diagnostics" / f"{LAYOUT}-{digest[:16]}"
+    return run.folder / "diagnostics" / f"{name}-{LAYOUT}-{digest[:16]}"
