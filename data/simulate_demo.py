@@ -26,6 +26,8 @@ CELL_KM, SHAPE = 2.0, (54, 64)
 NORTH, EAST = (np.indices(SHAPE) - (np.array(SHAPE)[:, None, None] - 1) / 2) * CELL_KM
 GROUND_M = 20 - 0.1 * EAST + 0.02 * NORTH
 RIVER = np.column_stack([EAST[0], 16 + 0.2 * EAST[0] + 6 * np.sin(EAST[0] / 13)])
+STORAGE = (0.05, 9e-4)
+"""Typical of the shallow and of the deep aquifer."""
 FACTORIES = np.array([[33.0, -21.0], [27.0, -26.0], [-38.0, 26.0]])
 
 MONTHS = pd.date_range("1997-01-01", "2024-12-01", freq="MS")
@@ -109,6 +111,7 @@ def place_wells(rng: Generator, basin: shapely.Polygon) -> tuple[pd.DataFrame, n
             **degrees(points),
             "ground_elevation_m": sample(GROUND_M, points).round(1),
             "aquifer": np.where(deep, "deep", "shallow"),
+            "specific_yield": np.where(deep, STORAGE[1], STORAGE[0]),
             "screen_depth_m": np.where(deep, 320, 35) * rng.uniform(0.8, 1.2, len(points)) // 1,
             "clay_cover_m": rng.lognormal(1.6, 0.7, len(points)).round(1),
             "land_use": np.where(factory < 5, "industry", np.where(np.hypot(*points.T) < 8, "town", rural)),
@@ -124,15 +127,23 @@ def degrees(points: np.ndarray) -> dict[str, np.ndarray]:
     return {"lon": located.x.round(5), "lat": located.y.round(5)}
 
 
+def usual_temperature(month: np.ndarray) -> np.ndarray:
+    return 13 - 15.5 * np.cos(2 * np.pi * (month - 0.1) / 12)
+
+
+def usual_evaporation(temperature: np.ndarray, month: np.ndarray) -> np.ndarray:
+    spring_wind = 1 + 0.25 * np.cos(2 * np.pi * (month - 3) / 12)
+    return (22 + 4.4 * temperature.clip(0)) * spring_wind
+
+
 def make_weather(rng: Generator) -> dict[str, np.ndarray]:
     """(months, rows, columns) of weather, with the soil's water and what drains from it."""
     yearly = {y: UNUSUAL_YEARS.get(y, rng.normal(1, 0.1)) * np.exp(0.12 * field(rng, 25)) for y in set(YEAR)}
     local = np.stack([yearly[year] * np.exp(0.15 * field(rng, 20)) for year in YEAR])
     rain = (RAIN_MM[MONTH] * rng.gamma(7, 1 / 7, len(MONTHS)))[:, None, None] * local
-    season = 13 - 15.5 * np.cos(2 * np.pi * (MONTH - 0.1) / 12) + wander(rng, 1, 0.3)[0]
+    season = usual_temperature(MONTH) + wander(rng, 1, 0.3)[0]
     temperature = season[:, None, None] - 0.01 * NORTH
-    spring_wind = (1 + 0.25 * np.cos(2 * np.pi * (MONTH - 3) / 12))[:, None, None]
-    evaporation = (22 + 4.4 * temperature.clip(0)) * spring_wind * local**-0.15
+    evaporation = usual_evaporation(temperature, MONTH[:, None, None]) * local**-0.15
     soil, recharge, water = np.empty_like(rain), np.empty_like(rain), np.full(SHAPE, 40.0)
     for t in range(len(MONTHS)):
         water = water + 0.92 * rain[t] - evaporation[t] * np.minimum(0.8, (water + 0.5 * rain[t]) / 160)
@@ -168,7 +179,9 @@ def run_modflow(
     rng = np.random.default_rng(seed)
     thickness = np.array([100.0, 400.0])[:, None, None]
     transmissivity = np.exp(0.35 * np.stack([field(rng, 12), field(rng, 12)])) * 380
-    storage = np.stack([0.05 * np.exp(0.25 * field(rng, 10)), 9e-4 * np.exp(0.25 * field(rng, 15))])
+    storage = np.stack(
+        [STORAGE[0] * np.exp(0.25 * field(rng, 10)), STORAGE[1] * np.exp(0.25 * field(rng, 15))]
+    )
     leakance = 2.2e-6 * np.exp(0.25 * field(rng, 18))
     # An unrecorded reservoir upstream adds its releases to the monsoon's floods.
     stage = 0.012 * recharge_mm.mean(axis=(1, 2)) + 0.9 * wander(rng, 1, 0.6)[0] - 6
@@ -230,7 +243,8 @@ def thresholds(wells: pd.DataFrame, levels: np.ndarray) -> pd.DataFrame:
 
 
 def as_read(rng: Generator, wells: pd.DataFrame, levels: np.ndarray) -> np.ndarray:
-    """Missed visits, long gaps, six late starts, two abandoned wells and four misplaced decimal points."""
+    """Missed visits, long gaps, six late starts, two abandoned wells, four misplaced decimal points and a
+    logger that sticks."""
     read = np.where(rng.random(levels.shape) < 0.025, np.nan, levels)
     chosen, first = rng.permutation(len(wells)), RECORDED.argmax()
     for well in chosen[:14]:
@@ -243,7 +257,23 @@ def as_read(rng: Generator, wells: pd.DataFrame, levels: np.ndarray) -> np.ndarr
     for well, month in zip(chosen[22:26], first + np.array([53, 140, 161, 197]), strict=True):
         ground = wells["ground_elevation_m"].iloc[well]
         read[well, month] = ground - 10 * (ground - levels[well, month])
+    stuck = np.flatnonzero(YEAR == 2021)[2:10]
+    read[chosen[26], stuck] = levels[chosen[26], stuck[0]]
     return read
+
+
+def weather_forecast(rng: Generator, members: int = 20, months: int = 3) -> pd.DataFrame:
+    """A seasonal forecast from the end of the record, for the whole plain: a dry and mild spring."""
+    dates = pd.date_range(MONTHS[-1], periods=months + 1, freq="MS")[1:]
+    month = np.tile(dates.month.to_numpy() - 1, members)
+    temperature = usual_temperature(month) + rng.normal(0.8, 1, len(month))
+    columns = {
+        "precipitation_mm": 0.7 * RAIN_MM[month] * rng.gamma(7, 1 / 7, len(month)),
+        "temperature_c": temperature,
+        "evaporation_mm": usual_evaporation(temperature, month),
+    }
+    index = pd.MultiIndex.from_product([range(1, members + 1), dates], names=["member", "date"])
+    return pd.DataFrame(columns, index).round(1)
 
 
 def satellite_storage(rng: Generator, heads: np.ndarray, soil: np.ndarray) -> np.ndarray:
@@ -297,6 +327,7 @@ def simulate(mf6: str, folder: Path, seed: int) -> None:
     readings.to_csv(folder / "levels.csv", index=False)
     long_table("well_id", ids, 1, **drivers).to_parquet(folder / "drivers.parquet", index=False)
     write_pumping(rng, folder, pumps, layer, volumes)
+    weather_forecast(rng).to_csv(folder / "forecast.csv")
     zones.to_crs(4326).to_file(folder / "zones.geojson", COORDINATE_PRECISION=5)
     settings = 'title = "Canal Plain"\nsimulated = true\nmodels = "all"\neffort = "quick"\n'
     (folder / "study.toml").write_text(settings, encoding="utf-8")
