@@ -10,9 +10,9 @@ from gwlcore.figures.maps import WellMap
 from gwlcore.figures.scenario import Comparison
 from gwlcore.figures.units import in_units
 from gwlcore.paths import ASSETS
-from gwlcore.report import forecast_steps, whatif_steps
+from gwlcore.report import basin_steps, forecast_steps, whatif_steps
 from gwlcore.report.step import Panel, Step
-from gwlcore.report.story import Entry, Story
+from gwlcore.report.story import EFFECT, Entry, Story
 from gwlcore.report.tables import least_width, table_html
 from gwlcore.run.folder import Run
 from gwlcore.views.display import display
@@ -61,12 +61,12 @@ class Stage:
 
     def show(self) -> None:
         step = self.told.step(self.entry)
-        if self.entry.key == "effect" and step.panels:
-            self._with_slider(step)
+        if self.entry.key == EFFECT and step.panels:
+            (self._with_slider if self.told.has_whatif else self._with_totals)(step)
             return
         shown = step.shown
-        if self.well and shown and isinstance(shown[0].view, WellMap):
-            shown = [shown[0], self._of_well(self.well)]
+        if self.well:
+            shown = [*shown[:1], self._of_well(self.well)]
         self._lay_out(len(shown))
         self._words(step)
         for place, panel in enumerate(shown):
@@ -88,6 +88,18 @@ class Stage:
         slider.live(draw, [(share, self.track)])
         self._panel(whatif_steps.course(compared(), self.well), int(mapped))
 
+    def _with_totals(self, usual: Step) -> None:
+        told, share = self.told, controls.share_slider(self.told.lever)
+        self._lay_out(len(usual.shown))
+
+        def draw() -> None:
+            step = basin_steps.effect_step(told.totals, told.on_slider(share.value))
+            self._words(step)
+            for place, panel in enumerate(step.shown):
+                self._panel(panel, place)
+
+        slider.live(draw, [(share, self.track)])
+
     def _of_well(self, well: str) -> Panel:
         if scenario := self.told.scenario(self.entry):
             return whatif_steps.course(self.told.basin.compare(scenario), well)
@@ -96,7 +108,7 @@ class Stage:
     def _lay_out(self, count: int) -> None:
         columns = [self.panels.container(key=key) for key in ("main", "side")[: max(count, 1)]]
         self.figures = columns[-1].container()
-        self.track = self.figures.container() if self.entry.key == "effect" else None
+        self.track = self.figures.container() if self.entry.key == EFFECT else None
         self.views = [column.container(key=f"view-{place}") for place, column in enumerate(columns)]
 
     def _words(self, step: Step) -> None:

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import pandas as pd
 import plotly.graph_objects as go
 from plotly.offline import get_plotlyjs
@@ -18,13 +17,13 @@ from gwlcore.figures import basemap
 from gwlcore.figures.maps import WellMap
 from gwlcore.figures.units import in_units
 from gwlcore.files.disk import landing
-from gwlcore.paths import ASSETS
 from gwlcore.report import sheets, story
 from gwlcore.report.leaflet import leaflet_map
 from gwlcore.report.method import data_method_limits
 from gwlcore.report.popups import popup_data
 from gwlcore.report.step import Panel, Step
 from gwlcore.report.tables import table_html
+from gwlcore.report.templates import map_scripts, rendered
 from gwlcore.run.folder import Run
 from gwlcore.views.display import Display, display
 from gwlcore.views.text import date_label
@@ -100,10 +99,8 @@ class _Document:
         maps = {drawn["name"]: drawn["data"] for drawn in self.maps}
         popups = popup_data(self.run, {well for data in maps.values() for well in data["wells"]})
         tables = {name: table_html(rows, APPENDIX_ROWS) for name, rows in self.long_tables.items() if prose}
-        leaflet = f"/* {_asset('leaflet/LICENSE')} */\n{_asset('leaflet/leaflet.js')}"
-        environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-        environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-        page = environment.from_string(_asset("report/report.html")).render(
+        return rendered(
+            "report.html",
             title=study.title,
             simulated=study.simulated,
             as_of=f"Readings as of {date_label(self.run.status()['as_of'].iloc[0], study.timeline.step)}",
@@ -113,11 +110,5 @@ class _Document:
             tables=tables,
             prose=prose,
             data={"maps": maps, "charts": self.charts, "popups": popups, "feet": display().feet},
-            styles=_asset("leaflet/leaflet.css") + _asset("report/report.css"),
-            scripts=[get_plotlyjs(), leaflet, _asset("report/report.js"), *(m["script"] for m in self.maps)],
+            scripts=[get_plotlyjs(), *map_scripts(self.maps)],
         )
-        return page.lstrip()
-
-
-def _asset(name: str) -> str:
-    return (ASSETS / name).read_text(encoding="utf-8")

@@ -5,20 +5,22 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 from gwlcore.errors import InputError
 from gwlcore.figures.scenario import FIRST_SHARE, Basin, levers, moved
 from gwlcore.files.disk import write_json
 from gwlcore.models.registry import ENSEMBLE, RESPONSE
-from gwlcore.report import forecast_steps, pins, whatif_steps
+from gwlcore.report import basin_steps, forecast_steps, pins, whatif_steps
 from gwlcore.report.plan_step import plan_step
 from gwlcore.report.step import Step
 from gwlcore.run.folder import Run
+from gwlcore.scenario.basin.supply import has_supply
+from gwlcore.scenario.basin.whatif import BasinWhatIf
 from gwlcore.scenario.saved import saved_scenarios
 from gwlcore.scenario.scenario import Scenario
-from gwlcore.views.display import Display, display
+from gwlcore.views.display import display
 
 if TYPE_CHECKING:
     from gwlcore.figures.plan import Planning
@@ -27,8 +29,10 @@ LONGEST_TITLE, LONGEST_CAPTION = 100, 160
 """What still fits on a projector."""
 SAVED = "scenario-"
 UNAVAILABLE = "This step cannot be shown"
-FORECAST_STEPS = {"stands": forecast_steps.stands, "heading": forecast_steps.heading}
-STEPS_AT_LEAD = {"trust": forecast_steps.trust, "drives": forecast_steps.drives}
+EFFECT = "effect"
+"""The step with the slider."""
+
+Build = Callable[[], Step]
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,7 @@ class Story:
     def __init__(self, run: Run, open_basin: Callable[[Run], Basin] = Basin.of) -> None:
         self.run, self._open_basin = run, open_basin
         self.has_whatif = run.study.pumping is not None and RESPONSE in run.models()
+        self.has_totals = run.study.pumping is None and has_supply(run.current_study())
         self.lever = levers(run.current_study())[0]
         self._path = pins.story_folder(run) / "story.json"
         self._step = lru_cache(32)(self._build)
@@ -66,6 +71,11 @@ class Story:
         return self._open_basin(self.run)
 
     @cached_property
+    def totals(self) -> BasinWhatIf:
+        """The what-if of a basin that has yearly totals, and no pumping records."""
+        return BasinWhatIf(self.run.current_study())
+
+    @cached_property
     def planning(self) -> Planning:
         """The plan that `gwl plan` makes by default."""
         from gwlcore.figures.plan import Planning
@@ -74,7 +84,7 @@ class Story:
 
     def entries(self) -> list[Entry]:
         """In the presenter's order. Steps that are new since it was saved come last."""
-        topics = self._topics()
+        topics = {key: topic for key, (topic, _) in self._steps().items()}
         arranged = [
             replace(entry, topic=topics[entry.key]) for entry in self._arranged() if entry.key in topics
         ]
@@ -118,32 +128,45 @@ class Story:
         """What the step shows, if it is a what-if."""
         if entry.key.startswith(SAVED):
             return saved_scenarios(self.run.folder).get(entry.key.removeprefix(SAVED))
-        return self.on_slider() if entry.key == "effect" else None
+        return self.on_slider() if entry.key == EFFECT and self.has_whatif else None
 
-    def _build(self, key: str, scenario: Scenario | None, shown_as: Display) -> Step:
-        """`shown_as` is in force already, and only keeps the steps of each display apart."""
-        if scenario:
-            shown = self.basin.compare(scenario)
-            step = whatif_steps.effect(shown, self.lever if key == "effect" else None)
-            return replace(step, panels=[*step.panels, whatif_steps.course(shown)])
-        if key == "plan":
-            return plan_step(self.run, self.basin.whatif)
-        if key in STEPS_AT_LEAD:
-            return STEPS_AT_LEAD[key](self.run, self.lead)
-        return FORECAST_STEPS[key](self.run) if key in FORECAST_STEPS else pins.pinned_step(self.run, key)
+    def _build(self, key: str, *state: object) -> Step:
+        """`state` is whatever else the step rests on, and only keeps its versions apart."""
+        if key not in (steps := self._steps()):
+            raise InputError("It has been removed from the story.")
+        return steps[key][1]()
 
-    def _topics(self) -> dict[str, str]:
-        """Every step that this run can show, by key, in the usual order."""
-        run, topics = self.run, {"stands": "Where the groundwater stands"}
+    def _steps(self) -> dict[str, tuple[str, Build]]:
+        """Every step that this run can show, by key and in the usual order: its topic, and how to make it."""
+        run = self.run
+        steps: dict[str, tuple[str, Build]] = {
+            "stands": ("Where the groundwater stands", partial(forecast_steps.stands, run))
+        }
         if ENSEMBLE in run.models():
-            topics |= {"heading": "Where it is heading", "trust": "How far that can be trusted"}
+            steps["heading"] = "Where it is heading", partial(forecast_steps.heading, run)
+            steps["trust"] = "How far that can be trusted", lambda: forecast_steps.trust(run, self.lead)
             if run.models_with("shap"):
-                topics["drives"] = "What drives it"
+                steps["drives"] = "What drives it", lambda: forecast_steps.drives(run, self.lead)
+        diverted = self.lever == "diversion"
+        effect = "What the diversion did" if diverted else "What pumping does"
         if self.has_whatif:
-            topics["effect"] = "What the diversion did" if self.lever == "diversion" else "What pumping does"
-            topics["plan"] = "What to do"
-            topics |= {SAVED + name: f"Scenario: {name}" for name in saved_scenarios(run.folder)}
-        return topics | dict.fromkeys(pins.pin_keys(run), "A closer look")
+            steps[EFFECT] = effect, partial(self._whatif, self.on_slider(), self.lever)
+            steps["plan"] = "What to do", lambda: plan_step(run, self.basin.whatif)
+            for name, scenario in saved_scenarios(run.folder).items():
+                steps[SAVED + name] = f"Scenario: {name}", partial(self._whatif, scenario)
+        elif self.has_totals:
+            supplied = "What the diversion delivered" if diverted else "What was pumped"
+            steps["supply"] = supplied, lambda: basin_steps.supply_step(self.totals)
+            steps[EFFECT] = effect, lambda: basin_steps.effect_step(self.totals, self.on_slider())
+            steps["needed"] = "What would settle it", lambda: basin_steps.needed_step(self.totals)
+        return steps | {
+            key: ("A closer look", partial(pins.pinned_step, run, key)) for key in pins.pin_keys(run)
+        }
+
+    def _whatif(self, scenario: Scenario, lever: str | None = None) -> Step:
+        shown = self.basin.compare(scenario)
+        step = whatif_steps.effect(shown, lever)
+        return replace(step, panels=[*step.panels, whatif_steps.course(shown)])
 
     def _change(self, changed: Callable[[list[Entry]], Sequence[Entry]]) -> None:
         with pins.changing(self.run):

@@ -15,6 +15,7 @@ from gwlcore.figures import deck, scenario_charts
 from gwlcore.figures.scenario import describe, effect_phrase
 from gwlcore.report import pins, snapshot
 from gwlcore.report.document import report_html
+from gwlcore.report.notebook import network_map
 from gwlcore.report.sheets import well_sheet
 from gwlcore.report.story import Story
 from gwlcore.report.tables import table_html
@@ -23,6 +24,7 @@ from gwlcore.run.statistics import analyses
 from gwlcore.run.training import train
 from gwlcore.scenario.saved import save_scenario
 from gwlcore.scenario.scenario import Scenario
+from gwlcore.views.network import Network
 from tests.report.awkward import EAST, WELLS, WEST, awkward_run
 from tests.simulated import simulated_tables, write_study
 
@@ -197,3 +199,11 @@ def test_exports_the_story_and_the_well_sheet_open_on_one_lead(small_run):
     assert steps(told)["trust"].title.startswith("3 months ahead")
     sheet = well_sheet(told, small_run.study.wells.index[0])
     assert sheet.title.endswith("in 3 months") and "Backtest 3 months ahead" in sheet.note
+
+
+def test_the_notebooks_map_states_the_network_pages_finding_and_keeps_names_as_text(told):
+    shown = network_map(told.run.folder, lead=3)
+    assert shown.finding == Network.of(told.run, 3).finding() and len(repr(shown)) < 200
+    assert shown._repr_html_().count("<") == 2 and WELLS[0] not in shown.html
+    with pytest.raises(InputError, match="`lead` is 99"):
+        network_map(told.run, 99)

@@ -168,6 +168,7 @@ def well_map(
         "selected": view.get("well"),
         "height": f"{height}px" if isinstance(height, int) else height,
         "small": shown.surface is not None,
+        "feet": display().feet,
         "placing": on_place is not None,
         "library": _deck_library(),
     }
