@@ -1,4 +1,4 @@
-"""The skill analysis on simulated networks: its speed, and how often it reports a driver that is not there."""
+"""The skill analysis on simulated networks: its speed, and how often it reports a driver or a win that is not there."""
 
 import time
 from collections.abc import Callable
@@ -6,12 +6,14 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 from scipy.spatial.distance import cdist
+from scipy.stats import wilcoxon
 from sklearn.neighbors import KernelDensity
 
 from gwlcore.evaluation.association import associations
 from gwlcore.evaluation.density import Density
 from gwlcore.evaluation.features import hydrograph_features
 from gwlcore.study.timeline import Timeline
+from tests.evaluation.shared_weather import duel_of, two_models
 
 NATIONAL_WELLS, WEEKS, TRIALS = 5288, 1350, 200
 
@@ -53,8 +55,32 @@ def false_findings(reach: float) -> dict[str, float]:
     return dict(zip(("with positions", "without"), np.mean(found, axis=0), strict=True))
 
 
+def false_wins(months: int, memory: float) -> dict[str, float]:
+    """The share of trials in which one of two equally good models wins clearly, and in which a 20% gain is found."""
+    random, found = np.random.default_rng(0), []
+    for _ in range(2 * TRIALS):
+        own, other = two_models(random, 50, months, memory=memory)
+        paired = wilcoxon(
+            np.sqrt((own**2).mean(axis=1)), np.sqrt((other**2).mean(axis=1)), method="asymptotic"
+        )
+        found.append(
+            [bool(duel_of(own, other).verdict), paired.pvalue < 0.05, duel_of(0.8 * own, other).verdict > 0]
+        )
+    return dict(
+        zip(
+            ("false, by stretches", "false, by Wilcoxon", "a 20% gain found"),
+            np.mean(found, axis=0),
+            strict=True,
+        )
+    )
+
+
 if __name__ == "__main__":
     times = pd.DataFrame({wells: speed(wells) for wells in (NATIONAL_WELLS, 10 * NATIONAL_WELLS)})
     print("CPU seconds", times.assign(ratio=times.iloc[:, 1] / times.iloc[:, 0]).round(2), sep="\n")
     rates = pd.DataFrame({f"reach {reach}": false_findings(reach) for reach in (0.01, 20)})
     print("Trials with a false finding", rates, sep="\n")
+    wins = {(months, memory): false_wins(months, memory) for months in (24, 48, 96) for memory in (0.5, 0.9)}
+    print(
+        "Clear wins, by months tested and the errors' monthly autocorrelation", pd.DataFrame(wins), sep="\n"
+    )

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gwlcore.figures import shap, skill, status, theme
-from gwlcore.figures.hydrograph import Hydrograph, Period
+from gwlcore.figures.hydrograph import hydrograph_chart
 from gwlcore.figures.ranges import rows_chart
 from gwlcore.figures.status import class_numbers as class_numbers
 from gwlcore.models.registry import ENSEMBLE, PERSISTENCE, SEASONAL, model_title
@@ -18,8 +18,8 @@ from gwlcore.run.folder import Run
 from gwlcore.run.statistics.scorebook import Scorebook
 from gwlcore.run.statistics.summary import default_lead, longest_lead
 from gwlcore.views import explanation
-from gwlcore.views.about import About
 from gwlcore.views.display import amount
+from gwlcore.views.hydrograph import Hydrograph, Period
 from gwlcore.views.network import Network, course_finding
 from gwlcore.views.skill import TRUST_COLUMNS, Skill, coverage, duel_evidence, trust_sentence
 from gwlcore.views.status import CRITICAL, OUTLOOK_COLUMNS, STATUS, THRESHOLD, counts_by_lead, low_wells
@@ -158,7 +158,6 @@ def drives(run: Run, lead: int) -> Step:
 
 
 def well_panel(run: Run, well: str, lead: int, period: Period = "recent") -> Panel:
-    outlook = run.outlook(well=well) if ENSEMBLE in run.models() else None
-    shown = Hydrograph(run.current_study(), run.status().loc[well], outlook)
-    about = About(shown.study.timeline.step, well, model=None if outlook is None else ENSEMBLE)
-    return Panel(shown.finding(lead), shown.figure(period, compact=True), shown.table().reset_index(), about)
+    shown = Hydrograph.of(run, well)
+    figure = hydrograph_chart(shown, period, compact=True)
+    return Panel(shown.finding(lead), figure, shown.table().reset_index(), shown.about(period))

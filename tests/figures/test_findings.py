@@ -1,7 +1,6 @@
 """The numbers and sentences of the Network, Skill and Well pages."""
 
 import html
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gwlcore.evaluation.status import well_status
-from gwlcore.figures.hydrograph import Hydrograph
 from gwlcore.figures.text import plotly_text
 from gwlcore.study.load import load_study
 from gwlcore.views import skill, status
@@ -61,26 +59,6 @@ def test_groups_are_ranked_by_their_share_of_low_wells(study):
     zones = pd.Series({"falling": "south", "rising": "north", "abandoned": "west", "young": ""}, name="zone")
     counts = status.counts_by_group(status.standing(well_status(study)), zones)
     assert status.low_wells(counts).to_dict() == {"south": 1, "north": 0} and counts.index[0] == "south"
-
-
-def test_the_hydrograph_shows_what_cleaning_did_without_losing_its_scale(study):
-    shown = Hydrograph(study, well_status(study).loc["falling"])
-    figure = shown.figure("all")
-    traces = {trace.name: trace for trace in figure.data}
-    assert "2010-11-01" in traces["Gap filled"].x and list(traces["Set aside"].x) == ["2003-05-01"]
-    assert traces["Set aside"].text[0].startswith("500")
-    assert traces["Set aside"].y[0] < figure.layout.yaxis.range[1] < 1
-    assert "Warning −1.07 m (statistical)" in traces
-    assert shown.cleaning()["action"].value_counts().to_dict() == {"filled": 2, "dropped": 1}
-
-
-def test_the_hydrograph_calls_a_change_only_when_its_band_excludes_none(study):
-    shown = Hydrograph(study, well_status(study).loc["rising"])
-    outlook = pd.DataFrame(
-        {"lead": [1, 2], "level_m": [1.5, 1.93], "low80_m": [1.4, 1.8], "high80_m": [1.6, 2.1]}
-    )
-    assert replace(shown, outlook=outlook).finding(1).endswith("no clear change expected in 1 month")
-    assert replace(shown, outlook=outlook).finding(2).endswith("should rise 0.50 m in 2 months")
 
 
 def scores(nse, n=(10, 30, 10)):
