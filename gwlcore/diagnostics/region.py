@@ -6,7 +6,7 @@ Storage change (mm of water) = 1000 * specific yield * change in level (m). Time
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -63,6 +63,21 @@ def with_storage(table: pd.DataFrame, specific_yield: SpecificYield | None = Non
         return table
     # A millimetre over a square kilometre is a thousand cubic metres.
     return table.assign(storage_m3=1000 * table["storage_mm"] * table["area_km2"])
+
+
+def parse_specific_yield(typed: Sequence[str] | None) -> SpecificYield | None:
+    """From a command's options: one fraction, or `aquifer=fraction` for each."""
+    if not typed:
+        return None
+    try:
+        given = {name.strip(): float(value) for name, _, value in (text.rpartition("=") for text in typed)}
+    except ValueError:
+        raise InputError(
+            "--specific-yield takes a fraction, as 0.1, or an aquifer's, as shallow=0.1."
+        ) from None
+    if len(given) < len(typed):
+        raise InputError("--specific-yield is given twice for one aquifer.")
+    return given[""] if list(given) == [""] else given
 
 
 def satellite_driver(study: Study) -> str | None:
