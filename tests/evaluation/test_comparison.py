@@ -11,9 +11,13 @@ from gwlcore.run.export import ANALYSES, export
 from gwlcore.run.fitting.scoring import score_results
 from gwlcore.run.folder import Run
 from gwlcore.run.statistics import analyses, residuals
+from gwlcore.run.statistics.scorebook import Scorebook
+from gwlcore.run.storage import sample
 from gwlcore.run.storage.checksums import CHECKSUMS, seal
 from gwlcore.run.storage.results import Results
 from gwlcore.views.comparison import ranking_finding
+from gwlcore.views.skill import Skill
+from gwlcore.views.text import share_of_wells
 
 
 @pytest.fixture(scope="module")
@@ -43,6 +47,34 @@ def test_the_leaderboard_scores_every_model_on_the_forecasts_that_all_made(patch
         inside = rows["observed_m"].between(rows["low80_m"], rows["high80_m"]).mean()
         found = board.loc[name, ["wells", "forecasts", "nse", "rmse_m", "coverage80"]].tolist()
         assert found == pytest.approx([11, len(shared), nse.median(), np.sqrt(mse).median(), inside])
+
+
+def test_a_duel_and_the_gain_use_only_the_forecasts_that_both_models_made(patchy_run):
+    own, other = (patchy_run.backtest(name, "unknown", 3).dropna() for name in ("response", "seasonal"))
+    rows = own.merge(other, on=["well_id", "date", "observed_m"])
+    squared = rows[["level_m_x", "level_m_y"]].sub(rows["observed_m"], axis=0) ** 2
+    rmse = np.sqrt(squared.groupby(rows["well_id"]).mean()).to_numpy()
+    skill = Skill(Scorebook(patchy_run), "response", "unknown", 3)
+    assert skill.rival == "seasonal" and skill.own("gain").to_numpy() == pytest.approx(
+        1 - rmse[:, 0] / rmse[:, 1]
+    )
+    assert f"useful at {share_of_wells((rmse[:, 0] < rmse[:, 1]).sum(), 11)}" in skill.finding()
+    assert skill.left_out("gain").tolist() == ["this model made no forecast there"]
+
+
+def test_a_large_networks_stored_sample_gives_the_errors_of_the_whole_backtest(
+    small_run, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(sample, "SAMPLED_WELLS", 4)
+    results = Results(
+        shutil.copytree(small_run.model_folder("response"), tmp_path / "model"), small_run.study
+    )
+    rows = sample.sampled_wells(small_run.study)
+    expected = sample.tested_changes(results, "observed", rows[1:], 2).copy()
+    sample.store_sample(results)
+    (results.folder / "change-observed.npy").write_bytes(b"")
+    assert len(rows) == 4 and np.isfinite(expected).any()
+    np.testing.assert_array_equal(sample.tested_changes(results, "observed", rows[1:], 2), expected)
 
 
 def test_forecast_pairs_are_those_of_the_backtest(small_run):

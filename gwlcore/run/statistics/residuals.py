@@ -11,12 +11,11 @@ import pandas as pd
 from gwlcore.evaluation.comparison import shared_forecasts
 from gwlcore.models.base import Weather
 from gwlcore.run.folder import Run
+from gwlcore.run.storage.sample import sampled_wells, tested_changes
 from gwlcore.study.study import Study
 
 PERCENTILES = (5, 25, 50, 75, 95)
 MOST_LEADS = 12
-MOST_WELLS = 2000
-"""The errors of a larger network are described from a sample of this many wells."""
 
 
 def forecast_pairs(
@@ -69,17 +68,16 @@ def described_wells(study: Study, well: str | None = None) -> np.ndarray:
     """The row of this well, or else those of the network or of its sample."""
     if well is not None:
         return np.array([study.row(well)])
-    return np.sort(np.random.default_rng(0).permutation(study.modelled)[:MOST_WELLS])
+    return sampled_wells(study)
 
 
-def _readings(study: Study, lead: int, wells: np.ndarray | slice) -> np.ndarray:
-    readings = study.observed[wells].take(targets(study, lead), 1, mode="clip")
+def _readings(study: Study, lead: int, wells: np.ndarray) -> np.ndarray:
+    readings = study.observed[wells[:, None], np.minimum(targets(study, lead), len(study.timeline) - 1)]
     return np.where(study.split.in_test(lead)[:, -1], readings, np.nan)
 
 
 def _levels(run: Run, model: str, weather: Weather, lead: int, wells: np.ndarray) -> np.ndarray:
-    results, split = run.results(model), run.study.split
-    change = results.array(f"change-{results.stored_as(weather)}")[wells, split.test, lead - 1]
+    change = tested_changes(run.results(model), weather, wells, lead)
     return run.study.levels[wells[:, None], targets(run.study, 0)] + change
 
 

@@ -15,10 +15,10 @@ from gwlcore.models.base import Weather
 from gwlcore.models.registry import BASELINES, PERSISTENCE
 from gwlcore.run.folder import Run
 from gwlcore.run.statistics.residuals import forecast_errors
+from gwlcore.run.storage.sample import sampled_wells
 from gwlcore.study.chunks import chunks
 
-SAMPLED_WELLS = 1000
-"""Gains through time come from a sample of this many wells. More would add nothing, as they share their weather."""
+FEWEST_SAMPLED = 40
 
 
 class Scorebook:
@@ -63,13 +63,25 @@ class Scorebook:
     ) -> Duel:
         """The one comparison of two models that pages, the story and exports all quote."""
         rmse = self.paired_rmse(model, other, weather, lead)
-        scored = self.counts(PERSISTENCE, weather, lead) > 0
         if wells is not None:
-            rmse, scored = rmse[rmse.index.isin(wells)], scored & self.wells.isin(wells)
-        sample = np.sort(np.random.default_rng(0).permutation(np.flatnonzero(scored))[:SAMPLED_WELLS])
-        errors = (self._errors(name, weather, lead, tuple(sample.tolist())) for name in (model, other))
+            rmse = rmse[rmse.index.isin(wells)]
+        sample = tuple(self.sample(wells).tolist())
+        own, others = (self._errors(name, weather, lead, sample) for name in (model, other))
         shortest = shortest_stretch(lead, self.run.study.timeline.per_year)
-        return Duel.of(*rmse.to_numpy().T, stretch_gains(next(errors), next(errors), shortest))
+        return Duel.of(*rmse.to_numpy().T, stretch_gains(own, others, shortest))
+
+    def sample(self, wells: pd.Index | None = None) -> np.ndarray:
+        """Rows of these wells, or of all, whose errors stand for them through time."""
+        if wells is None:
+            return self._sample
+        among = self.wells.isin(wells)
+        stored = self._sample[among[self._sample]]
+        # A part of the stored sample spares reading the whole backtest.
+        return stored if len(stored) >= FEWEST_SAMPLED else sampled_wells(self.run.study, among)
+
+    @cached_property
+    def _sample(self) -> np.ndarray:
+        return sampled_wells(self.run.study)
 
     def rival(self, model: str, weather: Weather, lead: int) -> str:
         """The baseline to beat: the one that misses by less at most wells. A baseline's rival is the other."""

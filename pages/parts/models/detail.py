@@ -12,6 +12,7 @@ from gwlcore.models.base import Weather
 from gwlcore.models.registry import all_names, model_title, part_title, trained_as
 from gwlcore.run.folder import Run
 from gwlcore.run.statistics import residuals
+from gwlcore.run.storage.sample import SAMPLED_WELLS
 from gwlcore.views.about import About
 from gwlcore.views.comparison import curve_finding
 from gwlcore.views.display import amount
@@ -36,8 +37,8 @@ def show(run: Run, weather: Weather, lead: int, top: DeltaGenerator, controls: D
         return
     well = current.well(run) if current.well(run) in study.wells.index else None
     pairs, place = _pairs(run, model, weather, lead, well), f" at {well}" if well else ""
-    sampled = not well and len(study.modelled) > residuals.MOST_WELLS
-    sample = f", at a sample of {residuals.MOST_WELLS:,} wells" * sampled
+    sampled = not well and len(current.scorebook(run).sample()) == SAMPLED_WELLS
+    sample = f", at a sample of {SAMPLED_WELLS:,} wells" * sampled
     about = About.backtest(
         study, well=well, wells=pairs["well_id"].nunique(), model=model, weather=weather, lead=lead
     )
