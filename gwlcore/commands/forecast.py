@@ -1,4 +1,4 @@
-"""`gwl check`, `train`, `update` and `export`."""
+"""`gwl check`, `train` and `export`."""
 
 from __future__ import annotations
 
@@ -52,20 +52,23 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     train.add_argument("--again", action="store_true", help="replace the named models if the run has them")
     train.set_defaults(run=_train)
 
-    update = commands.add_parser("update", parents=[device], help="add an outlook from newer readings")
-    update.add_argument("folder", type=Path, metavar="RUN")
-    update.add_argument("study", type=Path, metavar="STUDY")
-    update.set_defaults(run=_update)
-
     export = commands.add_parser("export", help="write one of a run's tables")
     export.add_argument("folder", type=Path, metavar="RUN")
     export.add_argument(
-        "table", metavar="TABLE", help="backtest, skill, outlook, simulation, shap, and others"
+        "table",
+        metavar="TABLE",
+        help="backtest, skill, outlook, issued, components, region, suspects, and others",
     )
     export.add_argument("--model", help="default: every model that has the table")
     export.add_argument("--well", metavar="ID")
     export.add_argument("--lead", type=int, metavar="N")
     export.add_argument("--weather", choices=("unknown", "observed"), help="default: both")
+    export.add_argument(
+        "--specific-yield",
+        action="append",
+        metavar="[AQUIFER=]FRACTION",
+        help="for region: adds the change in storage",
+    )
     export.add_argument(
         "--out", type=Path, required=True, metavar="FILE", help=".csv .parquet .xlsx .gpkg .geojson"
     )
@@ -98,7 +101,7 @@ def _train(args: argparse.Namespace) -> int:
         def watch(progress: Progress) -> None:
             nonlocal outcome, announced
             outcome = progress
-            left = f", {tqdm.format_interval(progress.seconds_left)} left" if progress.seconds_left else ""
+            left = f", {tqdm.format_interval(seconds)} left" if (seconds := progress.seconds_left) else ""
             bar.set_description_str(f"{progress.model or 'Reading the study'}{left}", refresh=False)
             if progress.expected and not announced:
                 announced = True
@@ -125,23 +128,23 @@ def _print_scores(run: Run) -> None:
     print(f"\nOpen it with: gwl app {run.folder}")
 
 
-def _update(args: argparse.Namespace) -> None:
-    from gwlcore.run.folder import Run
-    from gwlcore.run.updating import update
-    from gwlcore.study.review import cautions
-
-    run = Run(args.folder)
-    study = update(run, args.study, args.device or "auto")
-    print(*cautions(study), f"Added an outlook in {run.updates()[-1]}.", sep="\n")
-
-
 def _export(args: argparse.Namespace) -> None:
+    from gwlcore.diagnostics.region import parse_specific_yield
     from gwlcore.files.writing import DRIVERS
     from gwlcore.run.export import export
     from gwlcore.run.folder import Run
 
     run = Run(args.folder)
-    rows = export(run, args.table, args.out, args.model, args.well, args.lead, args.weather)
+    rows = export(
+        run,
+        args.table,
+        args.out,
+        args.model,
+        args.well,
+        args.lead,
+        args.weather,
+        specific_yield=parse_specific_yield(args.specific_yield),
+    )
     print(f"Wrote {rows:,} rows to {args.out}.")
     if (
         args.out.suffix.lower() in DRIVERS

@@ -12,12 +12,21 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     subject = report.add_mutually_exclusive_group()
     subject.add_argument("--well", metavar="ID", help="a one-page sheet on this well instead")
     subject.add_argument("--zone", metavar="NAME", help="a one-page sheet on this zone instead")
+    add_display_options(report)
     report.set_defaults(run=_report)
 
 
+def add_display_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--depth", action="store_true", help="show depths below ground in place of heads")
+    parser.add_argument("--feet", action="store_true", help="show feet in place of metres")
+
+
 def _report(arguments: argparse.Namespace) -> None:
+    from gwlcore.files.outputs import check_outputs
     from gwlcore.report.document import write_report
     from gwlcore.run.folder import Run
 
-    write_report(Run(arguments.folder), arguments.out, arguments.well, arguments.zone)
+    check_outputs([arguments.out])
+    run, shown = Run(arguments.folder), {"depth": arguments.depth, "feet": arguments.feet}
+    write_report(run, arguments.out, arguments.well, arguments.zone, **shown)
     print(f"Wrote {arguments.out}. Open it in a browser, which can also print it to PDF.")

@@ -3,39 +3,51 @@
 from __future__ import annotations
 
 import json
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow.parquet as pq
 
 from gwlcore.errors import InputError, UnsupportedError
-from gwlcore.evaluation.outlook import CHANCES, long_table, with_chances
+from gwlcore.evaluation.outlook import long_table
 from gwlcore.models.base import WEATHER_MODES, Model, Options, Weather
 from gwlcore.models.registry import ENSEMBLE, all_names, model_class, trained_as
-from gwlcore.run.storage.checksums import CHECKSUMS, Sealed
+from gwlcore.run.storage.checksums import CHECKSUMS, Sealed, fingerprint
+from gwlcore.run.storage.issues import DOUBT_COLUMNS, DOUBTS, Issue, latest_issue, read_issues
+from gwlcore.run.storage.layout import FEATURES, FORMAT, ISSUES, MANIFEST, MODELS, STATUS, STUDY
+from gwlcore.run.storage.records import kept_records, records_folder, study_at
 from gwlcore.run.storage.results import Results, folder_name, read_rows
 from gwlcore.settings import Settings, checked_options
 from gwlcore.study.storage import open_study
 from gwlcore.study.study import Study
 
-FORMAT = 1
-MANIFEST = "manifest.json"
-STATUS = "status.parquet"
-FEATURES = "features.parquet"
+CORRECTION_COLUMNS = {
+    "well_id": "str",
+    "from": "datetime64[s]",
+    "to": "datetime64[s]",
+    "offset_m": "float",
+    "note": "str",
+}
 
 
 def is_run(folder: Path) -> bool:
     return (folder / MANIFEST).is_file()
 
 
+def opened(run: Run | str | Path) -> Run:
+    return run if isinstance(run, Run) else Run(run)
+
+
 class Run:
     """A run folder. Tables are read when asked for, so one `Run` follows a training as it goes on."""
 
     def __init__(self, folder: str | Path) -> None:
-        self.folder = Path(folder)
+        self.folder = self.stored = Path(folder)
+        """`stored` holds the study, models and issues. It is a copy for an older run that is read-only."""
+        self._current: tuple[str, Study] | None = None
         if not is_run(self.folder):
             raise InputError(f"{folder} is not a run folder. Make one with: gwl train STUDY --out {folder}")
         try:
@@ -47,6 +59,14 @@ class Run:
             )
         except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError, AttributeError):
             raise self._damaged() from None
+        if self.manifest["format"] < FORMAT:
+            from gwlcore.run.storage.upgrade import upgraded  # It loads the models.
+
+            self.stored = upgraded(self.folder)
+            self.manifest = json.loads((self.stored / MANIFEST).read_bytes())
+
+    def __repr__(self) -> str:
+        return f"<Run {self.manifest.get('title', '')!r} in {self.folder}>"
 
     @cached_property
     def study(self) -> Study:
@@ -55,14 +75,16 @@ class Run:
 
     def models(self, members: bool = True) -> list[str]:
         """The finished models, `ensemble` first; with `members`, also names such as `stack/knn`."""
-        there = [name for name in all_names() if (self.model_folder(name) / CHECKSUMS).exists()]
+        landed = self._landed()
+        # A user's own model is listed even where its code is not installed.
+        there = [name for name in dict.fromkeys([*all_names(), *sorted(landed)]) if name in landed]
         return [name for name in there if trained_as(name) == name or (members and trained_as(name) in there)]
 
     def model_folder(self, model: str) -> Path:
-        return self.folder / "models" / folder_name(model)
+        return self.stored / MODELS / folder_name(model)
 
     def results(self, model: str = ENSEMBLE) -> Results:
-        if model not in all_names() or not (self.model_folder(model) / CHECKSUMS).exists():
+        if model not in self._landed():
             raise UnsupportedError(
                 f"{self.folder} has no model {model!r}. It has {', '.join(self.models()) or 'none yet'}. "
                 "Add one with gwl train --models."
@@ -76,7 +98,9 @@ class Run:
 
     def version(self) -> tuple[tuple[str, int], ...]:
         """Changes whenever a model or an update lands: the key for a page's caches."""
-        landed = sorted(self.folder.glob(f"*/[!.]*/{CHECKSUMS}"))
+        landed = sorted(
+            path for part in (MODELS, ISSUES) for path in self.stored.glob(f"{part}/[!.]*/{CHECKSUMS}")
+        )
         return tuple((path.parent.name, path.stat().st_mtime_ns) for path in landed if path.exists())
 
     def table(
@@ -140,20 +164,72 @@ class Run:
             )
         return self.table("simulation", model, well_id=well)
 
+    def issues(self) -> list[Issue]:
+        """Every outlook that was issued, oldest first. The first is the training's."""
+        return read_issues(self.stored)
+
+    def latest_issue(self) -> Issue | None:
+        return latest_issue(self.stored)
+
+    def has_newer_records(self) -> bool:
+        """Whether an issue has changed the records since the training."""
+        return self._updated() is not None
+
     def updates(self) -> list[Path]:
-        """The folders of the dated outlooks that `gwl update` added, oldest first."""
-        return sorted(path.parent for path in self.folder.glob(f"updates/[!.]*/{CHECKSUMS}"))
+        issue = self._updated()
+        return [records_folder(self.stored, number) for number in issue.records] if issue else []
+
+    def records_version(self) -> str:
+        """Changes whenever `current_study` does."""
+        issue = self._updated()
+        folder = records_folder(self.stored, issue.records[-1]) if issue else self.stored / STUDY
+        return f"{issue.records[-1] if issue else 0}-{fingerprint(folder):08x}"
 
     def current_study(self) -> Study:
-        """The newest readings: those of the latest update, or else the trained study."""
-        return open_study(self._update().path("study")) if self.updates() else self.study
+        """The study with the newest records. Wells that joined since the training come last."""
+        if not (issue := self._updated()):
+            return self.study
+        version = self.records_version()
+        if not self._current or self._current[0] != version:
+            self._current = version, study_at(self.stored, self.study, issue)
+        return self._current[1]
+
+    def modelled_study(self) -> Study:
+        """The newest records of the wells that the models were trained on: what a loaded model can be given."""
+        return self.modelled_part(self.current_study())
+
+    def modelled_part(self, study: Study) -> Study:
+        trained = self.study.wells["excluded"]
+        if study.wells["excluded"].equals(trained):
+            return study
+        study = study.of_wells(slice(len(trained)))
+        return replace(
+            study, wells=study.wells.assign(excluded=trained.mask(trained == "", study.wells["excluded"]))
+        )
+
+    def corrections(self) -> pd.DataFrame:
+        """The user's corrections in force: `well_id, from, to, offset_m, note`. See `updating.correct`."""
+        none = pd.DataFrame(columns=list(CORRECTION_COLUMNS))
+        kept = kept_records(self.stored, self.latest_issue(), ["corrections"])
+        return kept.get("corrections", none).astype(CORRECTION_COLUMNS)
+
+    def doubts(self) -> pd.DataFrame:
+        """The latest update's readings to check: `well_id, date, level_m, used, reason`."""
+        issue = self._updated()
+        if issue and (issue.folder(self.stored) / DOUBTS).exists():
+            return pd.read_parquet(issue.path(self.stored, DOUBTS))
+        return pd.DataFrame(columns=list(DOUBT_COLUMNS)).astype(DOUBT_COLUMNS)
+
+    def features(self) -> pd.DataFrame:
+        """The features of each trained well's hydrograph."""
+        return pd.read_parquet(self._trained_study().path(FEATURES))
 
     def status(self, current: bool = True) -> pd.DataFrame:
         """By `well_id`: the newest reading's `date`, `level_m` and `status`, its reference period and trend,
         the thresholds, the map's `as_of` date, and whether the well is `stale` on that date.
         Without `current`, updates are ignored."""
-        if current and self.updates():
-            return pd.read_parquet(self._update().path(f"study/{STATUS}"))
+        if current and (issue := self._updated()):
+            return pd.read_parquet(issue.path(self.stored, STATUS))
         return pd.read_parquet(self._trained_study().path(STATUS))
 
     def outlook(
@@ -163,18 +239,20 @@ class Run:
         well: str | None = None,
         columns: list[str] | None = None,
     ) -> pd.DataFrame:
-        """The newest outlook, from each well's latest reading."""
-        results = self.results(model)
-        if not self.updates():
-            path = self._table_path("outlook", model)
-        elif not (path := self._update().path(f"{folder_name(model)}.parquet")).exists():
-            raise UnsupportedError(f"{model} was trained after the last update. Run gwl update again.")
-        if CHANCES[0] in pq.read_schema(path).names:
-            return read_rows(path, columns, lead=lead, well_id=well)
-        # Version 0.1 did not store the chance of each status class.
-        rows = read_rows(path, lead=lead, well_id=well)
-        rows = with_chances(self.current_study(), rows, results.calibration("unknown"))
-        return rows[columns] if columns else rows
+        """The newest outlook."""
+        path = self._table_path("outlook", model)
+        if issue := self._updated():
+            if issue.models.get(model) != fingerprint(self.model_folder(model)):
+                raise UnsupportedError(
+                    f"{model} has no outlook from the newest readings until its training ends. If that was "
+                    f"stopped, run: gwl train {self.folder} --out {self.folder}"
+                )
+            path = issue.outlook_path(self.stored, model)
+        return read_rows(path, columns, lead=lead, well_id=well)
+
+    def check_writable(self) -> None:
+        if self.stored != self.folder:
+            raise InputError(f"{self.folder} could not be brought up to date in place. Work on a copy of it.")
 
     def options(self, model: str, device: str = "auto") -> Options:
         settings = self.settings
@@ -203,11 +281,17 @@ class Run:
     def _damaged(self) -> InputError:
         return InputError(f"{self.folder / MANIFEST} is damaged. Copy the run again, or train a new one.")
 
-    def _update(self) -> Sealed:
-        return Sealed(self.updates()[-1], "Delete that update's folder, and run gwl update again.")
+    def _landed(self) -> set[str]:
+        return {
+            path.parent.name.replace(".", "/") for path in self.stored.glob(f"{MODELS}/[!.]*/{CHECKSUMS}")
+        }
+
+    def _updated(self) -> Issue | None:
+        issue = self.latest_issue()
+        return issue if issue and issue.records else None
 
     def _trained_study(self) -> Sealed:
-        return Sealed(self.folder / "study", "Copy the run again, or train a new one.")
+        return Sealed(self.stored / STUDY, "Copy the run again, or train a new one.")
 
 
 def labelled(table: pd.DataFrame, model: str, weather: str | None = None) -> pd.DataFrame:

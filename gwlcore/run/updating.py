@@ -1,60 +1,191 @@
-"""A dated outlook from newer readings, made by the models that a run already has."""
+"""The monthly round: change a run's records, and issue the outlook that its models then give."""
 
 from __future__ import annotations
 
+import dataclasses
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
 
 from gwlcore.errors import InputError
-from gwlcore.files.disk import landing, write_json
-from gwlcore.models.registry import ENSEMBLE
-from gwlcore.run.fitting.ensemble import blended_outlook, ensemble_members
-from gwlcore.run.fitting.model import outlook_forecasts
-from gwlcore.run.fitting.scoring import outlook_of
-from gwlcore.run.folder import Run
-from gwlcore.run.storage.checksums import seal
-from gwlcore.run.storage.results import folder_name, store_table
+from gwlcore.evaluation.status import well_status
+from gwlcore.files.disk import remove
+from gwlcore.run.folder import CORRECTION_COLUMNS, Run, opened
+from gwlcore.run.issues.issuing import (
+    check_trained,
+    following,
+    is_issued,
+    issue_training,
+    land,
+    outlooks_from,
+)
+from gwlcore.run.issues.remarks import doubts_of, remarks_on
+from gwlcore.run.jobs.progress import is_training
+from gwlcore.run.storage.issues import Issue, Reason
+from gwlcore.run.storage.layout import locked
+from gwlcore.run.storage.records import about_records, kept_records, records_folder, store_records
 from gwlcore.run.storage.whatif import store_whatif
-from gwlcore.run.training import locked, store_study
-from gwlcore.study.load import continue_study, study_options
-from gwlcore.study.storage import study_hash
-from gwlcore.study.study import Study
+from gwlcore.study.keeping.changes import Changes, changes_of
+from gwlcore.study.keeping.continuing import continued_study
+from gwlcore.study.keeping.kept import Tables, folded, from_records
+from gwlcore.study.load import study_options
 from gwlcore.study.tables.folder import read_records
+from gwlcore.study.tables.records import Records
+
+ANOTHER_UPDATE_S = 600
+"""How long an update waits its turn behind others. It does not wait for a training, which may take hours."""
 
 
-def update(run: Run, folder: str | Path, device: str = "auto") -> Study:
-    """Add an outlook from the readings in a study folder, and return the study that it starts from.
+class NothingNewError(InputError):
+    """The run already has all that the update holds."""
 
-    The folder may hold the whole record or only the new part. Scores and earlier outlooks stay as they are.
+
+def update(
+    run: Run | str | Path,
+    study: str | Path | Records | None = None,
+    device: str = "auto",
+    *,
+    replace: bool = False,
+) -> Issue:
+    """Add newer records to a run, issue an outlook from them, and return that issue.
+
+    `study` is a study folder with any of its tables: the whole record, or only what is new or corrected.
+    Nothing is deleted unless `replace` is set: then what the run has in the time that the new records cover
+    gives way to them. Scores and earlier issues stay as they are.
     """
-    folder = Path(folder)
-    with locked(run.folder):
-        current, records = run.current_study(), read_records(folder)
-        study_options(records, folder)
-        study = continue_study(records, current)
-        inputs, names = study_hash(study), ensemble_members(run)
-        latest = run.updates()[-1:]
-        covered = all((path / f"{folder_name(name)}.parquet").exists() for path in latest for name in names)
-        if inputs == study_hash(current) and covered:
-            raise InputError(f"{folder} has nothing that {run.folder} does not have already.")
-        date = f"{study.dates[study.latest.max()]:%Y-%m-%d}"
-        with landing(run.folder / "updates" / f"{len(run.updates()) + 1:04d}_{date}") as draft:
-            status = store_study(study, draft / "study")
-            for name, outlook in _outlooks(run, study, status, device).items():
-                store_table(outlook, draft / f"{folder_name(name)}.parquet")
-            write_json(draft / "update.json", {"as_of": date, "inputs": inputs})
-            seal(draft)
-        store_whatif(run)
-    return study
+    with _writing(run) as run:
+        latest = run.latest_issue()
+        kept, changes, notes = kept_records(run.folder, latest), Changes(), ()
+        if study is not None:
+            records = study if isinstance(study, Records) else _read(Path(study), run)
+            until = about_records(run.folder, latest).get("stepped_until")
+            changes, notes = changes_of(from_records(records), kept, run.study, replace, until), records.notes
+        if changes.tables:
+            kept = folded(kept, [changes.tables])
+            return _issue(run, "update", kept, changes, device, notes)
+        if not is_issued(run):
+            return issue_training(run, device)
+        raise NothingNewError(_nothing_new(run, study, changes))
 
 
-def _outlooks(run: Run, study: Study, status: pd.DataFrame, device: str) -> dict[str, pd.DataFrame]:
-    ahead, outlooks = study.resized(len(study.timeline) + run.settings.horizon), {}
-    for name in ensemble_members(run):
-        for member, blocks in outlook_forecasts(run.load_model(name, device), ahead).items():
-            full_name = f"{name}/{member}" if member else name
-            outlooks[full_name] = outlook_of(run.results(full_name), full_name, study, status, blocks)
-    ensemble = run.results(ENSEMBLE)
-    members = [outlooks[name] for name in ensemble.about["members"]]
-    return outlooks | {ENSEMBLE: blended_outlook(ensemble, study, status, members)}
+def withdraw(run: Run | str | Path, number: int | None = None, device: str = "auto") -> Issue:
+    """Take back an issue with what it changed in the records, and issue the outlook without it.
+
+    By default it is the latest one that changed them. To undo a withdrawal, withdraw that in its turn.
+    """
+    with _writing(run) as run:
+        issues = run.issues()
+        target, latest = _to_withdraw(issues, number), issues[-1]
+        withdrawals = sorted({*latest.withdrawals, target.number} - {target.withdraws})
+        kept = kept_records(run.folder, dataclasses.replace(latest, withdrawals=withdrawals))
+        done = f"Issue {target.number}, as of {target.issued}"
+        if target.withdraws:
+            done += f", so issue {target.withdraws} stands again."
+        else:
+            done += ", with what it changed in the records." if target.number in latest.records else "."
+
+        def marked(issue: Issue) -> Issue:
+            remarks = {"Withdrawn": [done]} | issue.remarks
+            return dataclasses.replace(
+                issue, withdrawals=withdrawals, withdraws=target.number, remarks=remarks
+            )
+
+        return _issue(run, "withdrawal", kept, Changes(), device, marked=marked)
+
+
+def correct(run: Run | str | Path, corrections: pd.DataFrame, device: str = "auto") -> Issue:
+    """Put these corrections in force in place of `Run.corrections()`, and issue the outlook with them.
+
+    Each row adds `offset_m` to a well's readings in the steps `from` one date `to` another, or sets them aside
+    if that is NaN. The readings themselves are kept, so leaving a row out undoes it.
+    """
+    with _writing(run) as run:
+        if unknown := [name for name in corrections if name not in CORRECTION_COLUMNS]:
+            raise InputError(
+                f"Corrections have no column {unknown[0]!r}. Use {', '.join(CORRECTION_COLUMNS)}."
+            )
+        table = corrections.reindex(columns=list(CORRECTION_COLUMNS)).astype(CORRECTION_COLUMNS)
+        table = table.fillna({"note": ""}).reset_index(drop=True)
+        for well in table["well_id"]:
+            run.current_study().row(well)
+        changes = Changes({"corrections": table})
+        kept = folded(kept_records(run.folder, run.latest_issue()), [changes.tables])
+        return _issue(run, "correction", kept, changes, device)
+
+
+@contextmanager
+def _writing(run: Run | str | Path) -> Iterator[Run]:
+    run = opened(run)
+    with locked(run.folder, 0 if is_training(run.folder) else ANOTHER_UPDATE_S):
+        run.check_writable()
+        check_trained(run)
+        if not run.latest_issue():
+            issue_training(run)
+        yield run
+
+
+def known_wells(run: Run) -> pd.DataFrame:
+    """The wells table that an update's own is laid over."""
+    wells = kept_records(run.stored, run.latest_issue(), ["wells"])["wells"]
+    return wells.assign(below_ground=run.current_study().wells["below_ground"])
+
+
+def _read(folder: Path, run: Run) -> Records:
+    records = read_records(folder, known_wells(run))
+    study_options(records, folder)
+    return records
+
+
+def _issue(
+    run: Run,
+    reason: Reason,
+    kept: Tables,
+    changes: Changes,
+    device: str,
+    notes: Sequence[str] = (),
+    marked: Callable[[Issue], Issue] = lambda issue: issue,
+) -> Issue:
+    """`kept` already has the `changes`. All is worked out before anything is written."""
+    before, after = run.current_study(), continued_study(kept, run.study)
+    kept.clear()  # At national size, the records are most of the memory.
+    status = well_status(after)
+    outlooks = outlooks_from(run, after, status, device)
+    doubts = doubts_of(before, after, run.outlook() if reason == "update" and is_issued(run) else None)
+    issue, remarks = (
+        following(run, reason, status),
+        remarks_on(changes, run.study, before, after, doubts, notes),
+    )
+    issue = marked(dataclasses.replace(issue, records=[*issue.records, issue.number], remarks=remarks))
+    try:
+        store_records(run.folder, issue.number, changes.tables, {}, (before, after))
+        land(run, issue, status, outlooks, doubts)
+    finally:
+        if not issue.folder(run.folder).exists():
+            remove(records_folder(run.folder, issue.number))
+    store_whatif(run)
+    return issue
+
+
+def _to_withdraw(issues: list[Issue], number: int | None) -> Issue:
+    standing = {issue.number: issue for issue in issues if not issue.withdrawn}
+    if number is None:
+        changed = [n for n in issues[-1].records if n in standing and not standing[n].withdraws]
+        if not changed:
+            raise InputError("No update has changed this run's records, so there is none to withdraw.")
+        return standing[changed[-1]]
+    if number not in standing:
+        known = any(issue.number == number for issue in issues)
+        fault = "is already withdrawn" if known else "is not in this run"
+        raise InputError(f"Issue {number} {fault}. See them all with --list.")
+    return standing[number]
+
+
+def _nothing_new(run: Run, study: object, changes: Changes) -> str:
+    if study is None:
+        return f"The outlook of {run.folder} is up to date. Give the files with its newer records."
+    source = "The update" if isinstance(study, Records) else study
+    lacking = 0 if changes.passed_over is None else len(changes.passed_over)
+    remedy = f" The run has {lacking:,} readings that it lacks: --replace deletes them." if lacking else ""
+    return f"{source} has nothing that {run.folder} does not have already.{remedy}"

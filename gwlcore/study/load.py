@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,22 +12,20 @@ import pandas as pd
 from gwlcore.errors import InputError
 from gwlcore.settings import DESCRIPTIONS, Settings, checked_options
 from gwlcore.study.cleaning.filling import fill_pumping, filled_driver
-from gwlcore.study.cleaning.listing import SPIKE
+from gwlcore.study.cleaning.listing import SPIKE, UNCONFIRMED
 from gwlcore.study.cleaning.spikes import clean_levels
-from gwlcore.study.merging import readings_with_history, values_with_history
 from gwlcore.study.resampling.levels import (
     FEWEST_READINGS,
     Readings,
     fit_timeline,
-    reaching,
     steps_read,
     vote_step,
 )
-from gwlcore.study.review import named
 from gwlcore.study.split import Split, choose_split
 from gwlcore.study.stresses import (
+    NOTHING_STEPPED,
+    Stepped,
     check_size,
-    drivers_on_steps,
     forecast_on_steps,
     pumping_on_steps,
     whole_drivers,
@@ -36,9 +34,7 @@ from gwlcore.study.study import WEATHER, Pumping, Study
 from gwlcore.study.tables.folder import read_records
 from gwlcore.study.tables.records import SET_ASIDE_COLUMNS, Records
 from gwlcore.study.timeline import Timeline
-
-if TYPE_CHECKING:
-    import geopandas as gpd
+from gwlcore.study.zones import overlap_notes, zones_of
 
 WARM_UP_YEARS = {"drivers": 5, "pumping": 30}
 
@@ -60,15 +56,17 @@ def study_options(records: Records, folder: Path) -> dict[str, Any]:
     return options
 
 
-def prepare_study(records: Records, options: dict[str, Any]) -> Study:
+def prepare_study(records: Records, options: dict[str, Any], stepped: Stepped = NOTHING_STEPPED) -> Study:
     """Clean the records and put them on one step."""
     settings, wells = Settings.of(options), records.wells
     readings = Readings.of(records.levels, wells.index)
-    timeline = fit_timeline(readings, settings.step or vote_step(readings), _warm_up(records, readings))
+    timeline = fit_timeline(
+        readings, settings.step or vote_step(readings), _warm_up(records, stepped, readings)
+    )
     check_size(len(wells), "wells", timeline)
-    whole = whole_drivers(records.drivers, wells.index, timeline)
+    whole = whole_drivers(records.drivers, wells.index, timeline, stepped.drivers)
     drivers = {name: own for name, (_, own, _) in whole.items()}
-    pumping = pumping_on_steps(records, timeline)
+    pumping = pumping_on_steps(records, timeline, stepped=stepped.pumping)
     read = steps_read(readings, len(wells), timeline)
     long_enough = read.sum(axis=1) >= FEWEST_READINGS
     if not long_enough.any():
@@ -77,9 +75,13 @@ def prepare_study(records: Records, options: dict[str, Any]) -> Study:
             "forecast needs. Add readings, or use a finer --step."
         )
     split = choose_split(timeline, read[long_enough], _driven(drivers, pumping, len(timeline)), settings)
-    study = _cleaned(records, readings, timeline, split, drivers, pumping)
+    study = cleaned(records, readings, timeline, split, drivers, pumping)
+    overlaps = overlap_notes(study.wells, records.zones, "well")
+    if study.pumping:
+        overlaps += overlap_notes(study.pumping.pumps, records.zones, "pump")
     return replace(
         study,
+        notes=(*study.notes, *_unused_drivers(records.drivers, study, readings), *overlaps),
         drivers={
             name: replace(study.drivers[name], earlier=earlier, later=later)
             for name, (earlier, _, later) in whole.items()
@@ -89,43 +91,7 @@ def prepare_study(records: Records, options: dict[str, Any]) -> Study:
     )
 
 
-def continue_study(records: Records, earlier: Study) -> Study:
-    """The study with newer records laid over it. Its wells, pumps, steps and periods stay, so its models apply."""
-    newer = Readings.of(records.levels, earlier.wells.index)
-    if not len(newer.rows):
-        raise InputError(
-            f"levels: none of the wells is in the run, whose ids look like {earlier.wells.index[0]}."
-        )
-    readings = readings_with_history(newer, earlier)
-    timeline = reaching(earlier.timeline, max(readings.span[1], earlier.timeline.edges[-2]))
-    check_size(len(earlier.wells), "wells", timeline)
-    given = drivers_on_steps(records.drivers, earlier.wells.index, timeline)
-    drivers = {
-        name: values_with_history(given.get(name), old, len(timeline))
-        for name, old in earlier.drivers.items()
-    }
-    pumping = earlier.pumping
-    if pumping:
-        reported = pumping_on_steps(records, timeline, pumping.pumps.index)
-        if reported and reported.unit != pumping.unit:
-            raise InputError(f"pumping: the run was trained on {pumping.unit}, so give that column.")
-        values = values_with_history(reported.values if reported else None, pumping, len(timeline))
-        pumping = replace(pumping, values=values, filled=np.isnan(values))
-    # Newer thresholds apply. Positions and attributes stay as the models learned them.
-    wells = earlier.wells.copy()
-    for name in records.wells.columns.intersection(["warning_level_m", "critical_level_m"]):
-        wells[name] = records.wells[name].reindex(wells.index).fillna(wells.get(name, np.nan))
-    known = replace(records, wells=wells, zones=earlier.zones, supply=earlier.supply)
-    study = _cleaned(known, readings, timeline, earlier.split, drivers, pumping)
-    return replace(
-        study,
-        **{key: getattr(earlier, key) for key in DESCRIPTIONS},
-        dropped=pd.concat([earlier.dropped, study.dropped]).drop_duplicates(ignore_index=True),
-        notes=study.notes + _strangers(records, earlier),
-    )
-
-
-def _cleaned(
+def cleaned(
     records: Records,
     readings: Readings,
     timeline: Timeline,
@@ -139,7 +105,7 @@ def _cleaned(
     if pumping:
         first = fill_pumping(pumping.values, timeline.per_year, split.known)
         pumping.filled[:, :first] = False
-        pumps = pumping.pumps.assign(zone=_zones_of(pumping.pumps, records.zones))
+        pumps = pumping.pumps.assign(zone=zones_of(pumping.pumps, records.zones))
         pumping = replace(pumping, pumps=pumps, first=first)
     elif records.pumping is not None:
         notes += (
@@ -150,7 +116,7 @@ def _cleaned(
         simulated=False,
         timeline=timeline,
         split=split,
-        wells=wells.assign(zone=_zones_of(wells, records.zones), excluded=_exclusions(observed, timeline)),
+        wells=wells.assign(zone=zones_of(wells, records.zones), excluded=_exclusions(observed, timeline)),
         observed=observed,
         levels=levels,
         drivers={
@@ -159,19 +125,42 @@ def _cleaned(
         pumping=pumping,
         supply=records.supply,
         zones=records.zones,
-        dropped=_dropped(records.set_aside, spikes, wells.index),
+        dropped=_dropped(records.set_aside, spikes, readings, wells.index),
         notes=notes,
     )
 
 
-def _warm_up(records: Records, readings: Readings) -> int:
+def _warm_up(records: Records, stepped: Stepped, readings: Readings) -> int:
     """Days of weather and pumping to keep from before the first reading: the aquifer remembers them."""
     days = [0]
     for name, years in WARM_UP_YEARS.items():
-        table = getattr(records, name)
-        if table is not None and len(table):
-            days.append(min((pd.Timestamp(readings.span[0]) - table["date"].min()).days, 365 * years))
+        for table in (getattr(records, name), getattr(stepped, name)):
+            if table is not None and len(table):
+                days.append(min((pd.Timestamp(readings.span[0]) - table["date"].min()).days, 365 * years))
     return max(days)
+
+
+def _unused_drivers(table: pd.DataFrame | None, study: Study, readings: Readings) -> list[str]:
+    """A sentence for each driver that is in the table and that no model can learn from."""
+    notes = []
+    for name in [] if table is None else table.columns.difference(["date", "well_id"]):
+        if name in study.drivers and np.isfinite(study.drivers[name].normals).any():
+            continue
+        dates, (first, last) = table["date"][table[name].notna()], readings.span
+        if dates.empty:
+            notes.append(f"{name} is not used: it has no values.")
+            continue
+        if name in study.drivers:
+            cause = f"the models learn from the time before {study.dates[study.split.known]:%Y-%m-%d}"
+        elif dates.min() > last or dates.max() < first:
+            cause = "the two do not overlap"
+        else:
+            cause = f"it covers no whole {study.timeline.step} of them, at any of the wells"
+        notes.append(
+            f"{name} is not used: it runs from {dates.min():%Y-%m-%d} to {dates.max():%Y-%m-%d}, the levels "
+            f"from {first} to {last}, and {cause}."
+        )
+    return notes
 
 
 def _driven(drivers: dict[str, np.ndarray], pumping: Pumping | None, steps: int) -> np.ndarray:
@@ -182,18 +171,6 @@ def _driven(drivers: dict[str, np.ndarray], pumping: Pumping | None, steps: int)
         counts = np.max([np.isfinite(values).mean(axis=0) for values in main], axis=0)
         driven &= counts > counts.max() / 2
     return driven if pumping is None else driven & ~pumping.filled.all(axis=0)
-
-
-def _zones_of(places: pd.DataFrame, zones: gpd.GeoDataFrame | None) -> pd.Series:
-    """The zone that holds each place, or "". Without polygons, a `zone` column stands."""
-    if zones is None:
-        return places.get("zone", pd.Series("", places.index)).fillna("").astype(str)
-    import geopandas as gpd
-
-    points = gpd.points_from_xy(places["lon"], places["lat"])
-    inside, zone = zones.sindex.query(points, predicate="intersects")
-    names = pd.Series(zones["name"].to_numpy()[zone], places.index[inside], str).groupby(level=0).min()
-    return names.reindex(places.index, fill_value="")
 
 
 def _exclusions(observed: np.ndarray, timeline: Timeline) -> np.ndarray:
@@ -209,18 +186,11 @@ def _exclusions(observed: np.ndarray, timeline: Timeline) -> np.ndarray:
     return np.select(list(reasons.values()), list(reasons), "")
 
 
-def _dropped(set_aside: pd.DataFrame, spikes: Readings, wells: pd.Index) -> pd.DataFrame:
+def _dropped(set_aside: pd.DataFrame, spikes: Readings, readings: Readings, wells: pd.Index) -> pd.DataFrame:
+    # A jump is still open while every reading of its well since then is part of it.
+    ends, since = (np.searchsorted(own.rows, spikes.rows, "right") for own in (readings, spikes))
+    waiting = readings.times[ends - (since - np.arange(len(since)))] == spikes.times
     found = {"table": "levels", "id": wells[spikes.rows], "date": spikes.times, "value": spikes.levels}
-    table = pd.concat([set_aside, pd.DataFrame(found).assign(reason=SPIKE)], ignore_index=True)[
-        SET_ASIDE_COLUMNS
-    ]
+    jumps = pd.DataFrame(found).assign(reason=np.where(waiting, UNCONFIRMED, SPIKE))
+    table = pd.concat([set_aside, jumps], ignore_index=True)[SET_ASIDE_COLUMNS]
     return table.astype({"table": str, "id": str, "date": "datetime64[s]", "value": str, "reason": str})
-
-
-def _strangers(records: Records, earlier: Study) -> tuple[str, ...]:
-    new = {"wells": records.wells.index.difference(earlier.wells.index)}
-    if earlier.pumping and records.pumping is not None and "pump_id" in records.pumping:
-        new["pumps"] = pd.Index(records.pumping["pump_id"].unique()).difference(earlier.pumping.pumps.index)
-    return tuple(
-        f"New {kind} count only in a new run: {named(ids)}." for kind, ids in new.items() if len(ids)
-    )

@@ -6,6 +6,7 @@ import hashlib
 import json
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,47 +16,41 @@ from gwlcore.study.study import Driver, Pumping, Study
 from gwlcore.study.timeline import Timeline
 from gwlcore.study.weather_forecast import WeatherForecast
 
+ABOUT = "study.json"
 DRIVER_ARRAYS = ("values", "normals", "filled", "earlier", "later")
-PUMPING_ARRAYS = ("values", "filled", "later")
+PUMPING_ARRAYS = ("values", "filled", "later", "totals")
+"""`totals` follows from the others, and spares a page the reading of every pump."""
+TABLES = ("wells", "pumps", "supply", "zones", "dropped")
 
 
 def save_study(study: Study, folder: Path) -> None:
     folder.mkdir(parents=True)
-    for name, array in _arrays(study).items():
+    for name, array in study_arrays(study).items():
         np.save(folder / f"{name}.npy", array, allow_pickle=False)
-    if study.pumping:
-        np.save(folder / "pumping-totals.npy", study.pumping.totals)
-    for name, table in _tables(study).items():
+    for name, table in study_tables(study).items():
         table.to_parquet(folder / f"{name}.parquet")
-    study.dropped.to_parquet(folder / "dropped.parquet")
-    about = {"title": study.title, "simulated": study.simulated, "credit": study.credit, "notes": study.notes}
-    (folder / "study.json").write_text(json.dumps(about | _layout(study), indent=2), encoding="utf-8")
+    (folder / ABOUT).write_text(json.dumps(study_about(study), indent=2), encoding="utf-8")
 
 
 def open_study(folder: Path) -> Study:
-    about = json.loads((folder / "study.json").read_bytes())
+    arrays = {path.stem: map_array(path) for path in folder.glob("*.npy")}
+    tables = {path.stem: read_table(path) for path in folder.glob("*.parquet") if path.stem in TABLES}
+    return assembled(json.loads((folder / ABOUT).read_bytes()), arrays, tables)
 
-    def array(name: str) -> np.ndarray:
-        return map_array(folder / f"{name}.npy")
 
-    def arrays(prefix: str, parts: tuple[str, ...]) -> dict[str, np.ndarray]:
-        return {
-            part: array(f"{prefix}-{part}") for part in parts if (folder / f"{prefix}-{part}.npy").exists()
-        }
+def assembled(about: dict[str, Any], arrays: dict[str, np.ndarray], tables: dict[str, pd.DataFrame]) -> Study:
+    """The study that `study_about`, `study_arrays` and `study_tables` took apart."""
 
-    pumping, zones, forecast = None, None, None
+    def named(prefix: str, parts: tuple[str, ...]) -> dict[str, Any]:
+        return {part: arrays[f"{prefix}-{part}"] for part in parts if f"{prefix}-{part}" in arrays}
+
+    pumping, forecast = None, None
     if ahead := about.get("forecast"):
-        values = {name: array(f"forecast-{number}") for number, name in enumerate(ahead["drivers"])}
-        forecast = WeatherForecast(ahead["issued"], ahead["first"], values, array("forecast-covered"))
+        values = {name: arrays[f"forecast-{number}"] for number, name in enumerate(ahead["drivers"])}
+        forecast = WeatherForecast(ahead["issued"], ahead["first"], values, arrays["forecast-covered"])
     if about["pumping"]:
-        pumps = pd.read_parquet(folder / "pumps.parquet")
-        pumping = Pumping(pumps, **arrays("pumping", PUMPING_ARRAYS), **about["pumping"])
-        if (folder / "pumping-totals.npy").exists():  # Spares a page the reading of every pump.
-            vars(pumping)["totals"] = array("pumping-totals")
-    if about["zones"]:
-        import geopandas as gpd
-
-        zones = gpd.read_parquet(folder / "zones.parquet")
+        pumping = Pumping(tables["pumps"], **named("pumping", PUMPING_ARRAYS[:-1]), **about["pumping"])
+        vars(pumping).update(named("pumping", PUMPING_ARRAYS[-1:]))
     return Study(
         title=about["title"],
         simulated=about["simulated"],
@@ -63,18 +58,18 @@ def open_study(folder: Path) -> Study:
         notes=tuple(about["notes"]),
         timeline=Timeline(**about["timeline"]),
         split=Split(**about["split"]),
-        wells=pd.read_parquet(folder / "wells.parquet"),
-        observed=array("observed"),
-        levels=array("levels"),
+        wells=tables["wells"],
+        observed=arrays["observed"],
+        levels=arrays["levels"],
         drivers={
-            name: Driver(**arrays(f"driver-{number}", DRIVER_ARRAYS))
+            name: Driver(**named(f"driver-{number}", DRIVER_ARRAYS))
             for number, name in enumerate(about["drivers"])
         },
         pumping=pumping,
-        supply=pd.read_parquet(folder / "supply.parquet") if about["supply"] else None,
-        zones=zones,
+        supply=tables["supply"] if about["supply"] else None,
+        zones=tables["zones"] if about["zones"] else None,
         forecast=forecast,
-        dropped=pd.read_parquet(folder / "dropped.parquet"),
+        dropped=tables["dropped"].astype({"date": "datetime64[s]"}),
     )
 
 
@@ -82,33 +77,33 @@ def map_array(path: Path) -> np.ndarray:
     return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
 
 
+def read_table(path: Path) -> pd.DataFrame:
+    if path.stem != "zones":
+        return pd.read_parquet(path)
+    import geopandas as gpd
+
+    return gpd.read_parquet(path)
+
+
 def study_hash(study: Study) -> str:
     """A hash of everything that results depend on. File format, row order and title do not change it."""
     digest = hashlib.sha256(json.dumps(_layout(study), sort_keys=True).encode())
-    for array in _arrays(study).values():
-        for rows in np.array_split(array, array.size // 1_000_000 + 1):
+    for name, array in study_arrays(study).items():
+        for rows in np.array_split(array, array.size // 1_000_000 + 1) if name != "pumping-totals" else ():
             # NaN has many bit patterns, and which one arithmetic gives depends on the processor.
             digest.update(np.where(np.isnan(rows), np.inf, rows).astype(array.dtype).tobytes())
-    for table in _tables(study).values():
-        digest.update(table.sort_index(axis=1).to_csv(lineterminator="\n", float_format="%.9g").encode())
+    for name, table in study_tables(study).items():
+        if name != "dropped":
+            digest.update(table.sort_index(axis=1).to_csv(lineterminator="\n", float_format="%.9g").encode())
     return digest.hexdigest()
 
 
-def _layout(study: Study) -> dict[str, object]:
-    layout: dict[str, object] = {
-        "timeline": asdict(study.timeline),
-        "split": asdict(study.split),
-        "drivers": list(study.drivers),
-        "pumping": study.pumping and {"unit": study.pumping.unit, "first": study.pumping.first},
-        "supply": study.supply is not None,
-        "zones": study.zones is not None,
-    }
-    if ahead := study.forecast:
-        layout["forecast"] = {"issued": ahead.issued, "first": ahead.first, "drivers": list(ahead.values)}
-    return layout
+def study_about(study: Study) -> dict[str, object]:
+    about = {"title": study.title, "simulated": study.simulated, "credit": study.credit, "notes": study.notes}
+    return about | _layout(study)
 
 
-def _arrays(study: Study) -> dict[str, np.ndarray]:
+def study_arrays(study: Study) -> dict[str, np.ndarray]:
     arrays = {"observed": study.observed, "levels": study.levels}
     # Numbered, since a driver's name is the user's text and need not be a legal file name.
     for number, driver in enumerate(study.drivers.values()):
@@ -123,7 +118,21 @@ def _arrays(study: Study) -> dict[str, np.ndarray]:
     return {name: array for name, array in arrays.items() if array.size}
 
 
-def _tables(study: Study) -> dict[str, pd.DataFrame]:
+def study_tables(study: Study) -> dict[str, pd.DataFrame]:
     pumps = study.pumping.pumps if study.pumping else None
-    tables = {"wells": study.wells, "pumps": pumps, "supply": study.supply, "zones": study.zones}
-    return {name: table for name, table in tables.items() if table is not None}
+    tables = zip(TABLES, (study.wells, pumps, study.supply, study.zones, study.dropped), strict=True)
+    return {name: table for name, table in tables if table is not None}
+
+
+def _layout(study: Study) -> dict[str, object]:
+    layout: dict[str, object] = {
+        "timeline": asdict(study.timeline),
+        "split": asdict(study.split),
+        "drivers": list(study.drivers),
+        "pumping": study.pumping and {"unit": study.pumping.unit, "first": study.pumping.first},
+        "supply": study.supply is not None,
+        "zones": study.zones is not None,
+    }
+    if ahead := study.forecast:
+        layout["forecast"] = {"issued": ahead.issued, "first": ahead.first, "drivers": list(ahead.values)}
+    return layout

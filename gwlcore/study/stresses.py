@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,16 @@ from gwlcore.study.weather_forecast import WeatherForecast
 TOTALS = ("precipitation_mm", "evaporation_mm")
 BASIN_TOTAL = "Basin total"
 MAX_CELLS = {"wells": 400_000_000, "pumps": 1_000_000_000, "forecast series": 400_000_000}
+
+
+class Stepped(NamedTuple):
+    """Tables with a value per step, which count where the records have none. An upgraded run has them."""
+
+    drivers: pd.DataFrame | None = None
+    pumping: pd.DataFrame | None = None
+
+
+NOTHING_STEPPED = Stepped()
 
 
 def check_size(series: int, what: str, timeline: Timeline) -> None:
@@ -51,34 +62,53 @@ def drivers_on_steps(
 
 
 def whole_drivers(
-    table: pd.DataFrame | None, wells: pd.Index, timeline: Timeline
+    table: pd.DataFrame | None, wells: pd.Index, timeline: Timeline, stepped: pd.DataFrame | None = None
 ) -> dict[str, tuple[np.ndarray, np.ndarray, np.ndarray]]:
     """Each driver's whole record, as its steps before, on and after the timeline."""
-    if table is None or not len(table):
+    if not (tables := [rows for rows in (stepped, table) if rows is not None and len(rows)]):
         return {}
-    before = max(-timeline.step_of(table["date"].min()), 0)
-    whole = _through(timeline.earlier(before), table, before + len(timeline))
+    before = max(-timeline.step_of(min(rows["date"].min() for rows in tables)), 0)
+    whole, drivers = _through(timeline.earlier(before), tables, before + len(timeline)), {}
+    for rows in tables:
+        for name, values in drivers_on_steps(rows, wells, whole).items():
+            drivers[name] = np.where(np.isnan(values), drivers[name], values) if name in drivers else values
     parts = {}
-    for name, values in drivers_on_steps(table, wells, whole).items():
+    for name, values in sorted(drivers.items()):
         earlier, own, later = np.split(values, [before, before + len(timeline)], axis=1)
         if np.isfinite(own).any():
             parts[name] = _recorded(earlier[:, ::-1])[:, ::-1], own, _recorded(later)
     return parts
 
 
-def pumping_on_steps(records: Records, timeline: Timeline, index: pd.Index | None = None) -> Pumping | None:
+def pumping_on_steps(
+    records: Records, timeline: Timeline, index: pd.Index | None = None, stepped: pd.DataFrame | None = None
+) -> Pumping | None:
     """The pumps in `index`, or all, with NaN for what is not reported."""
-    table = records.pumping
-    if table is None or not len(table):
+    if not (tables := [rows for rows in (stepped, records.pumping) if rows is not None and len(rows)]):
         return None
-    ids = table["pump_id"] if "pump_id" in table else pd.Series(BASIN_TOTAL, table.index, "category")
-    index = pd.Index(sorted(ids.unique()), name="pump_id") if index is None else index
-    whole = _through(timeline, table, len(timeline))
+    ids = [
+        rows["pump_id"] if "pump_id" in rows else pd.Series(BASIN_TOTAL, rows.index, "category")
+        for rows in tables
+    ]
+    if index is None:
+        index = pd.Index(sorted({name for own in ids for name in own.unique()}), name="pump_id")
+    whole = _through(timeline, tables, len(timeline))
     check_size(len(index), "pumps", whole)
     listed = records.pumps if records.pumps is not None else pd.DataFrame(columns=["lon", "lat"], dtype=float)
-    unit = "volume_m3" if "volume_m3" in table else "energy_kwh"
-    times, amounts = table["date"].to_numpy("datetime64[s]"), table[unit].to_numpy(float)
-    recorded = on_steps(rows_of(ids, index), times, amounts, len(index), whole, total=True)
+    unit = "volume_m3" if "volume_m3" in tables[0] else "energy_kwh"
+    *behind, recorded = (
+        on_steps(
+            rows_of(own, index),
+            rows["date"].to_numpy("datetime64[s]"),
+            rows[unit].to_numpy(float),
+            len(index),
+            whole,
+            total=True,
+        )
+        for own, rows in zip(ids, tables, strict=True)
+    )
+    for values in behind:
+        np.copyto(recorded, values, where=np.isnan(recorded))
     values, later = np.split(recorded, [len(timeline)], axis=1)
     unreported = np.isnan(values)
     if unreported.all():
@@ -126,9 +156,10 @@ def _is_total(driver: str) -> bool:
     return driver in TOTALS or driver.endswith("_m3")
 
 
-def _through(timeline: Timeline, table: pd.DataFrame, least: int) -> Timeline:
-    """Carried on past the table's last row, which may be a total for the year that it begins."""
-    return replace(timeline, length=max(least, timeline.step_of(table["date"].max()) + timeline.per_year + 1))
+def _through(timeline: Timeline, tables: list[pd.DataFrame], least: int) -> Timeline:
+    """Carried on past the tables' last row, which may be a total for the year that it begins."""
+    last = timeline.step_of(max(table["date"].max() for table in tables))
+    return replace(timeline, length=max(least, last + timeline.per_year + 1))
 
 
 def _recorded(values: np.ndarray) -> np.ndarray:

@@ -116,8 +116,8 @@ class Study:
     simulated: bool
     timeline: Timeline
     wells: pd.DataFrame
-    """Indexed by `well_id`, sorted: `lon`, `lat`, `zone`, `below_ground`, `excluded` (why the well gets no
-    forecast, or ""), and whatever else the `wells` table had."""
+    """Indexed by `well_id`: `lon`, `lat`, `zone`, `below_ground`, `excluded` (why the well gets no forecast, or
+    ""), and whatever else the `wells` table had. Sorted, but wells that an update added come after the others."""
     observed: np.ndarray
     """Real readings that passed cleaning, in metres, up positive; NaN elsewhere. Only these are scored."""
     levels: np.ndarray
@@ -134,6 +134,10 @@ class Study:
     """The periods for which the study was cleaned."""
     credit: str = ""
     forecast: WeatherForecast | None = None
+
+    def __repr__(self) -> str:
+        span = f"{self.dates[0]:%Y-%m-%d} to {self.dates[-1]:%Y-%m-%d}"
+        return f"<Study {self.title!r}: {len(self.wells):,} wells, by {self.timeline.step} from {span}>"
 
     @property
     def dates(self) -> pd.DatetimeIndex:
@@ -160,6 +164,26 @@ class Study:
             examples = ", ".join(self.wells.index[:3])
             raise InputError(f"The study has no well {well_id!r}. Its ids look like {examples}.")
         return int(self.wells.index.get_loc(well_id))
+
+    def of_wells(self, rows: slice | np.ndarray) -> Study:
+        """The study with only these rows of `wells`."""
+
+        def own(values: np.ndarray) -> np.ndarray:
+            return values if values.shape[-2] == 1 else values[..., rows, :]
+
+        drivers = {
+            name: Driver(**{part: own(values) for part, values in vars(driver).items()})
+            for name, driver in self.drivers.items()
+        }
+        ahead = self.forecast
+        return replace(
+            self,
+            wells=self.wells.iloc[rows],
+            observed=self.observed[rows],
+            levels=self.levels[rows],
+            drivers=drivers,
+            forecast=ahead and replace(ahead, values={name: own(v) for name, v in ahead.values.items()}),
+        )
 
     def resized(self, length: int) -> Study:
         """Cut to `length` steps, or carried on: with what is recorded, and then with normal weather and the last

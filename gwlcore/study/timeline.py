@@ -79,7 +79,7 @@ class Timeline:
 
     def step_of(self, date: np.datetime64 | pd.Timestamp) -> int:
         """The step that holds a date, counted on before the start and past the end."""
-        day = np.datetime64(date, "D")
+        day = np.datetime64(pd.Timestamp(date).date(), "D")
         if self.step in ("day", "week"):
             return int((day - self.edges[0]) // (int(self.step_days) * DAY))
         months = day.astype("datetime64[M]") - self.edges[0].astype("datetime64[M]")

@@ -15,8 +15,8 @@ from gwlcore.errors import InputError
 from gwlcore.models.baselines.seasonal import Seasonal
 from gwlcore.run.folder import Run
 from gwlcore.run.jobs.progress import read_progress
-from gwlcore.run.training import locked, train
-from gwlcore.run.updating import update
+from gwlcore.run.storage.layout import locked
+from gwlcore.run.training import train
 from tests.simulated import simulated_tables, write_study
 
 OPTIONS = {"horizon": 6, "effort": "quick"}
@@ -79,7 +79,7 @@ def test_adding_a_model_rebuilds_the_ensemble_and_keeps_the_settings(small_study
 
 def test_results_of_other_settings_or_data_are_never_mixed(small_study, copy, tmp_path):
     before = copy.version()
-    with pytest.raises(InputError, match="trained with --horizon 6, not with 3"):
+    with pytest.raises(InputError, match="trained with `horizon` 6, not with 3"):
         train(small_study, copy.folder, horizon=3)
     with pytest.raises(InputError, match="other data"):
         train(write_study(tmp_path / "other", simulated_tables(seed=1)), copy.folder)
@@ -126,25 +126,6 @@ def test_a_newer_format_is_refused(copy):
         Run(copy.folder)
 
 
-def test_an_update_moves_the_outlook_on_from_the_whole_record_or_its_new_part(tmp_path):
-    tables = simulated_tables(wells=4, years=15)
-
-    def part(name, rows):
-        return write_study(
-            tmp_path / name, {k: t.query(rows) if "date" in t else t for k, t in tables.items()}
-        )
-
-    run = train(part("old", "date < '2014-01-01'"), tmp_path / "run", **OPTIONS)
-    twin, scores, first = Run(shutil.copytree(run.folder, tmp_path / "twin")), run.skill(), run.outlook()
-    update(run, write_study(tmp_path / "whole", tables))
-    update(twin, part("new", "date >= '2014-01-01'"))
-    pd.testing.assert_frame_equal(twin.outlook(), run.outlook())
-    assert (run.outlook()["origin"] == "2014-12-01").all()
-    latest = tables["levels"].groupby("well_id")["level_m"].last().tolist()
-    assert (
-        run.outlook("persistence", lead=3)["level_m"].tolist() == run.status()["level_m"].tolist() == latest
-    )
-    pd.testing.assert_frame_equal(run.skill(), scores)
-    pd.testing.assert_frame_equal(run.table("outlook"), first)
-    with pytest.raises(InputError, match="nothing that"):
-        update(run, tmp_path / "whole")
+def test_a_fault_in_showing_progress_fails_no_model(small_study, tmp_path):
+    run = train(small_study, tmp_path, models="seasonal", watch=lambda _: 1 / 0, **OPTIONS)
+    assert run.models() == ["ensemble", "persistence", "seasonal"]

@@ -14,10 +14,8 @@ from typing import Any
 import psutil
 from platformdirs import user_data_path
 
-from gwlcore.run.folder import MANIFEST
-from gwlcore.run.jobs.progress import Progress, read_progress
-
-LOG = "training.log"
+from gwlcore.run.jobs.progress import Progress, is_training, read_progress
+from gwlcore.run.storage.layout import LOG, MANIFEST
 
 
 def data_directory() -> Path:
@@ -41,11 +39,6 @@ def stored_runs() -> list[Path]:
     return [path.parent for path in sorted(manifests, key=lambda path: path.stat().st_mtime, reverse=True)]
 
 
-def is_training(run: Path) -> bool:
-    progress = read_progress(run)
-    return progress is not None and progress.running
-
-
 def start_training(study: Path, run: Path, **options: Any) -> None:
     """Start `gwl train` and return at once, unless the run is in training. `study` may be the run itself."""
     if is_training(run):
@@ -65,7 +58,8 @@ def start_training(study: Path, run: Path, **options: Any) -> None:
         )
     if sys.platform != "win32":
         process.nice(max(process.nice(), 5))
-    Progress(process.pid, process.create_time()).save(run)
+    asked = str(options["models"]).split(",") if options.get("models") else []
+    Progress(process.pid, process.create_time(), asked=asked).save(run)
 
 
 def cancel_training(run: Path) -> None:

@@ -12,8 +12,8 @@ from pathlib import Path
 import psutil
 
 from gwlcore.files.disk import write_json
+from gwlcore.run.storage.layout import PROGRESS
 
-PROGRESS = "progress.json"
 FIRST_PACE, TRUSTED_PACE = 0.03, 0.3
 """Shares of a model's training between which its measured pace takes over from the estimate."""
 
@@ -32,6 +32,8 @@ class Progress:
     """When `model_share` was reached."""
     expected: dict[str, float] = field(default_factory=dict)
     """Seconds that each costly model was expected to take, before any had started."""
+    asked: list[str] = field(default_factory=list)
+    """The models that were asked for, as in `--models`: what to ask for again to resume."""
     pending: list[str] = field(default_factory=list)
     """Models still to come after this one."""
     done: list[str] = field(default_factory=list)
@@ -87,3 +89,14 @@ def read_progress(run: Path) -> Progress | None:
         return Progress(**json.loads((run / PROGRESS).read_bytes()))
     except (OSError, ValueError, TypeError):
         return None
+
+
+def is_training(run: Path) -> bool:
+    progress = read_progress(run)
+    return progress is not None and progress.running
+
+
+def was_stopped(run: Path) -> bool:
+    """Whether the run's latest training was cancelled or killed before its end."""
+    progress = read_progress(run)
+    return progress is not None and not progress.running and (not progress.finished or bool(progress.pending))

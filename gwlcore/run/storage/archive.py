@@ -13,9 +13,9 @@ from typing import BinaryIO
 from gwlcore.errors import InputError
 from gwlcore.files.archive import unzip
 from gwlcore.files.disk import PARTIAL
-from gwlcore.run.folder import MANIFEST, Run
-from gwlcore.run.jobs.background import LOG, data_directory
-from gwlcore.run.jobs.progress import PROGRESS
+from gwlcore.run.folder import Run
+from gwlcore.run.jobs.background import data_directory
+from gwlcore.run.storage.layout import LOG, MANIFEST, PROGRESS
 
 LOCAL = (LOG, PROGRESS)
 """Files about a process on one machine. On another, its number would mean some other process."""

@@ -8,15 +8,21 @@ from functools import lru_cache
 from pathlib import Path
 
 from gwlcore.errors import InputError
+from gwlcore.files.disk import write_json
 
 CHECKSUMS = "checksums.json"
 
 
 def seal(folder: Path) -> None:
     """Record a checksum for every file."""
-    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    files = sorted(path for path in folder.rglob("*") if path.is_file() and path != folder / CHECKSUMS)
     sums = {path.relative_to(folder).as_posix(): _checksum(path) for path in files}
-    (folder / CHECKSUMS).write_text(json.dumps(sums, indent=2), encoding="utf-8")
+    write_json(folder / CHECKSUMS, sums)
+
+
+def fingerprint(folder: Path) -> int:
+    """Of a sealed folder: it changes when any of its files does."""
+    return _checksum(folder / CHECKSUMS)
 
 
 class Sealed:

@@ -9,7 +9,8 @@ from gwlcore.study.stretches import stretches
 from gwlcore.study.study import WEATHER, Study
 
 CARRIED = "no reading: the one before is carried forward, and is not scored"
-SPIKE = "a jump of over 50 times the well's mean change that the next readings do not confirm"
+SPIKE = "a large jump that the next readings do not confirm"
+UNCONFIRMED = "a large jump that awaits the next readings"
 DOUBTED = "a large jump that later readings confirm: scored, but no forecast starts from it"
 
 

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import numpy as np
+import pandas as pd
 
 from gwlcore.settings import Step
 from gwlcore.study.resampling.levels import FEWEST_READINGS, Readings, cell_means
 from gwlcore.study.timeline import Timeline
 
 JUMP_FACTOR = 50
+SPANS, SPAN_DAYS = 1.5, 730
+"""The paper's limit is for weekly readings, and lets a monthly one leap several times the span of its record.
+Once two years have shown that span, a jump of this many spans is doubted too."""
 SMALLEST_JUMP_M = 0.5
 CARRIED_STEPS: dict[Step, int] = {"day": 28, "week": 4, "month": 2, "quarter": 1}
 
@@ -87,7 +91,11 @@ def _own_limits(readings: Readings, wells: int, before: np.datetime64) -> np.nda
     squares = (levels - mean(levels, calm)[rows]) ** 2
     usual = calm * (squares <= 16 * mean(squares, calm)[rows])
     deviation = np.sqrt(mean((levels - mean(levels, usual)[rows]) ** 2, usual))
-    limit = np.maximum(np.maximum(JUMP_FACTOR * mean(change, calm), 4 * deviation), SMALLEST_JUMP_M)
+    seen = pd.DataFrame({"level": levels, "day": readings.days[use].view(np.int64)})[usual > 0]
+    by_well = seen.groupby(rows[usual > 0])
+    spans = (by_well.max() - by_well.min()).reindex(range(wells))
+    limit = np.fmin(JUMP_FACTOR * mean(change, calm), SPANS * spans["level"].where(spans["day"] >= SPAN_DAYS))
+    limit = np.maximum(np.maximum(limit, 4 * deviation), SMALLEST_JUMP_M)
     return np.where(np.bincount(rows, minlength=wells) >= FEWEST_READINGS, limit, np.nan)
 
 

@@ -1,0 +1,1 @@
+"""Issuing outlooks month after month, and how the issued ones have done."""

@@ -1,0 +1,83 @@
+"""Making an issue: the outlook that the run's models give from the records in force."""
+
+from __future__ import annotations
+
+import shutil
+from dataclasses import replace
+
+import pandas as pd
+
+from gwlcore.errors import InputError
+from gwlcore.models.registry import ENSEMBLE
+from gwlcore.run.fitting.ensemble import blended_outlook, ensemble_members
+from gwlcore.run.fitting.model import outlook_forecasts
+from gwlcore.run.fitting.scoring import outlook_of
+from gwlcore.run.folder import Run
+from gwlcore.run.storage.checksums import fingerprint
+from gwlcore.run.storage.issues import DOUBTS, Issue, Reason, new_issue, next_number, outlook_file
+from gwlcore.run.storage.layout import STATUS
+from gwlcore.run.storage.results import store_table
+from gwlcore.study.study import Study
+
+
+def fits(run: Run) -> dict[str, int]:
+    return {name: fingerprint(run.model_folder(name)) for name in run.models()}
+
+
+def is_issued(run: Run) -> bool:
+    """Whether the latest issue was made by the models as they are now."""
+    latest = run.latest_issue()
+    return latest is not None and latest.models == fits(run)
+
+
+def check_trained(run: Run) -> None:
+    remedy = f"Run: gwl train {run.folder} --out {run.folder}"
+    if ENSEMBLE not in run.models():
+        raise InputError(f"The training of {run.folder} has not finished. {remedy}")
+    blended, there = run.results(ENSEMBLE).about["members"], ensemble_members(run)
+    if lost := [name for name in blended if name not in there]:
+        raise InputError(f"{run.model_folder(lost[0])} is missing. {remedy} --models {','.join(lost)}")
+
+
+def following(run: Run, reason: Reason, status: pd.DataFrame) -> Issue:
+    """The next issue, with the records of the latest."""
+    issue = Issue(next_number(run.folder), f"{status['as_of'].iloc[0]:%Y-%m-%d}", reason, models=fits(run))
+    latest = run.latest_issue()
+    return replace(issue, records=latest.records, withdrawals=latest.withdrawals) if latest else issue
+
+
+def issue_training(run: Run, device: str = "auto") -> Issue:
+    """Issue the outlook of newly trained models, from the newest readings. The caller holds the run's lock."""
+    status = run.status()
+    issue = following(run, "training", status)
+    if run.has_newer_records():
+        land(run, issue, status, outlooks_from(run, run.current_study(), status, device), run.doubts())
+        return issue
+    with new_issue(run.folder, issue) as draft:
+        status.to_parquet(draft / STATUS)
+        for name in issue.models:
+            shutil.copyfile(run.results(name).path("outlook.parquet"), draft / outlook_file(name))
+    return issue
+
+
+def land(
+    run: Run, issue: Issue, status: pd.DataFrame, outlooks: dict[str, pd.DataFrame], doubts: pd.DataFrame
+) -> None:
+    with new_issue(run.folder, issue) as draft:
+        status.to_parquet(draft / STATUS)
+        store_table(doubts, draft / DOUBTS)
+        for name, outlook in outlooks.items():
+            store_table(outlook, draft / outlook_file(name))
+
+
+def outlooks_from(run: Run, study: Study, status: pd.DataFrame, device: str) -> dict[str, pd.DataFrame]:
+    """Every model's outlook. It depends on the models and the study alone, and not on any earlier issue."""
+    study = run.modelled_part(study)
+    ahead, outlooks = study.resized(len(study.timeline) + run.settings.horizon), {}
+    for name in ensemble_members(run):
+        for member, blocks in outlook_forecasts(run.load_model(name, device), ahead).items():
+            full_name = f"{name}/{member}" if member else name
+            outlooks[full_name] = outlook_of(run.results(full_name), full_name, study, status, blocks)
+    ensemble = run.results(ENSEMBLE)
+    members = [outlooks[name] for name in ensemble.about["members"]]
+    return outlooks | {ENSEMBLE: blended_outlook(ensemble, study, status, members)}

@@ -1,0 +1,1 @@
+"""The records that a run keeps, what an update changes in them, and the study that they then give."""

@@ -1,0 +1,171 @@
+"""A run is its models and a list of issues, which is only ever added to."""
+
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gwlcore.cli import main
+from gwlcore.errors import InputError
+from gwlcore.run.folder import Run
+from gwlcore.run.training import train
+from gwlcore.run.updating import NothingNewError, correct, update, withdraw
+from gwlcore.study.storage import study_hash
+from tests.simulated import simulated_tables, write_study
+
+TABLES = simulated_tables(wells=4, years=12)
+DIE_AT_RENAME = """
+import os, pathlib, sys
+from gwlcore.run.updating import update
+rename = pathlib.Path.replace
+pathlib.Path.replace = lambda draft, to: os._exit(9) if to.parent.name == "issues" else rename(draft, to)
+update(sys.argv[1], sys.argv[2])
+"""
+
+
+def part(folder, rows):
+    dated = {name: table.query(rows) for name, table in TABLES.items() if "date" in table}
+    return write_study(folder, dated)
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("monthly")
+    part(write_study(folder / "study", TABLES), "date < '2011'")
+    for month in (1, 2, 3, 4):
+        part(folder / str(month), f"date.eq('2011-0{month}-01')")
+    train(folder / "study", folder / "run", horizon=3, effort="quick")
+    return folder
+
+
+@pytest.fixture
+def run(trained, tmp_path):
+    return Run(shutil.copytree(trained / "run", tmp_path / "run"))
+
+
+@pytest.fixture(scope="module")
+def in_march(trained):
+    """The run after one update with the whole record to March."""
+    run = Run(shutil.copytree(trained / "run", trained / "march"))
+    update(run, part(trained / "whole", "date < '2011-04'"))
+    return run
+
+
+def assert_same(run, other):
+    assert study_hash(Run(run.folder).current_study()) == study_hash(other.current_study())
+    pd.testing.assert_frame_equal(run.outlook(), other.outlook())
+
+
+def test_month_by_month_gives_the_outlook_of_the_whole_record(run, trained, in_march):
+    scores, first = run.skill(), run.outlook()
+    for month in "123":
+        issue = update(str(run.folder), trained / month)
+    assert_same(run, in_march)
+    assert "4 readings at 4 wells, on 2011-03-01." in issue.remarks["Added"]
+    assert [issue.issued for issue in run.issues()] == [
+        "2010-12-01",
+        "2011-01-01",
+        "2011-02-01",
+        "2011-03-01",
+    ]
+    march = TABLES["levels"].query("date.eq('2011-03-01')")["level_m"].tolist()
+    assert run.outlook("persistence", lead=3)["level_m"].tolist() == run.status()["level_m"].tolist() == march
+    pd.testing.assert_frame_equal(run.skill(), scores)
+    pd.testing.assert_frame_equal(
+        pd.read_parquet(run.issues()[0].outlook_path(run.folder, "ensemble")), first
+    )
+    with pytest.raises(NothingNewError, match="nothing that"):
+        update(run, trained / "whole")
+
+
+def test_the_command_says_what_it_added_changed_and_doubted_and_still_lands(run, tmp_path, capsys):
+    levels = TABLES["levels"].query("date.eq('2011-01-01') or date.eq('2001-05-01') and well_id == 'W01'")
+    levels = levels.assign(level_m=levels["level_m"] + [-10, 0.25, 0, 0, 0])
+    assert main(["update", str(run.folder), str(write_study(tmp_path / "new", {"levels": levels}))]) == 0
+    printed = capsys.readouterr().out
+    for said in (
+        "4 readings at 4 wells",
+        "W01 on 2001-05-01 from",
+        "awaits the next readings: W00 on 2011-01-01",
+    ):
+        assert said in printed
+    assert abs(run.outlook(well="W00", lead=1)["level_m"].item() - 20) < 2
+
+
+def test_deleting_earlier_issues_loses_no_reading_and_no_later_issue(run, trained, in_march):
+    for month in "12":
+        update(run, trained / month)
+    for issue in run.issues()[:-1]:
+        shutil.rmtree(issue.folder(run.folder))
+    assert update(run, trained / "3").number == 4
+    assert_same(run, in_march)
+
+
+def test_a_withdrawal_takes_back_that_issue_alone_and_can_be_undone(run, trained, in_march, tmp_path):
+    wrong = TABLES["levels"].query("date.eq('2005-01-01')").assign(level_m=21.5)
+    mistake = update(run, write_study(tmp_path / "wrong", {"levels": wrong}))
+    update(run, part(tmp_path / "new", "'2011' <= date < '2011-04'"))
+    withdrawal = withdraw(run, mistake.number)
+    assert_same(run, in_march)
+    assert [issue.withdrawn for issue in run.issues()] == [False, True, False, False]
+    with pytest.raises(InputError, match="already withdrawn"):
+        withdraw(run, mistake.number)
+    withdraw(run, withdrawal.number)
+    assert run.current_study().observed[0, 60] == 21.5
+    assert withdraw(run).issued == "2010-12-01"
+
+
+def test_training_after_an_update_issues_from_the_newest_readings(trained, in_march, tmp_path):
+    run = train(trained / "study", tmp_path / "run", horizon=3, effort="quick", models="seasonal")
+    update(run, trained / "whole")
+    train(run, run, models="response")
+    assert_same(run, in_march)
+    assert [issue.reason for issue in run.issues()] == ["training", "update", "training"]
+    assert update(run, trained / "4").issued == "2011-04-01"
+
+
+def test_a_lost_model_is_named_with_its_remedy(run, trained):
+    shutil.rmtree(run.model_folder("response"))
+    with pytest.raises(InputError, match=r"response is missing\. Run: gwl train"):
+        update(run, trained / "1")
+
+
+def test_a_killed_update_changes_nothing_and_simultaneous_ones_all_land(run, trained, in_march):
+    before = run.outlook()
+    assert subprocess.run([sys.executable, "-c", DIE_AT_RENAME, run.folder, trained / "4"]).returncode == 9
+    pd.testing.assert_frame_equal(Run(run.folder).outlook(), before)
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda month: update(run.folder, trained / month), "123"))
+    assert_same(run, in_march)
+    assert not list(run.folder.rglob(".partial*"))
+
+
+def test_corrections_apply_to_later_readings_too_and_can_be_undone(run, trained, in_march):
+    rows = {
+        "well_id": ["W00", "W01"],
+        "from": "2010-06-01",
+        "to": [None, "2010-07-01"],
+        "offset_m": [0.5, None],
+    }
+    correct(run, pd.DataFrame(rows))
+    update(run, trained / "whole")
+    difference = run.current_study().observed - in_march.current_study().observed
+    np.testing.assert_allclose(difference[0], np.r_[np.zeros(125), np.full(10, 0.5)])
+    assert np.flatnonzero(np.isnan(difference[1])).tolist() == [125, 126]
+    correct(run, run.corrections().iloc[:0])
+    assert_same(run, in_march)
+
+
+def test_a_new_training_takes_the_newest_records_and_keeps_the_issues_and_what_was_saved(in_march, tmp_path):
+    old = Run(shutil.copytree(in_march.folder, tmp_path / "old"))
+    write_study(old.folder / "story", {"kept": pd.DataFrame({"a": [1]})})
+    new = train(old, tmp_path / "new", models="seasonal")
+    np.testing.assert_array_equal(new.study.observed, old.current_study().observed)
+    assert new.study.split.test_end > old.study.split.test_end
+    assert [issue.reason for issue in new.issues()] == ["training", "update", "training"]
+    assert (new.folder / "story" / "kept.csv").exists()
+    assert not new.has_newer_records()
