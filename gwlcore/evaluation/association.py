@@ -19,6 +19,8 @@ CONFIDENCE = 0.9
 RESAMPLES = 1000
 SAMPLED_WELLS = 800
 RESAMPLED_GROUPS = 1000
+MOST_TOLD_APART = 5000
+"""Whatever sets failing wells apart shows in a sample of this many."""
 DISTANCE_QUANTILES = (0.002, 0.005, 0.01, 0.02, 0.04, 0.08, 0.15, 0.25, 0.4, 0.6, 0.8)
 SAME_FINDING = 0.7
 """Two features whose ranks correlate by more than this tell one story."""
@@ -80,6 +82,7 @@ def apart(features: pd.DataFrame, chosen: pd.Series, points: pd.DataFrame | None
 
     A correlation over all wells misses a few that fail for a reason of their own.
     """
+    chosen = chosen.sample(min(len(chosen), MOST_TOLD_APART), random_state=0)
     marks, p = chosen.astype(float), {}
     rings = _Rings(points, marks)
     for name, values in features.select_dtypes("number").reindex(chosen.index).items():

@@ -15,7 +15,7 @@ def area_medians(members: pd.Series, nse: pd.DataFrame) -> pd.DataFrame:
 
 
 def areas_finding(members: pd.Series, nse: pd.Series) -> str:
-    dense = nse.index.isin(members.index)
+    dense = members.index.get_indexer(nse.index) >= 0
     areas = counted(members[nse.index[dense]].nunique(), "dense area")
     inside = f"Median NSE is {number(nse[dense].median())} at {counted(dense.sum(), 'well')} in {areas}"
     return (

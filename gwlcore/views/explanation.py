@@ -38,7 +38,7 @@ class Explanation:
         blend = blend[~run.status()["stale"].reindex(blend.index).to_numpy()]
         table = run.table("shap", model, lead=lead)
         ahead = (table["period"] == OUTLOOK).to_numpy()
-        table = table[~ahead | table["well_id"].isin(blend.index)]
+        table = table[~ahead | (blend.index.get_indexer(table["well_id"]) >= 0)]
         return cls(
             table, blend, bool(table["origin"][table["period"] == OUTLOOK].max() < blend["origin"].max())
         )

@@ -14,7 +14,7 @@ from gwlcore.evaluation.duel import Duel
 from gwlcore.metrics import FEWEST_FOR_NSE, FEWEST_IN_DROUGHT, METRICS, Metric, score
 from gwlcore.models.base import Weather
 from gwlcore.models.registry import BASELINES, PERSISTENCE, SEASONAL, model_title
-from gwlcore.run.statistics.scorebook import Scorebook
+from gwlcore.run.statistics.scorebook import Scorebook, rows_among
 from gwlcore.study.study import Study
 from gwlcore.views.about import About
 from gwlcore.views.display import amount
@@ -264,7 +264,7 @@ class Skill:
         return self._kept(self.book.scores(name, self.weather, self.lead, columns))
 
     def _kept(self, table: pd.DataFrame) -> pd.DataFrame:
-        return table if self.only is None else table[table.index.isin(self.only)]
+        return rows_among(table, self.only)
 
 
 def left_out_note(reasons: pd.Series) -> tuple[str, str]:

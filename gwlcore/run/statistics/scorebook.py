@@ -21,6 +21,11 @@ from gwlcore.study.chunks import chunks
 FEWEST_SAMPLED = 40
 
 
+def rows_among(table: pd.DataFrame, wells: pd.Index | None) -> pd.DataFrame:
+    """The rows of these wells, or all. `Index.isin` would take ten times as long over text."""
+    return table if wells is None else table[wells.get_indexer(table.index) >= 0]
+
+
 class Scorebook:
     """Keeps what it has read, so that another lead or weather mode reads nothing. Make a new one when a model lands."""
 
@@ -64,7 +69,7 @@ class Scorebook:
         """The one comparison of two models that pages, the story and exports all quote."""
         rmse = self.paired_rmse(model, other, weather, lead)
         if wells is not None:
-            rmse = rmse[rmse.index.isin(wells)]
+            rmse = rows_among(rmse, wells)
         sample = tuple(self.sample(wells).tolist())
         own, others = (self._errors(name, weather, lead, sample) for name in (model, other))
         shortest = shortest_stretch(lead, self.run.study.timeline.per_year)
@@ -74,7 +79,7 @@ class Scorebook:
         """Rows of these wells, or of all, whose errors stand for them through time."""
         if wells is None:
             return self._sample
-        among = self.wells.isin(wells)
+        among = wells.get_indexer(self.wells) >= 0
         stored = self._sample[among[self._sample]]
         # A part of the stored sample spares reading the whole backtest.
         return stored if len(stored) >= FEWEST_SAMPLED else sampled_wells(self.run.study, among)

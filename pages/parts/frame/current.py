@@ -11,7 +11,7 @@ import streamlit as st
 from gwlcore.launch import RUN_VARIABLE, prepare_run
 from gwlcore.models.base import Weather
 from gwlcore.run.folder import MANIFEST, Run, is_run
-from gwlcore.run.statistics.scorebook import Scorebook
+from gwlcore.run.statistics.scorebook import Scorebook, rows_among
 from gwlcore.study.study import Study
 from gwlcore.views.display import display
 from gwlcore.views.skill import with_baselines
@@ -132,9 +132,8 @@ def scores(
     if wells is not None and len(wells) == 1:
         return {name: run.skill(name, weather, lead, wells[0]).set_index("well_id") for name in names}
     tables = {name: skill(run, name, weather, lead, columns) for name in names}
-    return (
-        tables if wells is None else {name: table[table.index.isin(wells)] for name, table in tables.items()}
-    )
+    among = None if wells is None else pd.Index(wells)
+    return {name: rows_among(table, among) for name, table in tables.items()}
 
 
 @keeping(2)
