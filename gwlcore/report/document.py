@@ -24,7 +24,7 @@ from gwlcore.report.popups import popup_data
 from gwlcore.report.step import Panel, Step
 from gwlcore.report.tables import table_html
 from gwlcore.report.templates import map_scripts, rendered
-from gwlcore.run.folder import Run
+from gwlcore.run.folder import Run, opened
 from gwlcore.views.display import Display, display
 from gwlcore.views.text import date_label
 
@@ -44,11 +44,14 @@ def write_report(
 
     Levels are heads in metres, unless `depth` (below ground) or `feet` is set.
     """
-    run, out = run if isinstance(run, Run) else Run(run), Path(out)
+    with Display(depth, feet).applied():
+        write_html(out, report_html(story.Story(opened(run)), well, zone))
+
+
+def write_html(out: str | Path, text: str) -> None:
+    out = Path(out)
     if out.suffix.lower() not in (".html", ".htm") or out.is_dir():
         raise InputError(f"{out}: give a file name that ends in .html. A browser prints it to PDF.")
-    with Display(depth, feet).applied():
-        text = report_html(story.Story(run), well, zone)
     with landing(out) as draft:
         draft.write_text(text, encoding="utf-8")
 
@@ -56,7 +59,7 @@ def write_report(
 def report_html(told: story.Story, well: str | None = None, zone: str | None = None) -> str:
     if well is not None and zone is not None:
         raise InputError("A sheet is about one well or one zone. Give --well or --zone, not both.")
-    document = _Document(told.run)
+    document = Document(told.run)
     if well is not None:
         document.add("Well sheet", sheets.well_sheet(told, well))
     elif zone is not None:
@@ -69,8 +72,11 @@ def report_html(told: story.Story, well: str | None = None, zone: str | None = N
 
 
 @dataclass
-class _Document:
+class Document:
+    """Steps are added one by one, each as a printed page."""
+
     run: Run
+    panel_rows: int = PANEL_ROWS
     pages: list[dict[str, Any]] = field(default_factory=list)
     maps: list[dict[str, Any]] = field(default_factory=list)
     charts: dict[str, Any] = field(default_factory=dict)
@@ -89,9 +95,9 @@ class _Document:
             name = f"chart-{len(self.charts)}"
             self.charts[name] = json.loads(panel.view.to_json())
             return {"chart": name}
-        if len(panel.view) > PANEL_ROWS:
+        if len(panel.view) > self.panel_rows:
             self.long_tables[f"Step {len(self.pages) + 1}: {panel.title or step.title}"] = panel.view
-        return {"table": table_html(panel.view, PANEL_ROWS)}
+        return {"table": table_html(panel.view, self.panel_rows)}
 
     def html(self, prose: Mapping[str, Sequence[str]]) -> str:
         """Without `prose`, a one-page sheet."""

@@ -14,7 +14,7 @@ from gwlcore.files.disk import landing
 from gwlcore.models.registry import ENSEMBLE
 from gwlcore.report.leaflet import leaflet_map
 from gwlcore.report.templates import map_scripts, rendered
-from gwlcore.run.folder import Run
+from gwlcore.run.folder import Run, opened
 from gwlcore.views.display import display
 from gwlcore.views.network import Network
 from gwlcore.views.status import STATUS, THRESHOLD, TREND
@@ -43,7 +43,7 @@ def network_map(
     run: Run | str | Path, lead: int = 0, colouring: str = "status", model: str = ENSEMBLE
 ) -> HtmlMap:
     """Each well now (`lead` 0) or so many steps ahead, coloured by `status`, `threshold` or `trend`."""
-    run = run if isinstance(run, Run) else Run(run)
+    run = opened(run)
     if colouring not in COLOURINGS:
         raise InputError(f"`colouring` is {colouring!r}. Choose from {', '.join(COLOURINGS)}.")
     if lead not in range(run.settings.horizon + 1):

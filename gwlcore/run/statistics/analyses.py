@@ -13,12 +13,11 @@ import pandas as pd
 
 from gwlcore.evaluation import association, comparison
 from gwlcore.evaluation.density import DENSEST_SHARE, Density, has_density
-from gwlcore.evaluation.features import hydrograph_features
 from gwlcore.evaluation.status import in_drought
 from gwlcore.metrics import score
 from gwlcore.models.base import WEATHER_MODES, Weather
 from gwlcore.models.registry import ENSEMBLE, PERSISTENCE
-from gwlcore.run.folder import FEATURES, Run
+from gwlcore.run.folder import Run
 from gwlcore.run.statistics.residuals import forecast_errors, targets
 from gwlcore.run.statistics.scorebook import Scorebook
 from gwlcore.run.statistics.summary import default_lead
@@ -138,12 +137,8 @@ def well_points(study: Study) -> pd.DataFrame:
 
 def well_features(run: Run) -> pd.DataFrame:
     """By `well_id`: the hydrograph's features, what the positions tell, and the static attributes."""
-    study, stored = run.study, run.folder / "study" / FEATURES
-    # Version 0.1 did not store them.
-    table = (
-        pd.read_parquet(stored) if stored.exists() else hydrograph_features(study.observed, study.timeline)
-    )
-    table = table.set_axis(study.wells.index)
+    study = run.study
+    table = run.features().set_axis(study.wells.index)
     if has_density(study.wells.iloc[study.modelled]):
         table["wells_per_1000_km2"] = well_density(study).at_wells()
     if study.pumping is not None and len(pumps := study.pumping.pumps[["lon", "lat"]].dropna()):

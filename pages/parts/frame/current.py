@@ -83,7 +83,7 @@ def models(run: Run) -> list[str]:
 
 def study(run: Run) -> Study:
     """With the newest readings, which `run.study` lacks after `gwl update`."""
-    return _updated(run) if run.updates() else run.study
+    return run.current_study()
 
 
 @cached
@@ -134,11 +134,6 @@ def scores(
     tables = {name: skill(run, name, weather, lead, columns) for name in names}
     among = None if wells is None else pd.Index(wells)
     return {name: rows_among(table, among) for name, table in tables.items()}
-
-
-@keeping(2)
-def _updated(run: Run) -> Study:
-    return run.current_study()
 
 
 @st.cache_resource(max_entries=3, show_spinner=False)

@@ -11,6 +11,7 @@ from streamlit.navigation.page import StreamlitPage
 from gwlcore.errors import InputError
 from gwlcore.paths import ASSETS
 from gwlcore.run.jobs import background
+from gwlcore.run.jobs.progress import was_stopped
 from pages.parts.frame import current, glossary, page, reader, training, view
 from pages.parts.frame.access import view_only
 from pages.parts.widgets import words
@@ -47,6 +48,7 @@ def _strip(about_run: bool) -> None:
     badges = {
         "Simulated data": run and run.study.simulated,
         "Still training: figures may change": background.is_training(current.folder()),
+        "Training was stopped: models are missing": bool(run) and was_stopped(current.folder()),
         "View only": view_only(),
     }
     marks = "".join(f'<span class="gwl-badge">{text}</span>' for text, shown in badges.items() if shown)
