@@ -12,9 +12,12 @@ import pytest
 from gwlcore.cli import main
 from gwlcore.errors import InputError
 from gwlcore.run.folder import Run
+from gwlcore.run.issues.record import issued_blocks
+from gwlcore.run.issues.renewal import reasons_to_train
 from gwlcore.run.training import train
 from gwlcore.run.updating import NothingNewError, correct, update, withdraw
 from gwlcore.study.storage import study_hash
+from gwlcore.views.issued import EarlierOutlooks, LiveRecord
 from tests.simulated import simulated_tables, write_study
 
 TABLES = simulated_tables(wells=4, years=12)
@@ -169,3 +172,38 @@ def test_a_new_training_takes_the_newest_records_and_keeps_the_issues_and_what_w
     assert [issue.reason for issue in new.issues()] == ["training", "update", "training"]
     assert (new.folder / "story" / "kept.csv").exists()
     assert not new.has_newer_records()
+
+
+def test_issued_outlooks_stay_as_they_were_and_are_scored_as_readings_arrive(run, trained):
+    first = run.outlook()
+    for month in "12":
+        update(run, trained / month)
+    mistake = update(run, trained / "4")
+    withdraw(run)
+    issued = pd.concat(issued_blocks(run, "ensemble"), ignore_index=True)
+    assert mistake.number not in set(issued["issue"])
+    pd.testing.assert_frame_equal(issued[issued["issued"] == "2010-12-01"][first.columns], first)
+    came = issued.merge(TABLES["levels"].query("date < '2011-03'"), "left", ["well_id", "date"])
+    np.testing.assert_array_equal(issued["observed_m"], came["level_m_y"])
+
+    record, errors = LiveRecord.of(run), (issued["level_m"] - issued["observed_m"]).abs()
+    assert record.by_lead["n"].to_dict() == {1: 8, 2: 4}
+    assert record.by_lead.loc[2, "mae_m"] == pytest.approx(errors[issued["lead"] == 2].mean())
+    december, february = (
+        TABLES["levels"].query(f"date.eq('{day}')")["level_m"] for day in ("2010-12", "2011-02")
+    )
+    assert record.by_lead.loc[2, "persistence"] == pytest.approx(
+        np.abs(february.to_numpy() - december).mean()
+    )
+    assert record.nearest(3) == 2
+    assert f"{errors[issued['well_id'] == 'W01'].mean():.2f} m" in EarlierOutlooks.of(run, "W01").finding()
+
+
+def test_training_again_is_advised_once_there_is_something_to_gain(run, trained, tmp_path):
+    update(run, trained / "1")
+    assert not reasons_to_train(run)
+    stage = TABLES["drivers"].rename(columns={"temperature_c": "stage_m"}).drop(columns="precipitation_mm")
+    issue = update(run, write_study(tmp_path / "stage", {"drivers": stage}))
+    assert "stage_m" in issue.remarks["Kept for a new training"][0]
+    assert "only a new training can use" in reasons_to_train(run)[0]
+    assert "stage_m" in train(run, tmp_path / "new", models="seasonal").study.drivers

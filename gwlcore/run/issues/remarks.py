@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gwlcore.diagnostics.suspects import doubtful_latest
+from gwlcore.run.issues.record import readings_for
 from gwlcore.run.storage.issues import DOUBT_COLUMNS
 from gwlcore.study.cleaning.listing import UNCONFIRMED
 from gwlcore.study.keeping.changes import Changes
@@ -17,6 +18,7 @@ from gwlcore.study.study import Study
 
 LISTED = 5
 """Examples of one kind. The run's `cleaning` table has them all."""
+KEPT = "Kept for a new training"
 SURPRISE = 1.0
 """A reading is worth a look this many widths of the last outlook's 95% band outside that band."""
 
@@ -51,15 +53,14 @@ def remarks_on(
         "Changed": [*_changed(changes), *_confirmed(before, after)],
         "Deleted": [*_deleted(changes)],
         "Doubted": [*_doubted(doubts), *_dropped_stresses(before, after), *_passed_over(changes)],
-        "Kept for a new training": [*_kept_for_later(changes, trained, after)],
+        KEPT: [*_kept_for_later(changes, trained, after)],
         "Worth a look": [*notes, *_bridged(after)],
     }
     return {heading: sentences for heading, sentences in remarks.items() if sentences}
 
 
 def _surprises(after: Study, outlook: pd.DataFrame) -> pd.DataFrame:
-    rows, steps = after.wells.index.get_indexer(outlook["well_id"]), after.dates.get_indexer(outlook["date"])
-    level = np.where((rows >= 0) & (steps >= 0), after.observed[rows, steps], np.nan)
+    level = readings_for(after, outlook)
     low, high = outlook["low95_m"], outlook["high95_m"]
     far = outlook.assign(observed=level)[np.maximum(low - level, level - high) > SURPRISE * (high - low)]
     far = far.drop_duplicates("well_id", keep="last")

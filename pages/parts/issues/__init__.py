@@ -1,0 +1,1 @@
+"""Issued outlooks against what came, on the Well and Skill pages."""
