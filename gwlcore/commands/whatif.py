@@ -1,4 +1,4 @@
-"""`gwl scenario` and `gwl plan`."""
+"""`gwl scenario`."""
 
 from __future__ import annotations
 
@@ -12,10 +12,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     scenario = commands.add_parser(
         "scenario", help="what other diversion or pumping does to levels, as a table"
     )
-    plan = commands.add_parser(
-        "plan", help="the least cut in pumping that keeps wells above their thresholds"
-    )
-    for parser in (scenario, plan):
+    for parser in (scenario,):
         parser.add_argument("folder", type=Path, metavar="RUN", help="a run folder")
         parser.add_argument("--out", type=Path, required=True, metavar="FILE", help=".csv, .parquet or .xlsx")
         parser.add_argument("--device", choices=DEVICES, default="auto")
@@ -46,20 +43,6 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     add("--model", default="response", metavar="M", help="response (default), or stack for comparison")
     scenario.set_defaults(run=run_scenario)
 
-    add = plan.add_argument
-    add("--thresholds", type=Path, metavar="FILE", help="well_id with warning_level_m or critical_level_m")
-    add("--level", choices=("warning", "critical"), default="warning", help="the threshold to stay above")
-    add(
-        "--years",
-        type=int,
-        default=5,
-        metavar="N",
-        help="the year after the record that is judged (default: 5)",
-    )
-    add("--confidence", type=float, default=0.9, metavar="P", help="such as 0.9 (default) or 90")
-    add("--wells-out", type=Path, metavar="FILE", help="also write each well's outcome")
-    plan.set_defaults(run=run_plan)
-
 
 def run_scenario(arguments: argparse.Namespace) -> None:
     from gwlcore.files.writing import write_table
@@ -75,20 +58,3 @@ def run_scenario(arguments: argparse.Namespace) -> None:
     notes = whatif.notes(scenario)
     rows = write_table(whatif.table_blocks(scenario), arguments.out, whatif.study.wells)
     print(*notes, f"Wrote {rows:,} rows to {arguments.out}.", sep="\n")
-
-
-def run_plan(arguments: argparse.Namespace) -> None:
-    from gwlcore.files.writing import write_table
-    from gwlcore.run.folder import Run
-    from gwlcore.scenario.opening import open_response
-    from gwlcore.scenario.plan import make_plan
-    from gwlcore.scenario.planning.warning import read_thresholds
-
-    run = Run(arguments.folder)
-    whatif = open_response(run, arguments.device)
-    thresholds = read_thresholds(arguments.thresholds, whatif.study) if arguments.thresholds else run.status()
-    plan = make_plan(whatif, thresholds, arguments.years, arguments.confidence, arguments.level)
-    write_table(plan.zones, arguments.out)
-    if arguments.wells_out:
-        write_table(plan.wells, arguments.wells_out, whatif.study.wells)
-    print(*plan.notes, f"Wrote the quotas to {arguments.out}.", sep="\n")

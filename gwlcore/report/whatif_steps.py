@@ -2,14 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from gwlcore.figures import scenario_charts as charts
 from gwlcore.figures.scenario import Comparison
 from gwlcore.report.step import Panel, Step
-
-if TYPE_CHECKING:
-    from gwlcore.figures.plan import Planning
 
 
 def effect(shown: Comparison, lever: str | None = None) -> Step:
@@ -27,18 +22,3 @@ def effect(shown: Comparison, lever: str | None = None) -> Step:
 def course(shown: Comparison, well: str | None = None) -> Panel:
     rows = charts.course(shown, well)
     return Panel(charts.course_title(shown, well), charts.course_chart(shown, rows), rows.reset_index())
-
-
-def plan(made: Planning) -> Step:
-    panels = [Panel(made.map_title(False), made.map(False))]
-    if made.plan:
-        panels.append(
-            Panel(f"{made.quota_title()}. {made.quota_context()}", made.quota_table(), made.plan.zones)
-        )
-    return Step(
-        made.finding(),
-        made.context(),
-        panels,
-        made.numbers(False),
-        " ".join([made.colour_rule(), *made.caveats()]),
-    )
