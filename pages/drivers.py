@@ -15,7 +15,7 @@ from gwlcore.views.skill import SCORES, Skill, in_sentence, offered_scores
 from pages.parts.frame import current, page, training, view
 from pages.parts.widgets import panels, pickers, well_panel, well_scatter, words
 
-MAP_HEIGHT = "clamp(360px, min(100vh - 420px, 56vw), 760px)"
+MAP_HEIGHT = "clamp(320px, min(100vh - 470px, 56vw), 760px)"
 METHOD = (
     "“Clear” allows for the number of properties tried (a false discovery rate of 5%), and for neighbouring "
     "wells resembling each other."

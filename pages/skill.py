@@ -33,8 +33,8 @@ def skill_page(run: Run) -> None:
     left, right = panels.map_and_side()
     with left:
         shown, score = density.on_map(run, figures.skill_map(skill, metric), dense), SCORES[metric]
-        title = f"{score.title} at each well. {score.meaning}"
-        panels.well_map(shown, title, "skill", about=skill.about(shown.values.count()))
+        title = f"{score.title} at each well"
+        panels.well_map(shown, title, "skill", about=skill.about(shown.values.count()), help=score.meaning)
         words.note(*view.left_out_note(skill.left_out(metric)))
     with top:
         words.headline(skill.finding(), skill.context())

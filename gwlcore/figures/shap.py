@@ -125,9 +125,10 @@ def waterfall_chart(forecast: pd.DataFrame, gauge: Gauge, name: str = "Forecast"
         marker={"color": [theme.OBSERVED, theme.FORECAST], "size": 12},
         text=[f"<b>{length(gauge.metres(value))}</b>" for value in (base, level)],
         textposition="middle right",
+        cliponaxis=False,
         hoverinfo="skip",
     )
-    margin = 0.2 * np.ptp(reached) or 1.0
+    margin = 0.3 * np.ptp(reached) or 1.0
     return on_gauge(figure.update_xaxes(range=[reached.min() - margin, reached.max() + margin]), gauge, "x")
 
 

@@ -114,7 +114,13 @@ def dependence_finding(table: pd.DataFrame, feature: str) -> str:
 
 
 def waterfall_finding(forecast: pd.DataFrame) -> str:
-    inputs = forecast[forecast["feature"] != TO_OUTLOOK]
-    top = inputs.loc[inputs["value_m"].abs().idxmax()]
-    verb = "raises" if top["value_m"] > 0 else "lowers"
-    return f"At {top['well_id']}, “{top['feature']}” matters most: it {verb} the level by {amount(abs(top['value_m']))}"
+    """About the longest bar."""
+    top = forecast.loc[forecast["value_m"].abs().idxmax()]
+    well, size, up = top["well_id"], amount(abs(top["value_m"])), top["value_m"] > 0
+    if top["feature"] == TO_OUTLOOK:
+        return (
+            f"At {well}, the blend's outlook lies {size} {'above' if up else 'below'} this model's forecast"
+        )
+    return (
+        f"At {well}, “{top['feature']}” matters most: it {'raises' if up else 'lowers'} the level by {size}"
+    )

@@ -30,7 +30,7 @@ RELATIVE = {GAIN: "rmse_m", SKILL_SCORE: "quantile_loss_m"}
 """Scores that are the share of a baseline's error that the model saves, each with that error."""
 SCORES = {
     GAIN: Metric(
-        "Gain over the baseline", "The share of the better baseline's miss (RMSE) that is saved.", "high"
+        "Gain over baseline", "The share of the better baseline's miss (RMSE) that is saved.", "high"
     ),
     SKILL_SCORE: Metric(
         "Skill score",

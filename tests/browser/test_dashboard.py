@@ -101,8 +101,8 @@ def test_controls_set_the_address_and_the_scores_are_the_runs(dashboard, url, aw
     dashboard.open(dashboard.page.url)
     shown = dashboard.page.locator(".gwl-numbers b").all_inner_texts()[:3]
     for text, model in zip(shown, ["response", "seasonal", "persistence"], strict=True):
-        median = awkward_run.skill(model, "observed", 2)["nse"].median()
-        assert float(text.replace("−", "-")) == pytest.approx(median, abs=0.005)
+        median = awkward_run.skill(model, "observed", 2)["rmse_m"].median()
+        assert float(text.removesuffix(" m")) == pytest.approx(median, abs=0.005)
 
 
 def test_awkward_names_appear_as_typed(dashboard, url, tmp_path):

@@ -41,7 +41,7 @@ def test_a_control_sends_no_geometry_and_a_click_repaints_nothing(dashboard, url
     page, files, messages = dashboard.page, [], []
     page.on("request", lambda request: f"{url}/media/" in request.url and files.append(request.url))
     page.on("websocket", lambda socket: socket.on("framereceived", lambda frame: messages.append(frame)))
-    dashboard.open(f"{url}/skill?lead=1")
+    dashboard.open(f"{url}/skill?lead=1&metric=nse")
     live = dashboard.maps.first.evaluate_handle("map => map.liveMap")
     places, colours = live.evaluate("map => [map.data.wells.places, map.data.wells.codes]")
     assert dashboard.drawn_wells() > WELLS / 2

@@ -29,7 +29,7 @@ def row() -> Any:
 def model(run: Run, among: Sequence[str] | None = None) -> str:
     """One of the run's models, or of `among`, which must not be empty. `ensemble` comes first."""
     names = current.models(run) if among is None else among
-    return view.choice(st.selectbox, "Model", names, "model", format_func=model_title, width=215)
+    return view.choice(st.selectbox, "Model", names, "model", format_func=model_title, width=195)
 
 
 def lead(run: Run, among: Sequence[int] | None = None) -> int:
@@ -46,7 +46,7 @@ def lead(run: Run, among: Sequence[int] | None = None) -> int:
         default=min(leads, key=lambda lead: abs(lead - wanted)),
         format_func=lambda lead: counted(lead, step),
         help=TERMS["Lead"],
-        width=180,
+        width=160,
     )
 
 
@@ -73,7 +73,7 @@ def shorter_lead(run: Run, lead: int) -> str:
 def metric(among: Sequence[str], default: str | None = None) -> str:
     naming, hint = lambda name: SCORES[name].title, f"{TERMS['Useful']}\n\n**NSE:** {TERMS['NSE']}"
     return view.choice(
-        st.selectbox, "Score", list(among), "metric", default, format_func=naming, help=hint, width=195
+        st.selectbox, "Score", list(among), "metric", default, format_func=naming, help=hint, width=170
     )
 
 
