@@ -11,6 +11,7 @@ from gwlcore.run.folder import Run
 from gwlcore.views import skill as view
 from gwlcore.views.skill import SCORES, Skill
 from pages.parts.frame import current, page, training
+from pages.parts.issues import live
 from pages.parts.skill import density
 from pages.parts.widgets import panels, pickers, well_panel, words
 
@@ -51,6 +52,8 @@ def skill_page(run: Run) -> None:
         distribution(skill, metric)
         density.section(run, skill, dense)
 
+    with page.guarded():
+        live.section(run, model, lead, skill.only, among)
     if drawer := panels.drawer("Every score, beside the baselines", "all scores"):
         with drawer:
             every = skill.scores(book.metrics)
