@@ -24,6 +24,7 @@ from gwlcore.run.jobs.progress import Progress
 from gwlcore.run.storage.checksums import is_sound
 from gwlcore.run.storage.diagnostics import store_diagnostics
 from gwlcore.run.storage.layout import locked
+from gwlcore.run.storage.review import stored_review
 from gwlcore.run.storage.whatif import store_whatif
 from gwlcore.settings import checked_options
 from gwlcore.study.load import load_study
@@ -71,6 +72,7 @@ def train(
         try:
             tell()
             run, chosen = open_or_create(source, out, given)
+            progress.asked = chosen.get("models", [RESPONSE])
             with cluster(chosen.get("cluster")), small_matrices():
                 _train_models(run, chosen, again, progress, tell)
         except (InputError, OSError) as error:
@@ -145,6 +147,7 @@ def _train_models(
         issue_training(run, device)
     store_whatif(run)
     store_diagnostics(run)
+    stored_review(run)
 
 
 def _refresh_ensemble(run: Run) -> None:

@@ -22,7 +22,7 @@ LOCAL = (LOG, PROGRESS)
 
 
 def zip_run(run: Path, file: Path | BinaryIO) -> None:
-    """Write the run's study and finished models to a zip."""
+    """Write the run to a zip, without the drafts of a writer that is at work."""
     with zipfile.ZipFile(
         file, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
     ) as archive:

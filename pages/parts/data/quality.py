@@ -5,22 +5,23 @@ from pathlib import Path
 import pandas as pd
 import streamlit as st
 
-from gwlcore.check import check_study
 from gwlcore.figures import records
-from gwlcore.figures.text import counted
 from gwlcore.models.registry import ENSEMBLE, RESPONSE, known_models, missing
 from gwlcore.run.folder import Run, is_run
 from gwlcore.run.jobs import background
-from gwlcore.run.jobs.progress import read_progress
+from gwlcore.run.jobs.progress import read_progress, was_stopped
+from gwlcore.run.storage.review import Review, stored_review
 from gwlcore.study.cleaning.listing import cleaning_table
-from gwlcore.study.cleaning.quality import well_quality
 from gwlcore.study.load import load_study
 from gwlcore.study.study import Study
+from gwlcore.views.text import counted
 from pages.parts.data import runs
 from pages.parts.frame import current, page, training, view
 from pages.parts.widgets import panels, words
 
 SCOPES = {RESPONSE: "Quick", "all": "Every model"}
+LISTED = 5000
+"""Rows sent to the browser, and wells drawn. A download has them all."""
 COLUMNS = {
     "well_id": "Well",
     "shifts": "Shifts",
@@ -41,9 +42,13 @@ def show() -> None:
         words.headline("Reading the study" if background.is_training(source) else "There is no study yet")
         _training(source, source)
         return
-    files = [(path.name, path.stat().st_mtime_ns) for path in sorted(source.glob("*.*"))]
     with st.spinner("Checking the study"):
-        study, run, quality, sentences = _examine(source, "" if is_run(source) else str(files))
+        if is_run(source):
+            study, run, review = _of_run(Run(source) if view.get("study") else current.run())
+        else:
+            files = [(path.name, path.stat().st_mtime_ns) for path in sorted(source.glob("*.*"))]
+            study, run, review = _of_folder(source, str(files))
+    quality, sentences = review.quality, review.sentences
     words.headline(
         f"{len(study.modelled):,} of {counted(len(study.wells), 'well')} can be forecast",
         f"{study.title}{' (simulated)' * study.simulated} · one step is a {study.timeline.step} · {source}",
@@ -71,27 +76,35 @@ def show() -> None:
     if drawer := panels.drawer("Every value that was set aside or filled", "cleaning"):
         with drawer:
             listed = cleaning_table(study)
-            panels.table(listed.head(5000), counted(len(listed), "row"), "cleaning", export=listed)
+            panels.table(listed.head(LISTED), counted(len(listed), "row"), "cleaning", export=listed)
+
+
+@current.keeping(2)
+def _of_run(run: Run) -> tuple[Study, Path, Review]:
+    return run.current_study(), run.folder, stored_review(run)
 
 
 @st.cache_resource(max_entries=2, show_spinner=False)
-def _examine(source: Path, stamp: str) -> tuple[Study, Path, pd.DataFrame, dict[str, list[str]]]:
-    study, run = (
-        (Run(source).study, source)
-        if is_run(source)
-        else (load_study(source), background.run_folder_for(source))
-    )
-    return study, run, well_quality(study), check_study(study)
+def _of_folder(source: Path, stamp: str) -> tuple[Study, Path, Review]:
+    study = load_study(source)
+    return study, background.run_folder_for(source), Review.of(study)
 
 
 def _wells(study: Study, quality: pd.DataFrame) -> None:
     left, right = st.columns(2, gap="medium")
     with left:
-        context = "The stronger the blue, the more steps have a reading"
-        panels.chart(
-            records.coverage(study, 280), "Coverage over time", "coverage", quality.reset_index, context
+        every = -(-len(study.wells) // LISTED)
+        context = "The stronger the blue, the more steps have a reading" + f"; one well in {every}" * (
+            every > 1
         )
-    rows = quality.reset_index()[list(COLUMNS)]
+        panels.chart(
+            records.coverage(study.of_wells(slice(None, None, every)), 280),
+            "Coverage over time",
+            "coverage",
+            quality.reset_index,
+            context,
+        )
+    rows = quality.head(LISTED).reset_index()[list(COLUMNS)]
     if len(study.modelled) == len(study.wells):
         rows = rows.drop(columns="no_forecast")
     picked = panels.table(
@@ -99,6 +112,7 @@ def _wells(study: Study, quality: pd.DataFrame) -> None:
         "Wells, the most doubtful first",
         "quality",
         "A shift is a sudden, lasting step, as when a logger is moved. Pick a row to see its record.",
+        export=quality.reset_index,
         column_config={name: label for name, label in COLUMNS.items() if name not in ("first", "last")}
         | {
             name: st.column_config.DateColumn(COLUMNS[name], format="YYYY-MM-DD")
@@ -131,7 +145,7 @@ def _training(source: Path, run: Path) -> None:
         if not source.is_dir() or not (view.get("study") or is_run(source)):
             words.note((progress and progress.error) or "Add data first.")
             return
-        stopped = progress and not progress.finished and "Training was stopped. Train again to resume."
+        stopped = was_stopped(run) and "Training was stopped before its end. It resumes where it was."
         fault = progress and (progress.error or " ".join(progress.failed.values()))
         hint = (
             _offer_the_rest(source, Run(run)) if ready and not stopped else _offer_a_start(source, run, ready)
@@ -140,10 +154,15 @@ def _training(source: Path, run: Path) -> None:
 
 
 def _offer_a_start(source: Path, run: Path, ready: bool) -> str:
+    progress = read_progress(run)
+    if progress and progress.asked and was_stopped(run):
+        if st.button("Resume", type="secondary" if ready else "primary"):
+            _start(source, run, ",".join(progress.asked))
+        return ""
     scope = st.segmented_control(
         "Models",
         list(SCOPES),
-        default="all" if ready else RESPONSE,
+        default=RESPONSE,
         required=True,
         format_func=SCOPES.__getitem__,
         label_visibility="collapsed",

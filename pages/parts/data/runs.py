@@ -1,6 +1,7 @@
 """The Data page's list of runs and studies: reopen one, download it, or open a zipped one."""
 
 import io
+import json
 import os
 from functools import partial
 from pathlib import Path
@@ -11,8 +12,10 @@ from gwlcore.files.limits import UPLOAD_BYTES
 from gwlcore.launch import RUN_VARIABLE
 from gwlcore.models.registry import BASELINES, ENSEMBLE
 from gwlcore.run.folder import Run, is_run
-from gwlcore.run.jobs import background
+from gwlcore.run.jobs import background, removing
+from gwlcore.run.jobs.progress import was_stopped
 from gwlcore.run.storage.archive import open_run_zip, zip_run
+from gwlcore.run.storage.layout import MANIFEST
 from pages.parts.data import upload
 from pages.parts.frame import current, page, view
 from pages.parts.widgets import words
@@ -27,7 +30,8 @@ def open_run(folder: Path) -> None:
 
 def show() -> None:
     words.headline(
-        "Reopen a run, or pass one on", "A run holds the cleaned records, the models and their results."
+        "Reopen a run, or pass one on",
+        "A run holds the records, the models, and every outlook that it has issued.",
     )
     here = current.folder().resolve()
     launched = [Path(os.environ[RUN_VARIABLE])] if RUN_VARIABLE in os.environ else []
@@ -36,6 +40,7 @@ def show() -> None:
     )
     left, right = st.columns([3, 2], gap="medium")
     with left:
+        _undo()
         for folder in folders[:SHOWN]:
             with page.guarded():
                 _card(Run(folder), folder == here)
@@ -44,6 +49,7 @@ def show() -> None:
             file = st.file_uploader("Open a zipped run", type="zip", max_upload_size=upload.UPLOAD_MB)
             if file:
                 open_run(open_run_zip(file, file.name))
+        _removed()
         if studies := upload.saved_studies():
             words.heading("Saved studies", str(upload.studies_folder()))
         for study in studies[:SHOWN]:
@@ -61,7 +67,9 @@ def _card(run: Run, is_open: bool) -> None:
     facts = [
         str(run.manifest.get("created", ""))[:16].replace("T", " ") + " UTC",
         ", ".join(models) or "no model yet",
+        *([f"outlook as of {issue.issued}"] if (issue := run.latest_issue()) else []),
         *(["training"] if training else []),
+        *(["unfinished: its training was stopped"] if was_stopped(folder) else []),
         *(["open now"] if is_open else []),
     ]
     with st.container(border=True, horizontal=True, vertical_alignment="center", wrap=False):
@@ -77,6 +85,42 @@ def _card(run: Run, is_open: bool) -> None:
         else:
             style = {"key": f"zip {folder}", "on_click": "ignore", "icon": ":material/download:"}
             st.download_button("Zip", partial(_zipped, folder), f"{folder.name}.zip", **style)  # type: ignore[arg-type]
+        if not training and removing.is_removable(folder):
+            hint = "Remove this run. It can be brought back."
+            if st.button("", f"remove {folder}", hint, type="tertiary", icon=":material/delete:"):
+                st.session_state["removed run"] = removing.remove_run(folder)
+                st.rerun()
+
+
+def _undo() -> None:
+    if (removed := st.session_state.get("removed run")) and is_run(removed):
+        with st.container(horizontal=True, vertical_alignment="center"), page.guarded():
+            words.note(f"“{_title(removed)}” is removed.")
+            _restore(removed, "Undo")
+
+
+def _removed() -> None:
+    if removed := removing.removed_runs():
+        with st.expander(f"Removed runs ({len(removed)})"), page.guarded():
+            for folder in removed[:SHOWN]:
+                with st.container(horizontal=True, vertical_alignment="center"):
+                    words.note(_title(folder))
+                    _restore(folder, "Bring back")
+            with st.popover("Delete them for good", type="tertiary"):
+                st.button("Delete. This cannot be undone.", on_click=removing.delete_removed_runs)
+
+
+def _restore(folder: Path, label: str) -> None:
+    if st.button(label, f"{label} {folder}", type="tertiary", icon=":material/undo:"):
+        removing.restore_run(folder)
+        st.rerun()
+
+
+def _title(folder: Path) -> str:
+    try:
+        return str(json.loads((folder / MANIFEST).read_bytes())["title"])
+    except (ValueError, KeyError, TypeError):
+        return folder.name
 
 
 def _zipped(folder: Path) -> bytes:
