@@ -14,6 +14,7 @@ from gwlcore.figures.theme import FORECAST, YELLOW
 from gwlcore.models.base import Weather
 from gwlcore.models.registry import ENSEMBLE, model_title
 from gwlcore.run.folder import Run
+from gwlcore.views.hydrograph import driver_series, pumping_series
 from pages.parts.frame import current, page, training, view
 from pages.parts.models import own_panels
 from pages.parts.widgets import panels, pickers, words
@@ -142,7 +143,7 @@ def outlook_numbers(then: pd.Series | None, step: str) -> list[tuple[str, ...]]:
 
 
 def drivers(shown: Hydrograph, period: hydrograph.Period) -> None:
-    series = hydrograph.driver_series(shown.study, shown.well) | hydrograph.pumping_series(shown.study)
+    series = driver_series(shown.study, shown.well) | pumping_series(shown.study)
     if series:
         figure = hydrograph.drivers_chart(series, shown.window(period))
         rows = lambda: pd.concat(series, names=["driver"]).reset_index()  # noqa: E731
