@@ -110,7 +110,7 @@ def waterfall(run: Run, why: Explanation, about: About) -> None:
     target = timeline.step_of(origin) + about.lead
     about = replace(about, well=well, dates=(timeline.resized(target + 1).dates[target],))
     context = f"{'The outlook' if current_outlook else 'The forecast'} for {about.period}"
-    context += "." if selected else ", at a typical well."
+    context += "." if selected or len(why.parts) < 2 else ", at a typical well."
     hint = facts_of(str(about.model)).explains.get("shap", "")
     if (rows["feature"] == TO_OUTLOOK).any():
         hint += (

@@ -43,6 +43,9 @@ def write_report(
     """Write the run's story to `out` or, given a well or a zone, a one-page sheet on it.
 
     Levels are heads in metres, unless `depth` (below ground) or `feet` is set.
+
+    >>> import gwlcore as gwl
+    >>> gwl.write_report("my-run", "W020.html", well="W020", depth=True)
     """
     with Display(depth, feet).applied():
         write_html(out, report_html(story.Story(opened(run)), well, zone))

@@ -57,7 +57,7 @@ def heading(run: Run) -> Step:
     )
     return Step(
         then.finding(),
-        worst + then.assumes,
+        f"{worst}{then.assumes} {then.meaning()}".strip(),
         [_map(then), course],
         class_numbers(then.table, colouring),
         *then.caveats(),

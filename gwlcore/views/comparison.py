@@ -137,6 +137,7 @@ def drought_bias_finding(table: pd.DataFrame) -> str:
     bias = table["drought_bias_m"]
     least, most = bias.abs().min(), bias.abs().max()
     size = amount(most) if length(least) == length(most) else f"{length(least)} to {amount(most)}"
+    size = f"up to {amount(most)}" if length(least) == length(0) != length(most) else size
     if (bias > 0).all() or (bias < 0).all():
         return f"In a drought, every model runs too {'high' if bias.iloc[0] > 0 else 'low'}, by {size}"
     return f"In a drought, the models' bias goes from {amount(bias.min(), '+z.2f')} to {amount(bias.max(), '+z.2f')}"

@@ -18,6 +18,7 @@ TO_OUTLOOK = "Blending"
 TIME_OF_YEAR = "Time of year"
 ALIKE = 0.95
 """An input with this share of the leading one's effect is named beside it."""
+FEWEST_FORECASTS = 8
 STEADY = 0.3
 """The least rank correlation between an input and its part that is called a direction."""
 
@@ -108,6 +109,8 @@ def dependence_finding(table: pd.DataFrame, feature: str) -> str:
     rho = rows.corr("spearman").iloc[0, 1]
     if feature == TIME_OF_YEAR:
         return "What the time of year adds, month by month"
+    if len(rows) < FEWEST_FORECASTS:
+        return f"What “{feature}” adds in each forecast"
     if not abs(rho) > STEADY:
         return f"“{feature}” has no steady effect across the wells"
     return f"The higher “{feature}” is, the {'more' if rho > 0 else 'less'} it adds"

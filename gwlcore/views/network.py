@@ -13,15 +13,16 @@ from gwlcore.run.folder import Run
 from gwlcore.study.study import Study
 from gwlcore.views import status as classes
 from gwlcore.views.about import About
-from gwlcore.views.status import LOW, OUTLOOK_COLUMNS, STATUS, THRESHOLD, TREND
+from gwlcore.views.status import OUTLOOK_COLUMNS, STATUS, THRESHOLD, TREND
 from gwlcore.views.text import counted, date_label, on_date, share_of_wells
 
 MEANINGS = {
     STATUS: "Low means in the lowest quarter of the well's own record for that month, and high in the highest.",
-    THRESHOLD: "",
     TREND: "A trend is the straight line through all of a well's readings.",
 }
 AGAINST = {STATUS: "against its own record", THRESHOLD: "against its warning and critical levels"}
+SHORT = {STATUS: "low", THRESHOLD: "below warning"}
+RANGE = "Its range holds 8 times in 10, and allows for the wells sharing their weather."
 EXPECTED = (
     "An expected count adds up each well's chances. Central forecasts drift towards normal, so the map "
     "and its tiles can show fewer low wells."
@@ -72,9 +73,18 @@ class Network:
         return classes.status_finding(self.table, self.colouring, self.about.ahead, self.likely)
 
     def context(self) -> str:
-        read = f"Readings as of {date_label(self.as_of, self.step)}."
-        wells = f"Only {self.among}. " if self.among else ""
-        return f"{wells}{read} {self.assumes if self.lead else MEANINGS[self.colouring]}".strip()
+        wells = f"Only {self.among}." if self.among else ""
+        return " ".join(filter(None, [wells, self._read(), self.assumes * bool(self.lead), self.meaning()]))
+
+    def meaning(self) -> str:
+        """What the classes are, where the headline could be misread without it."""
+        if self.colouring != THRESHOLD:
+            return "" if self.lead else MEANINGS[self.colouring]
+        statistical = self.table["statistical"][self.table[THRESHOLD].notna()]
+        if not statistical.any():
+            return ""
+        where = "Thresholds" if statistical.all() else f"At {counted(statistical.sum(), 'well')}, thresholds"
+        return f"{where} are percentiles of the well's own record, not regulatory levels."
 
     def map_title(self) -> str:
         """Ahead, it counts the map's own colours, which the headline's expected count need not match."""
@@ -82,21 +92,32 @@ class Network:
             return "Each well's trend over its whole record"
         if not self.lead:
             return f"Each well's latest reading, {AGAINST[self.colouring]}"
-        counts, dates = classes.class_counts(self.table, self.colouring), self.about.dates
-        when = on_date(dates[0], self.step) if len(dates) == 1 else f"{self.about.ahead} ahead"
+        counts, about = classes.class_counts(self.table, self.colouring), self.about
+        when = (
+            f"for {about.period}" if len(about.dates) == 1 else f"{about.ahead} past each well's last reading"
+        )
         low = share_of_wells(classes.low_wells(counts), counts.sum())
-        return f"The central forecast {when} is {LOW[self.colouring]} at {low}"
+        return f"Central forecast {when}: {low} {SHORT[self.colouring]}"
 
     def caveats(self) -> tuple[str, str]:
         """One line, and the detail behind it."""
-        judged, every = self.about.wells or 0, len(self.table)
-        line = f"Counted: {share_of_wells(judged, every)}."
-        if self.colouring == THRESHOLD and (self.table["statistical"] & self.table[THRESHOLD].notna()).any():
-            line += " Some thresholds are statistical, not regulatory."
-        more = [EXPECTED * bool(self.lead), classes.status_caveats(self.table, self.colouring, self.step)]
-        if self.likely:
-            more.insert(1, "Its range holds 8 times in 10, and allows for the wells sharing their weather.")
-        return line, " ".join(filter(None, more))
+        more = [
+            EXPECTED * bool(self.lead),
+            RANGE * bool(self.likely),
+            classes.status_caveats(self.table, self.colouring, self.step, self.study.wells["excluded"]),
+        ]
+        return f"Counted: {share_of_wells(self.about.wells or 0, len(self.table))}.", " ".join(
+            filter(None, more)
+        )
+
+    def _read(self) -> str:
+        """The newest reading's date would mislead where most wells were read before it."""
+        dates = self.table["last_read"][self.table[self.colouring].notna()]
+        typical = dates.quantile(0.5, "higher") if len(dates) else self.as_of
+        newest = date_label(self.as_of, self.step)
+        if typical >= self.as_of:
+            return f"Readings as of {newest}."
+        return f"Readings as of {newest}; the typical well was last read {on_date(typical, self.step)}."
 
     def by_group(self) -> tuple[str, pd.DataFrame] | None:
         """A finding and its counts by zone or, in a study without zones, by aquifer. None with one group."""
@@ -120,12 +141,10 @@ class Network:
 
 def course_finding(counts: pd.DataFrame, lead: int, step: str, colouring: str) -> str:
     """From `counts_by_lead`, with `low_from` and `low_to` if the outlook has members."""
-    low, state = classes.low_wells(counts), "low" if colouring == STATUS else "below warning"
-    now = f"{counted(low[0], 'well') if low[0] else 'No well'} {state} now"
+    low, state = classes.low_wells(counts), SHORT[colouring]
+    now = f"{counted(low[0], 'well') if low[0] else 'No well'} {state} when last read"
     if lead not in low or not counts.filter(classes.LABELS[colouring]).loc[lead].any():
         return f"{now}; none can be judged in {counted(lead, step)}"
     span = counts.reindex(columns=["low_from", "low_to"]).loc[lead]
     likely = f" ({span.iloc[0]:,.0f} to {span.iloc[1]:,.0f})" if span.iloc[0] < span.iloc[1] else ""
-    return (
-        f"{now}, {f'about {low[lead]:,}' if low[lead] else 'none'}{likely} expected in {counted(lead, step)}"
-    )
+    return f"{now}, {f'about {low[lead]:,}' if low[lead] else 'under 1'}{likely} expected in {counted(lead, step)}"

@@ -90,6 +90,7 @@ def trust_sentence(scores: Scores, ahead: str, weather: str = "unknown") -> str:
     metric = "nse" if len(on_same_wells(scores, "nse")) else "rmse_m"
     values = on_same_wells(scores, metric)
     name, medians = "median " * (len(values) > 1) + SCORES[metric].title, values.median()
+    where = f" at {counted(len(values), 'well')}" * (len(values) < len(scores[own]))
     beside = ", ".join(
         f"{model_title(other).lower()} {score_text(medians[other], metric)}" for other in baselines
     )
@@ -97,7 +98,7 @@ def trust_sentence(scores: Scores, ahead: str, weather: str = "unknown") -> str:
     bands = " The 80% and 95% bands held {:.0%} and {:.0%} of readings.".format(*held)
     return (
         f"Backtest {ahead} ahead, {WEATHER[weather]}: {'' if metric == 'nse' else 'NSE not defined; '}"
-        f"{name} {score_text(medians[own], metric)} ({beside}).{bands if np.isfinite(held).all() else ''}"
+        f"{name} {score_text(medians[own], metric)}{where} ({beside}).{bands if np.isfinite(held).all() else ''}"
     )
 
 

@@ -9,7 +9,8 @@ import pandas as pd
 
 from gwlcore.evaluation.outlook import CHANCES
 from gwlcore.evaluation.status import CLASSES, NO_CLASS
-from gwlcore.views.text import capitalised, counted, date_label, share_of_wells
+from gwlcore.views.display import amount
+from gwlcore.views.text import capitalised, chance, counted, date_label, share_of_wells
 
 COLOURINGS = STATUS, THRESHOLD, TREND = "status", "threshold", "trend_m_per_year"
 ABOVE, WARNING, CRITICAL = "Above warning", "Below warning", "Below critical"
@@ -53,6 +54,7 @@ def standing(status: pd.DataFrame, outlook: pd.DataFrame | None = None) -> pd.Da
             STATUS: _classes(status, then, STATUS),
             THRESHOLD: _classes(status, then, THRESHOLD),
             "date": then["date"].fillna(status["date"]),
+            "last_read": status["date"],
             "level_m": then["level_m"],
             **chances,
             TREND: np.where(stale, np.nan, status[TREND]),
@@ -99,6 +101,11 @@ def status_finding(
         return f"No well can be judged{f' {ahead} ahead' if ahead else ''}: {_commonest_reason(table, colouring)}"
     if colouring == TREND:
         said = f"levels have fallen over the record at {share_of_wells(counts[FALLING], judged)}"
+        if counts[FALLING]:
+            said += f", typically by {amount(-table[TREND][table[TREND] < 0].median(), '.2g')} a year"
+    elif judged == 1 and ahead:
+        own = table[table[colouring].notna()]
+        said = f"the chance that {own.index[0]} is {LOW[colouring]} is {chance(chance_of_low(own, colouring).item())}"
     else:
         low, high = int(low_wells(counts)), int(counts.filter(LABELS[STATUS][-2:]).sum())
         span = f" ({likely[0]:,} to {likely[1]:,})" if likely and likely[0] < likely[1] else ""
@@ -114,13 +121,20 @@ def status_finding(
     return f"In {ahead}, {said}" if ahead else capitalised(said)
 
 
-def status_caveats(table: pd.DataFrame, colouring: str, step: str) -> str:
-    """Who is left out of the counts and why, and which classes to take with care."""
+def status_caveats(table: pd.DataFrame, colouring: str, step: str, excluded: pd.Series | None = None) -> str:
+    """Who is left out of the counts and why, and which classes to take with care.
+
+    `excluded` is the study's reason for giving a well no forecast.
+    """
     classed = table[colouring].notna()
     dates = table["date"][classed]
     earlier = dates[(dates < dates.max()) & (colouring != TREND)]
     typical = date_label(earlier.quantile(0.5, "lower"), step) if len(earlier) else ""
-    left_out = _reasons(table, colouring).value_counts()
+    reasons = _reasons(table, colouring)
+    if excluded is not None:
+        own = excluded.reindex(reasons.index)
+        reasons = reasons.mask((reasons == NO_FORECAST.lower()) & (own != ""), "no forecast, for " + own)
+    left_out = reasons.value_counts()
     remarks = {
         **{f"not counted: {reason}": count for reason, count in left_out.items()},
         "provisional, on under ten years": table["provisional"].sum() if colouring == STATUS else 0,

@@ -69,7 +69,7 @@ def scores(nse, n=(10, 30, 10)):
 def test_models_are_compared_on_the_same_wells_and_coverage_counts_readings():
     both = {"response": scores([0.9, 0.7, -5]), "seasonal": scores([0.2, 0.4, np.nan])}
     assert skill.trust_sentence(both, "1 week") == (
-        "Backtest 1 week ahead, weather unknown: median NSE 0.80 (seasonal baseline 0.30). "
+        "Backtest 1 week ahead, weather unknown: median NSE 0.80 at 2 wells (seasonal baseline 0.30). "
         "The 80% and 95% bands held 70% and 100% of readings."
     )
 
