@@ -12,6 +12,7 @@ from gwlcore.paths import APP
 from gwlcore.run.jobs import background
 from gwlcore.run.training import train
 from gwlcore.run.updating import update
+from gwlcore.views.explanation import Explanation
 from tests.simulated import simulated_tables, write_study
 
 
@@ -61,6 +62,30 @@ def test_an_odd_well_says_what_is_odd(read, well, said):
     assert said in read("well", well=well)
     assert "as of December 2013" in read("network", well=well, lead="2")
     assert "Tested from" in read("skill", well=well)
+
+
+def test_wells_that_are_left_out_get_their_own_reasons(read):
+    said = read("skill")
+    assert "No score at 5 wells." in said and "No reading in the test period: 1 well." in said
+    assert "A level that never changes: 1 well." in said
+    assert "1 well not counted: no forecast, for a level that never changes" in read("network", lead="2")
+
+
+def test_explain_shows_the_outlook_of_the_other_pages_or_says_that_it_is_an_earlier_one(small_run, odd_run):
+    for run, well in ((small_run, "W03"), (odd_run, "plain")):
+        why, outlook = Explanation.of(run, "response", 3), run.outlook(lead=3, well=well).iloc[0]
+        rows = why.forecasts(well)["outlook"]
+        assert why.outdated == (rows["origin"].iloc[0] < outlook["origin"])
+        assert why.outdated or rows["base_m"].iloc[0] + rows["value_m"].sum() == pytest.approx(
+            outlook["level_m"], abs=1e-3
+        )
+    assert "abandoned" not in why.parts.index and why.typical_well != "abandoned"
+
+
+@pytest.mark.parametrize("page", ["network", "skill", "drivers", "models", "explain", "present"])
+def test_a_page_in_feet_says_nothing_in_metres(read, page):
+    said = read(page, unit="ft", levels="depth", well="plain", lead="2", metric="rmse_m", step="3")
+    assert not re.search(r"\d m\b|\(m\b", said) and (page in ("drivers", "network") or " ft" in said)
 
 
 def test_a_view_that_makes_no_sense_falls_back_to_the_first(read):

@@ -44,7 +44,11 @@ def test_a_few_wells_that_fail_for_their_own_reason_are_told_apart():
     assert apart(features, failed) == "record_years"
     claim, evidence = failure_finding(features["record_years"], failed)
     assert claim == "Forecasts fail at 6 wells, which stand out by “Record length (years)”"
-    assert evidence.startswith("Its median is 2.5 at")
+    assert evidence.startswith("Its median is 2.5 at") and evidence.endswith("as their records grow.")
+
+    found = Drivers.of(features, pd.Series(np.where(failed, -1, random.uniform(0.3, 0.9, 60))), "nse")
+    assert found.findings[-1][0] == claim and "chance" not in found.evidence("record_years")
+    assert found.shown_table().set_index("Property")["Verdict"]["Record length (years)"].startswith("clear")
 
 
 def test_resampling_groups_of_wells_gives_the_interval_of_fisher():

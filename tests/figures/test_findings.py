@@ -9,11 +9,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gwlcore.evaluation.status import well_status
+from gwlcore.figures.status import class_numbers
 from gwlcore.figures.text import plotly_text
+from gwlcore.report.tables import as_text
 from gwlcore.study.load import load_study
 from gwlcore.views import skill, status
+from gwlcore.views.comparison import drought_bias_finding
+from gwlcore.views.density import area_medians, areas_finding
+from gwlcore.views.network import Network
 from gwlcore.views.skill import simulation_sentence
-from gwlcore.views.text import number
+from gwlcore.views.text import number, share_of_wells
 from tests.simulated import write_study
 
 
@@ -53,6 +58,43 @@ def test_counts_ahead_add_up_chances_where_every_central_forecast_is_normal(smal
     for colouring, counts in {"status": [1, 3, 4, 1, 1], "threshold": [1, 4, 5]}.items():
         assert status.expected_counts(table, colouring).tolist() == counts
         assert status.counts_by_lead(now, outlook, colouring).loc[2].tolist() == counts
+
+
+def test_tiles_count_the_map_while_the_headline_gives_the_expected_count_with_its_range(small_run):
+    chances = dict(zip(status.CHANCE_COLUMNS, (0.1, 0.3, 0.4, 0.1, 0.1, 0.1, 0.5), strict=True))
+    outlook, now = small_run.outlook(lead=2).assign(status="normal", **chances), small_run.status()
+    table = status.standing(now, outlook.set_index("well_id"))
+    shown = Network(small_run.study, table, now["as_of"].iloc[0], lead=2, likely=(2, 9))
+    assert shown.finding().startswith("In 2 months, about 5 of 12 wells (2 to 9) are expected to be low")
+    assert shown.map_title() == "Central forecast for February 2014: none of 12 wells low"
+    assert [tile[0] for tile in class_numbers(table)] == ["0", "0", "12", "0", "0"]
+
+
+def test_many_high_wells_are_the_main_finding_with_the_shortness_of_their_records(small_run):
+    now = small_run.status().assign(status=["low"] + ["normal"] * 4 + ["very high"] * 7, provisional=True)
+    assert status.status_finding(status.standing(now)) == (
+        "7 of 12 wells are high for the time of year, and 1 low, on under ten years of record"
+    )
+    assert status.status_finding(status.standing(now.assign(stale=now["status"] != "low"))) == (
+        "The one well is low for the time of year; 11 others cannot be judged"
+    )
+
+
+def test_an_areas_count_and_median_are_of_the_same_wells():
+    members, nse = pd.Series([1, 1, 1, 2], list("abcd")), pd.DataFrame({"own": [0.2, 0.4, 0.9]}, list("abz"))
+    assert area_medians(members, nse).reset_index().to_numpy().tolist() == [[1, 2, pytest.approx(0.3)]]
+    assert areas_finding(members, nse["own"]).endswith("at 2 wells in 1 dense area, and 0.90 at 1 elsewhere")
+
+
+def test_the_drought_title_gives_the_ends_of_its_bars():
+    table = pd.DataFrame({"drought_bias_m": [0.43, 0.36, 0.8]})
+    assert drought_bias_finding(table).endswith("every model runs too high, by 0.36 to 0.80 m")
+    assert drought_bias_finding(table - 0.4).endswith("from −0.04 m to +0.40 m")
+
+
+def test_counts_and_years_are_written_as_such():
+    assert as_text(pd.Series([224, 1980, np.nan], name="Readings")) == ["224", "1980", ""]
+    assert as_text(pd.Series([3.0], name="Level (m)")) == ["3.00"] and share_of_wells(0, 1) == "no well"
 
 
 def test_groups_are_ranked_by_their_share_of_low_wells(study):

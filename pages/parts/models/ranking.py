@@ -104,7 +104,8 @@ def droughts(run: Run, weather: Weather, lead: int, top: DeltaGenerator, control
             "The typical miss",
             "drought-rmse",
             table,
-            f"{'Medians over' if wells > 1 else 'At'} {counted(wells, 'well')}, with {counted(readings, 'reading')} in drought.",
+            f"{'Medians over' if wells > 1 else 'At'} {counted(wells, 'well')}, "
+            f"with {counted(readings, 'reading')} in drought.",
             about,
         )
     with right:
