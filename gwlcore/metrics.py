@@ -26,6 +26,12 @@ METRICS = {
     "mae_m": Metric("Mean absolute error", "Mean size of the error.", "low", "m"),
     "coverage80": Metric("80% band coverage", "Share of readings inside the 80% band.", 0.8),
     "coverage95": Metric("95% band coverage", "Share of readings inside the 95% band.", 0.95),
+    "quantile_loss_m": Metric(
+        "Quantile loss",
+        "How far readings fall on the wrong side of the forecast and its bands' edges.",
+        "low",
+        "m",
+    ),
     "r": Metric("Correlation", "Pearson's r of forecasts and readings.", "high"),
     "r2": Metric("R²", "Squared correlation; blind to bias.", "high"),
     "bias_m": Metric("Bias", "Mean of forecast minus reading.", 0.0, "m"),
@@ -90,10 +96,14 @@ def score(
         }
         if bands is not None:
             low, high, low95, high95 = (bands[f"{side}_m"] for side in ("low80", "high80", "low95", "high95"))
+            edges = {0.025: low95, 0.1: low, 0.5: level, 0.9: high, 0.975: high95}
             outside = np.maximum(np.maximum(low - observed, observed - high), 0)
             scores |= {
                 "coverage80": mean(outside == 0),
                 "coverage95": mean((observed >= low95) & (observed <= high95)),
+                "quantile_loss_m": mean(
+                    sum(_pinball(observed - edge, share) for share, edge in edges.items())
+                ),
                 "interval_score": mean(high - low + 2 / 0.2 * outside) / np.sqrt(variance),
                 "width95_m": mean(high95 - low95),
                 "deviation95_m": mean(np.abs((low95 + high95) / 2 - observed)),
@@ -107,3 +117,8 @@ def score(
                 "drought_n": dry,
             }
     return {name: scores[name] for name in ("n", *METRICS, "drought_n") if name in scores}
+
+
+def _pinball(above: np.ndarray, share: float) -> np.ndarray:
+    """The loss of a forecast quantile that a reading lies so far above (Koenker and Bassett 1978)."""
+    return np.maximum(share * above, (share - 1) * above)

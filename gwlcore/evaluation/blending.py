@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.optimize import nnls
+
+from gwlcore.models.convex import convex_weights
 
 FEWEST_PAIRS = 3
 # A well's own errors count as much as the network's once it has this many years of them.
@@ -95,11 +96,6 @@ def _untried(present: np.ndarray) -> np.ndarray:
 
 def _least_error(products: np.ndarray) -> np.ndarray:
     """The convex weights with the least mean squared error, for each of (cases, models, models) products."""
-    size = np.sqrt(np.maximum(np.diagonal(products, axis1=1, axis2=2), 1e-12))[:, None]
-    values, vectors = np.linalg.eigh(products / size / size.mT)
     # A little ridge keeps near-identical models from trading weight on noise.
-    roots = np.sqrt(np.maximum(values, 0) + 1e-3)[..., None] * vectors.mT * size
-    # Minimising |root w|² + (sum(w) - 1)² over w >= 0 gives the constrained minimum, up to scale.
-    systems, target = np.hstack([roots, np.ones(size.shape)]), np.r_[np.zeros(size.shape[-1]), 1]
-    weights = np.reshape([nnls(system, target)[0] for system in systems], values.shape)
-    return weights / weights.sum(axis=1, keepdims=True)
+    ridge = 1e-3 * np.diagonal(products, axis1=1, axis2=2) + 1e-12
+    return convex_weights(products + ridge[..., None] * np.eye(products.shape[-1]))

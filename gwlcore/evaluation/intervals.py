@@ -1,8 +1,8 @@
 """Bands around forecasts, calibrated on the validation period.
 
-A forecast's error is taken to be its `scale` times a draw from one symmetric distribution per lead,
-that of all wells' scaled validation errors. The scale is a product of three things known at the origin:
-the forecast's spread, the well's errors over the last years, and the network's over the last months.
+The size of a forecast's error is taken to be its `scale` times a draw from one distribution per lead, that of all
+wells' scaled validation errors. The scale is a product of three things known at the origin: the forecast's spread
+on that side, the well's errors over the last years, and the network's over the last months.
 """
 
 from __future__ import annotations
@@ -41,25 +41,27 @@ class Calibration:
     """(leads, `COVERAGES`) half-widths in units of the scale."""
 
     def scale(self, study: Study, wells: np.ndarray, forecast: Forecast) -> tuple[np.ndarray, np.ndarray]:
-        """The scale of each of the backtest's forecasts, and the (wells, leads) factor for later ones."""
+        """The (2, wells, origins, leads) scale below and above each of the backtest's forecasts, and the (wells,
+        leads) factor for later ones."""
         errors, spread = _errors(study, wells, forecast)
         own = _recent_errors(errors, self.ratio, WELL_MEMORY, study.timeline.per_year)
         # An outlook may be made long after the test period, whose last months then say little.
         lately = self.network[-study.timeline.per_year :].mean(axis=0)
-        return spread * own * self.network, own[:, -1] * lately
+        return spread * (own * self.network), own[:, -1] * lately
 
     def bands(self, level: np.ndarray, scale: np.ndarray) -> dict[str, np.ndarray]:
         """The `BAND_COLUMNS` for arrays whose last axis is the lead."""
-        half80, half95 = (scale * self.widths[:, percent] for percent in (80, 95))
-        limits = (level - half80, level + half80, level - half95, level + half95)
+        half80, half95 = (scale * self.widths[:, percent].astype(scale.dtype) for percent in (80, 95))
+        limits = (level - half80[0], level + half80[1], level - half95[0], level + half95[1])
         return dict(zip(BAND_COLUMNS, limits, strict=True))
 
-    def chance_below(self, threshold: np.ndarray, level: np.ndarray, scale: np.ndarray) -> np.ndarray:
-        """Probability that the level turns out below the threshold, for (wells, leads) arrays."""
-        distance = (threshold - level) / scale
-        by_lead = zip(np.abs(distance).T, self.widths, strict=True)
-        inside = np.column_stack([np.interp(sizes, widths, COVERAGES) for sizes, widths in by_lead])
-        return 0.5 + 0.5 * np.sign(distance) * inside
+
+def chance_below(distance: np.ndarray, scale: np.ndarray, widths: np.ndarray) -> np.ndarray:
+    """That the level turns out less than `distance` above the forecast. It is (..., leads), the `scale` has both
+    sides before those, and `widths` has a row for each of the leads."""
+    by_lead = zip(np.abs(distance / np.where(distance < 0, *scale)).T, widths, strict=True)
+    inside = np.array([np.interp(sizes, own, COVERAGES) for sizes, own in by_lead]).T
+    return 0.5 + 0.5 * np.sign(distance) * inside
 
 
 def calibrate(study: Study, forecast_for: Callable[[np.ndarray], Forecast], horizon: int) -> Calibration:
@@ -93,10 +95,13 @@ def calibrate(study: Study, forecast_for: Callable[[np.ndarray], Forecast], hori
 
 
 def spread_of(study: Study, wells: np.ndarray, origins: np.ndarray, forecast: Forecast) -> np.ndarray:
-    """The model's own spread or, without one, the well's typical change."""
-    if forecast.spread is not None:
-        return np.maximum(forecast.spread, SMALLEST_SCALE_M)
-    return _typical_change(study, wells, origins, forecast.level.shape[-1])
+    """(2, wells, origins, leads) the model's own spread below and above or, without one, the well's typical change."""
+    if forecast.spread is None:
+        typical = _typical_change(study, wells, origins, forecast.level.shape[-1])
+        return np.broadcast_to(typical, (2, *typical.shape))
+    spread = np.maximum(forecast.spread, SMALLEST_SCALE_M)
+    skewed = 0 if forecast.skew is None else spread * forecast.skew
+    return np.array([spread - skewed, spread + skewed])
 
 
 def _typical_change(study: Study, wells: np.ndarray, origins: np.ndarray, horizon: int) -> np.ndarray:
@@ -122,7 +127,8 @@ def _errors(study: Study, wells: np.ndarray, forecast: Forecast) -> tuple[np.nda
     """The sizes of the backtest's errors in units of the spread, and that spread."""
     origins, horizon = study.split.origins, forecast.level.shape[-1]
     spread = spread_of(study, wells, origins[None], forecast)
-    errors = np.abs(readings_at(study, wells, origins, horizon) - forecast.level).astype(np.float32) / spread
+    errors = (readings_at(study, wells, origins, horizon) - forecast.level).astype(np.float32)
+    errors = np.abs(errors) / np.where(errors < 0, *spread)
     # A doubted reading is scored once later ones confirm it, but was not known to be real on the day.
     targets = np.minimum(origins[:, None] + np.arange(1, horizon + 1), len(study.timeline) - 1)
     errors[(study.observed[wells] != study.levels[wells])[:, targets]] = np.nan

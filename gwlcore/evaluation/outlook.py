@@ -1,55 +1,60 @@
-"""Forecasts past each well's latest reading, with their status class and chance of crossing a threshold."""
+"""Forecasts past the map's date, with their status class and chance of crossing a threshold."""
 
 from __future__ import annotations
 
 import numpy as np
 import pandas as pd
 
-from gwlcore.evaluation.intervals import Calibration, spread_of
+from gwlcore.evaluation.intervals import Calibration, chance_below
+from gwlcore.evaluation.prospect import Prospect
 from gwlcore.evaluation.status import CLASSES, THRESHOLD_PERCENTILES, Reference
-from gwlcore.models.base import Forecast, Request
+from gwlcore.forcing.basis import WeatherBasis
+from gwlcore.forcing.forcing import Forcing, map_step
+from gwlcore.models.base import Request
 from gwlcore.study.study import Study
 
 CHANCES = [f"p_{name.replace(' ', '_')}" for name in CLASSES]
 """The columns with the chance of each status class."""
+EDGES = {"low80_m": 0.1, "high80_m": 0.9, "low95_m": 0.025, "high95_m": 0.975}
+CASES = {"dry_m": 0.1, "wet_m": 0.9}
+"""The level under weather that one year in ten is drier or wetter than."""
 
 
-def assumptions(study: Study) -> str:
-    """What an outlook of this study takes for granted, in a sentence."""
+def assumptions(study: Study, basis: WeatherBasis | None = None) -> str:
+    """What an outlook of this study takes for granted, in a sentence or two."""
+    basis = basis or Forcing.outlook(study, study.timeline.per_year).basis
+    if study.pumping is None:
+        return basis.sentence() if study.drivers else "The outlook rests on past levels alone."
     pumping = "pumping" if study.supply is None else "pumping and supply"
-    assumed = {"normal weather": study.drivers, f"the last full year's {pumping}": study.pumping}
-    if parts := [text for text, there in assumed.items() if there]:
-        return f"The outlook assumes {', and '.join(parts)}."
-    return "The outlook rests on past levels alone."
+    last_year = f"the last full year's {pumping}"
+    if study.pumping.later.size:
+        last_year = f"the pumping that is recorded, and then {last_year}"
+    return (
+        f"{basis.sentence()} It assumes {last_year}."
+        if study.drivers
+        else f"The outlook assumes {last_year}."
+    )
 
 
 def outlook_request(study: Study, wells: np.ndarray) -> Request:
+    """From each well's latest reading."""
     return Request(wells, study.latest[wells, None], "unknown")
 
 
-def outlook_table(
-    study: Study,
-    status: pd.DataFrame,
-    request: Request,
-    forecast: Forecast,
-    calibration: Calibration,
-    factor: np.ndarray,
-) -> pd.DataFrame:
-    """A row per well and lead. `factor` is the wells' error at the end of the backtest."""
-    wells, level = request.wells, forecast.level[:, 0]
-    horizon = level.shape[1]
-    scale = factor * spread_of(study, wells, request.origins, forecast)[:, 0]
-    targets = request.targets(horizon)[:, 0]
-    dates = study.timeline.resized(int(targets.max()) + 1).dates
-    reference, months = Reference.of(study, wells), dates.month.to_numpy()[targets]
+def outlook_table(study: Study, status: pd.DataFrame, prospect: Prospect) -> pd.DataFrame:
+    """A row per well and lead. `status` has a row for each of the study's wells, in their order."""
+    wells, level, origin = prospect.wells, prospect.level, map_step(study)
+    dates = study.timeline.resized(origin + int(prospect.leads.max()) + 1).dates
+    months = np.broadcast_to(dates.month.to_numpy()[origin + prospect.leads], level.shape)
+    reference = Reference.of(study, wells)
     classes, provisional = reference.classify(level, months)
     columns = {
         "well_id": study.wells.index.to_numpy()[wells, None],
-        "origin": dates.to_numpy()[request.origins],
-        "lead": np.arange(1, horizon + 1),
-        "date": dates.to_numpy()[targets],
+        "origin": dates.to_numpy()[origin],
+        "lead": prospect.leads,
+        "date": dates.to_numpy()[origin + prospect.leads],
         "level_m": level,
-        **calibration.bands(level, scale),
+        **{name: prospect.quantile(share) for name, share in EDGES.items()},
         "status": classes,
         "provisional": provisional,
     }
@@ -57,27 +62,37 @@ def outlook_table(
         threshold = status[f"{name}_level_m"].to_numpy()[wells, None]
         columns[f"{name}_level_m"] = threshold
         columns[f"{name}_statistical"] = status[f"{name}_statistical"].to_numpy()[wells, None]
-        columns[f"p_below_{name}"] = calibration.chance_below(threshold, level, scale)
-    return long_table(columns | _chances(reference, months, level, scale, calibration), np.isfinite(level))
+        columns[f"p_below_{name}"] = prospect.chance_below(threshold)
+    columns |= _by_class([prospect.chance_below(limit) for limit in _limits(reference, months)])
+    columns |= dict(
+        zip(CASES, level + np.quantile(prospect.departures, list(CASES.values()), axis=1), strict=True)
+    )
+    columns["last_reading"] = dates.to_numpy()[study.latest[wells, None]]
+    return long_table(columns, np.isfinite(level))
 
 
 def with_chances(study: Study, outlook: pd.DataFrame, calibration: Calibration) -> pd.DataFrame:
     """Rows of an outlook that was stored without its `CHANCES`, with them."""
     wells, rows = np.unique(study.wells.index.get_indexer(outlook["well_id"]), return_inverse=True)
     cells = (rows, outlook["lead"].to_numpy() - 1)
-    months, level, half80 = np.ones((3, len(wells), len(calibration.widths)))
+    months, level, low, high = np.ones((4, len(wells), len(calibration.widths)))
     months[cells], level[cells] = outlook["date"].dt.month, outlook["level_m"]
-    half80[cells] = outlook["high80_m"] - outlook["level_m"]
-    scale = half80 / calibration.widths[:, 80]
-    chances = _chances(Reference.of(study, wells), months.astype(int), level, scale, calibration)
+    low[cells], high[cells] = (
+        outlook["level_m"] - outlook["low80_m"],
+        outlook["high80_m"] - outlook["level_m"],
+    )
+    scale = np.array([low, high]) / calibration.widths[:, 80]
+    limits = _limits(Reference.of(study, wells), months.astype(int))
+    chances = _by_class([chance_below(limit - level, scale, calibration.widths) for limit in limits])
     return outlook.assign(**{name: values[cells] for name, values in chances.items()})
 
 
-def _chances(
-    reference: Reference, months: np.ndarray, level: np.ndarray, scale: np.ndarray, calibration: Calibration
-) -> dict[str, np.ndarray]:
-    limits = np.moveaxis(reference.limits[np.arange(len(level))[:, None], months - 1], -1, 0)
-    below = [calibration.chance_below(limit, level, scale) for limit in limits]
+def _limits(reference: Reference, months: np.ndarray) -> np.ndarray:
+    """(limits, wells, leads) between the status classes."""
+    return np.moveaxis(reference.limits[np.arange(len(months))[:, None], months - 1], -1, 0)
+
+
+def _by_class(below: list[np.ndarray]) -> dict[str, np.ndarray]:
     return dict(zip(CHANCES, np.diff(below, axis=0, prepend=0, append=1), strict=True))
 
 

@@ -226,6 +226,11 @@ class Forcing:
         steps = np.flatnonzero((leads >= 0) & (leads < self.steps) & (trusted > 0.5 / self.members))
         return leads[steps], steps, trusted[steps]
 
+    @cached_property
+    def _all_sources(self) -> np.ndarray:
+        """Kept, since a backtest asks for them again with every few wells."""
+        return self._sources(np.arange(self.steps), slow=False)
+
     def _sources(self, leads: np.ndarray, slow: bool) -> np.ndarray:
         """(leads, origins, members) positions of the past years' steps. After the latest year comes the first."""
         record, (back, counts) = self.record, self.past
@@ -243,7 +248,8 @@ class Forcing:
         values, recorded = record.series(name, wells)
         lasting, slow = record.habits.get(name, (0.0, False))
         ahead = record.before + self.origins + 1 + leads[:, None]
-        trace = values.take(self._sources(leads, slow), axis=1).swapaxes(0, 1)
+        sources = self._all_sources if len(leads) == self.steps and not slow else self._sources(leads, slow)
+        trace = values.take(sources, axis=1).swapaxes(0, 1)
         if not self.past[1].all():
             normals = self.study.drivers[name].normal_at(wells[: len(values)], record.timeline)
             usual = normals[:, ahead, None].swapaxes(0, 1) if self.fewest_members else _at(values, ahead)

@@ -1,25 +1,32 @@
-"""Snow, by degree days."""
+"""Snow, by degree days (Hock 2003, J. Hydrol. 282).
+
+    snowfall = P · the share of the step that is below 0 °C
+    melt     = min(pack + snowfall, k · days · the mean of max(T, 0))
+
+P, melt and the pack are in mm of water, T in °C, and k in mm per °C and day. Within a step, T is taken to be
+spread evenly about its mean, since a long step's mean hides warm and cold days.
+"""
 
 from __future__ import annotations
 
 import numpy as np
 
-from gwlcore.study.timeline import Timeline
-
 MELT_MM_PER_DEGREE_DAY = 2.5
+"""At the low end of measured factors for snow, as suits wooded and lowland ground."""
 
 
-def rain_and_melt(precipitation: np.ndarray, temperature: np.ndarray, timeline: Timeline) -> np.ndarray:
-    """The water that reaches the soil in each step, with snow held back until it melts."""
-    # A long step's mean hides warm and cold days, so the change from snow to rain is more gradual.
-    width = 1 + timeline.step_days**0.5 / 2
-    warmth = np.nan_to_num(temperature, nan=20.0)
-    snow = precipitation * np.clip(0.5 - warmth / (2 * width), 0, 1)
-    can_melt = (
-        MELT_MM_PER_DEGREE_DAY * timeline.days * np.clip(warmth + width, 0, 2 * width) ** 2 / (4 * width)
-    )
-    can_melt += MELT_MM_PER_DEGREE_DAY * timeline.days * np.maximum(warmth - width, 0)
-    # The pack follows max(0, pack + snow - melt): a running sum less its lowest point so far.
-    balance = np.cumsum(snow - can_melt, axis=1)
-    pack = balance - np.minimum(np.minimum.accumulate(balance, axis=1), 0)
-    return (precipitation - np.diff(pack, prepend=0, axis=1)).astype(np.float32)
+def rain_and_melt(
+    precipitation: np.ndarray, temperature: np.ndarray, days: float | np.ndarray, pack: np.ndarray | float = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """The water that reaches the soil in each step, and the pack at its end. Steps are the first axis, each
+    is `days` long, and `pack` lies before the first."""
+    spread = np.float32(1 + np.mean(days) ** 0.5 / 2)
+    warm = np.clip((temperature + spread) / (2 * spread), 0, 1)
+    degrees = spread * warm * warm + np.maximum(temperature - spread, 0)
+    growth = precipitation * (1 - warm) - np.float32(MELT_MM_PER_DEGREE_DAY * days) * degrees
+    shape = np.broadcast_shapes(growth.shape, np.shape(pack))
+    water, packs = np.empty((2, *shape), np.float32)
+    for step, gained in enumerate(growth):
+        np.subtract(precipitation[step], np.maximum(gained, -pack), out=water[step])
+        pack = np.maximum(pack + gained, 0, out=packs[step])
+    return water, packs

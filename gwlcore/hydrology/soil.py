@@ -1,23 +1,30 @@
-"""The soil between the weather and the aquifer."""
+"""The soil between the weather and the aquifer: a store S of capacity C, all in mm.
+
+    a surplus W - E > 0 drains   R = max((W - E) · (S / C)⁴, S + W - E - C)
+    a deficit W - E < 0 leaves   S · exp((W - E) / C)
+
+W is rain and melt, and E potential evaporation. The first is the recharge of the HBV model (Bergström 1976),
+and the second the drying of Thornthwaite and Mather (1955). More water never lessens R or S, then or later.
+"""
 
 from __future__ import annotations
 
 import numpy as np
 
-SOIL_CAPACITIES_MM = (25.0, 90.0, 250.0)
 
-
-def soil_water(water: np.ndarray, evaporation: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(capacities, wells, steps) water that drains from soils of each capacity, and water that they hold."""
-    capacity = np.array(SOIL_CAPACITIES_MM, np.float32)[:, None]
-    surplus = np.ascontiguousarray((water - evaporation).T)
-    gain, kept = np.maximum(surplus, 0), np.exp(np.minimum(surplus, 0)[:, None] / capacity)
-    store = np.tile(capacity / 2, (1, len(water)))
-    drained, held = np.empty((2, *kept.shape), np.float32)
-    for step in range(len(surplus)):
-        # A drying soil gives up less and less; a wet one passes on more and more, and all once it is full.
-        wetness = store / capacity
-        wetness *= wetness
-        passed = np.maximum(gain[step] * wetness * wetness, store + gain[step] - capacity, out=drained[step])
-        store = np.multiply(store + gain[step] - passed, kept[step], out=held[step])
-    return np.moveaxis(drained, 0, -1), np.moveaxis(held, 0, -1)
+def soil_water(
+    surplus: np.ndarray, capacity: np.ndarray | float, store: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """What drains in each step, and what the soil holds at its end, from W - E. Steps are the first axis.
+    Without a `store` before the first, the soil is half full."""
+    capacity = np.asarray(capacity, np.float32)
+    store = capacity / 2 if store is None else store
+    drained, held = np.empty((2, *np.broadcast_shapes(surplus.shape, store.shape)), np.float32)
+    gains, kept = np.maximum(surplus, 0), np.exp(np.minimum(surplus, 0) / capacity)
+    for step, gain in enumerate(gains):
+        filled = store + gain
+        passed = np.maximum(
+            gain * np.square(np.square(store / capacity)), filled - capacity, out=drained[step]
+        )
+        store = np.multiply(filled - passed, kept[step], out=held[step])
+    return drained, held

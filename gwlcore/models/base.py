@@ -68,6 +68,8 @@ class Forecast:
     """The model's own positive measure of uncertainty, if it has one. It shapes the calibrated bands."""
     members: dict[str, np.ndarray] = field(default_factory=dict)
     """Levels from members or policies, by the names in the model's facts."""
+    skew: np.ndarray | None = None
+    """From -1 to 1: the spread is 1 + skew times as large above the level, and 1 - skew times below it."""
 
 
 class Model(ABC):

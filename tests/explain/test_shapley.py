@@ -1,4 +1,4 @@
-import copy
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 
 from gwlcore.explain.shapley import shap_table, shapley_values
 from gwlcore.models.base import Request
-from gwlcore.models.response.inputs import Layout
-from gwlcore.models.signals import LEVELS, signals
+from gwlcore.models.signals import LEVELS
 
 
 @given(st.integers(0, 10_000), st.integers(2, 6))
@@ -56,31 +55,27 @@ def test_the_table_labels_each_part_and_leaves_out_missing_forecasts(small_run):
     ]
 
 
-def test_the_shap_library_agrees_with_the_parts_that_response_reports(small_run):
-    model, horizon = small_run.load_model("response"), small_run.settings.horizon
-    study = small_run.study
+def test_the_parts_that_response_reports_add_up_and_follow_their_inputs(small_run):
+    model, study = small_run.load_model("response"), small_run.study
     request = Request(np.arange(3), np.tile([100, 130], (3, 1)), "unknown")
-    table = model.explain(study, request)["shap"]
-    groups = table["feature"].unique().tolist()
-    layout = Layout.of(study.timeline, signals(study, request.wells)[0])
-    pumping = (
-        model.drawdown_.forecast(study, request.wells, request.origins, horizon)
-        - model.drawdown_.usual[:3, None, None]
-    )
-    departure = (
-        request.at_origin(study.levels[:3] - model.drawdown_.effect(study, request.wells))
-        - model.weather_.state_["mean"][:3]
-    )
 
-    def forecast(present):
-        """The model's own forecast, with the absent inputs at their means, which are zero once standardised."""
-        absent, masked = np.array(groups)[~present], copy.deepcopy(model)
-        masked.weather_.state_["unknown"] *= ~np.isin(layout.groups[: layout.past], absent)
-        level = masked.predict(study, request).level
-        return level - pumping * ("Pumping" in absent) - departure[..., None] * (LEVELS in absent)
+    def parts(study):
+        table = model.explain(study, request)["shap"]
+        level = (
+            table.groupby(["well_id", "origin", "lead"])
+            .agg({"value_m": "sum", "base_m": "first"})
+            .sum(axis=1)
+        )
+        np.testing.assert_allclose(level, model.predict(study, request).level.ravel(), atol=1e-6)
+        return table.set_index("feature")["value_m"]
 
-    base, parts = shapley_values(forecast, groups, seed=0)
-    assert {"Precipitation", LEVELS} <= set(groups)
-    for feature, rows in table.groupby("feature"):
-        np.testing.assert_allclose(rows["value_m"], parts[feature].ravel(), atol=1e-6)
-        np.testing.assert_allclose(rows["base_m"], base.ravel(), atol=1e-6)
+    usual = parts(study)
+    higher = parts(replace(study, levels=study.levels + 0.5)) - usual
+    assert higher[LEVELS].min() > 0
+    assert higher["Pumping"].abs().max() == 0
+    assert higher["Precipitation"].abs().mean() < 0.1 * higher[LEVELS].mean()
+    rain = study.drivers["precipitation_mm"]
+    downpour = replace(rain, values=rain.values + 150 * np.isin(np.arange(len(study.dates)), [100, 130]))
+    wetter = parts(replace(study, drivers=study.drivers | {"precipitation_mm": downpour})) - usual
+    assert wetter["Precipitation"].abs().mean() > 0.05
+    assert wetter["Temperature"].abs().mean() < 0.1 * wetter["Precipitation"].abs().mean()

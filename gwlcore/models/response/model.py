@@ -12,7 +12,9 @@ import pandas as pd
 from gwlcore.explain.shapley import shap_table
 from gwlcore.hydrology.drawdown.model import Drawdown, fit_drawdown
 from gwlcore.models.base import Forecast, Model, Request
-from gwlcore.models.response import FACTS
+from gwlcore.models.response import FACTS, parts
+from gwlcore.models.response.fitting import fit_wells
+from gwlcore.models.response.projection import Projection
 from gwlcore.models.response.weather import WeatherResponse
 from gwlcore.models.signals import LEVELS, SEASON
 from gwlcore.study.study import Study
@@ -31,27 +33,48 @@ class Response(Model):
     def fit(self, study: Study, validation_from: int) -> Self:
         study = study.resized(validation_from)
         report, first = self.options.report, PUMPING_SHARE if study.pumping else 0
-        self.drawdown_ = fit_drawdown(study, self.options.seed, lambda done: report(first * done))
-        rest = replace(self.options, report=lambda done: report(first + (1 - first) * done))
-        self.weather_ = WeatherResponse(rest, self.drawdown_.effect).fit(study)
+        drawdown = fit_drawdown(study, self.options.seed, lambda done: report(first * done))
+        return self.fit_weather(study, drawdown, first)
+
+    def fit_weather(self, study: Study, drawdown: Drawdown, done: float = 0) -> Self:
+        """The rest of the fit, given the pumping half and the share of the work that is `done`."""
+        self.drawdown_, report = drawdown, self.options.report
+        fitted = fit_wells(
+            study, self.options.horizon, drawdown.effect, lambda share: report(done + (1 - done) * share)
+        )
+        self.weather_ = WeatherResponse(*fitted, drawdown.effect)
         return self
 
     def predict(self, study: Study, request: Request) -> Forecast:
-        level = self.weather_.predict(study, request)
-        return Forecast(level + self._pumped(study, request))
+        forecast = self.weather_.predict(study, request)
+        return replace(forecast, level=forecast.level + self._pumped(study, request))
+
+    def projection(self, study: Study, wells: np.ndarray) -> Projection:
+        return Projection(self.weather_, study, wells)
 
     def simulate(self, study: Study, wells: np.ndarray) -> np.ndarray:
         return self.weather_.simulate(study, wells) + self.drawdown_.effect(study, wells)
 
+    def components(self, study: Study, wells: np.ndarray) -> dict[str, np.ndarray]:
+        """(wells, steps) metres of `base`, `weather`, `other`, `trend` and `pumping`: the simulation's parts."""
+        return parts.components(self.weather_, study, wells) | {
+            "pumping": self.drawdown_.effect(study, wells)
+        }
+
+    def rain_response(self, study: Study, wells: np.ndarray, days: np.ndarray) -> np.ndarray:
+        """As `parts.rain_response`."""
+        return parts.rain_response(self.weather_, study, wells, days)
+
     def explain(self, study: Study, request: Request) -> dict[str, pd.DataFrame]:
-        base, parts, inputs = self.weather_.parts(study, request)
+        level = self.weather_.predict(study, request).level
+        base, causes, inputs = parts.forecast_parts(self.weather_, study, request, level)
         if self.drawdown_.used.any():
             usual = self.drawdown_.usual[request.wells, None, None]
-            parts[PUMPING] = self._pumped(study, request) - usual
-            inputs[PUMPING] = 1 + parts[PUMPING] / np.where(usual < 0, usual, np.nan)
+            causes[PUMPING] = self._pumped(study, request) - usual
+            inputs[PUMPING] = 1 + causes[PUMPING] / np.where(usual < 0, usual, np.nan)
             base = base + usual
         units = dict.fromkeys(inputs, "standard deviations from normal") | UNITS
-        return {"shap": shap_table(study, request.wells, request.origins, base, parts, inputs, units=units)}
+        return {"shap": shap_table(study, request.wells, request.origins, base, causes, inputs, units=units)}
 
     def save(self, folder: Path) -> None:
         self.weather_.save(folder)
@@ -59,7 +82,7 @@ class Response(Model):
 
     def load(self, folder: Path) -> Self:
         self.drawdown_ = Drawdown.load(folder)
-        self.weather_ = WeatherResponse(self.options, self.drawdown_.effect).load(folder)
+        self.weather_ = WeatherResponse.load(folder, self.drawdown_.effect)
         return self
 
     def _pumped(self, study: Study, request: Request) -> np.ndarray:

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import inv, lapack
+from scipy.optimize import nnls
 
-FIRST_VARIANCE = 0.02
+FIRST_VARIANCE = 0.007
 # The first guess counts as this many wells, which is all that a study of one or two has to go by.
 FIRST_GUESS_WELLS = 2
 ROUNDS = 6
@@ -24,29 +25,38 @@ class Evidence:
 
     gram: np.ndarray
     moment: np.ndarray
+    variance: float
+    """Of its errors."""
+    weight: float
+    """What the `gram` is divided by to give the columns' mean products."""
 
     @classmethod
-    def of(
-        cls, inputs: np.ndarray, target: np.ndarray, overlap: float, gram: np.ndarray | None = None
-    ) -> Evidence:
+    def of(cls, inputs: np.ndarray, target: np.ndarray, overlap: float) -> Evidence:
         """`target` has a size of about 1. `overlap` is the number of rows that share one error."""
-        gram, moment = inputs.T @ inputs if gram is None else gram, target @ inputs
+        gram, moment = inputs.T @ inputs, target @ inputs
         penalty = 0.2 * overlap / FIRST_VARIANCE
         errors = target - inputs @ _solve(gram + penalty * np.eye(len(gram)), moment)
         # In a short record the errors of a fit are smaller than those of a forecast.
-        used = min(len(gram), 0.3 * len(target))
-        noise = max(errors @ errors / (len(target) - used), 1e-4)
+        free = len(target) - min(len(gram), 0.3 * len(target))
+        noise = max(errors @ errors / free, 1e-4)
         # Huber weights: a flood or a mistyped reading must not steer the fit.
         wild = np.abs(errors) > HUBER * np.sqrt(noise)
         lost = np.sqrt(1 - HUBER * np.sqrt(noise) / np.abs(errors[wild]))
         extra = inputs[wild] * lost[:, None]
-        noise -= ((lost * errors[wild]) ** 2).sum() / (len(target) - used)
-        variance = noise * overlap
-        return cls((gram - extra.T @ extra) / variance, (moment - extra.T @ (lost * target[wild])) / variance)
+        noise -= ((lost * errors[wild]) ** 2).sum() / free
+        gram, moment, shared = (
+            gram - extra.T @ extra,
+            moment - extra.T @ (lost * target[wild]),
+            noise * overlap,
+        )
+        return cls(gram / shared, moment / shared, noise, (len(target) - lost @ lost) / shared)
 
-    def shrunk(self, precision: np.ndarray) -> Evidence:
-        """With each coefficient also drawn towards zero."""
-        return Evidence(self.gram + np.diag(precision), self.moment)
+    def unforeseen(self, coefficients: np.ndarray, known: int) -> float:
+        """The variance of what the later columns add, beyond what the first `known` ones foretell of it."""
+        later = coefficients[known:]
+        shared = self.gram[:known, known:] @ later
+        foretold = shared @ _solve(self.gram[:known, :known] + np.eye(known) / FIRST_VARIANCE, shared)
+        return max(later @ self.gram[known:, known:] @ later - foretold, 0) / self.weight
 
 
 @dataclass(frozen=True)
@@ -55,23 +65,36 @@ class Prior:
     precision: np.ndarray
 
     @classmethod
-    def of(cls, wells: list[Evidence], size: int) -> Prior:
-        """By a few rounds of expectation-maximisation; more would fit the sample's accidents."""
-        first = FIRST_VARIANCE * np.eye(size)
-        mean, precision = np.zeros(size), np.linalg.inv(first)
+    def of(cls, wells: list[Evidence], guess: np.ndarray) -> Prior:
+        """By a few rounds of expectation-maximisation from a first guess; more would fit the sample's accidents."""
+        first, count = FIRST_VARIANCE * np.eye(len(guess)), len(wells) + FIRST_GUESS_WELLS
+        mean, precision = guess, np.linalg.inv(first)
         grams, moments = np.array([well.gram for well in wells]), np.array([well.moment for well in wells])
         for _ in range(ROUNDS if wells else 0):
             covariances = inv(grams + precision, overwrite_a=True, check_finite=False, assume_a="pos")
             slopes = np.matvec(covariances, moments + precision @ mean)
-            mean = slopes.sum(axis=0) / (len(wells) + FIRST_GUESS_WELLS)
+            mean = (slopes.sum(axis=0) + FIRST_GUESS_WELLS * guess) / count
             scatter = (
                 (slopes - mean).T @ (slopes - mean) + covariances.sum(axis=0) + FIRST_GUESS_WELLS * first
             )
-            precision = np.linalg.inv(scatter / (len(wells) + FIRST_GUESS_WELLS))
+            precision = np.linalg.inv(scatter / count)
         return cls(mean, precision)
 
-    def coefficients(self, well: Evidence) -> np.ndarray:
-        return _solve(well.gram + self.precision, well.moment + self.precision @ self.mean)
+    def coefficients(self, well: Evidence, bounded: np.ndarray) -> np.ndarray:
+        return bounded_solution(well.gram + self.precision, well.moment + self.precision @ self.mean, bounded)
+
+
+def bounded_solution(gram: np.ndarray, moment: np.ndarray, bounded: np.ndarray) -> np.ndarray:
+    """The least-squares solution of positive definite normal equations, with the `bounded` ones at least zero.
+    `moment` may have a row for each of several."""
+    order, free = np.argsort(bounded, kind="stable"), int((~bounded).sum())
+    # With the free ones first, the root's last block is the problem that is left once they are solved for.
+    root = lapack.dpotrf(gram[order][:, order])[0]
+    found = lapack.dtrtrs(root, np.atleast_2d(moment).T[order], trans=1)[0]
+    for target in found.T if bounded.any() else ():
+        target[free:] = nnls(root[free:, free:], target[free:], maxiter=30 * len(order))[0]
+    found[:free] = lapack.dtrtrs(root[:free, :free], found[:free] - root[:free, free:] @ found[free:])[0]
+    return found[np.argsort(order)].T.reshape(moment.shape)
 
 
 def _solve(matrix: np.ndarray, vector: np.ndarray) -> np.ndarray:

@@ -8,10 +8,11 @@ import pandas as pd
 from gwlcore.evaluation.backtest import readings_at
 from gwlcore.evaluation.blending import blend, blend_weights, cautious, error_products
 from gwlcore.evaluation.outlook import long_table
-from gwlcore.models.base import WEATHER_MODES, Forecast, Weather
+from gwlcore.models.base import WEATHER_MODES, Weather
 from gwlcore.models.registry import ENSEMBLE, RESPONSE
 from gwlcore.run.fitting.model import new_results
-from gwlcore.run.fitting.scoring import outlook_of, score_results
+from gwlcore.run.fitting.outlooks import LATEST, Outlooks, trained_response
+from gwlcore.run.fitting.scoring import score_results
 from gwlcore.run.folder import Run, labelled
 from gwlcore.run.storage.results import Results
 from gwlcore.study.chunks import chunks
@@ -39,27 +40,17 @@ def build_ensemble(run: Run) -> None:
                     results.write_block(f"change-{weather}", wells, slice(None), blended)
             tables.append(labelled(_weight_table(study, names, weights), ENSEMBLE, weather))
         results.write_table("weights", pd.concat(tables))
+        # The blend's bands take their shape from the weather members of `response`.
+        for part in ("spread-unknown", "skew-unknown"):
+            if RESPONSE in names and (response := run.results(RESPONSE)).has(part):
+                results.write_array(part, response.array(part))
         _blend_simulations(results, members)
         score_results(results, ENSEMBLE, horizon)
-        status = run.status(current=False)
-        outlooks = [run.table("outlook", name) for name in names]
-        results.write_table("outlook", blended_outlook(results, study, status, outlooks))
-
-
-def blended_outlook(
-    results: Results, study: Study, status: pd.DataFrame, outlooks: list[pd.DataFrame]
-) -> pd.DataFrame:
-    """The ensemble's outlook from those of its members, in their order."""
-    weights = results.array("weights-unknown")
-    levels = np.full(weights.shape, np.nan)
-    for number, outlook in enumerate(outlooks):
-        rows = study.wells.index.get_indexer(outlook["well_id"])
-        levels[rows, outlook["lead"] - 1, number] = outlook["level_m"]
-    blocks = [
-        (wells, Forecast(blend(levels[wells, None], weights[wells])))
-        for wells in chunks(study.modelled, len(study.timeline))
-    ]
-    return outlook_of(results, ENSEMBLE, study, status, blocks)
+        outlooks = Outlooks(study, run.status(current=False), horizon, trained_response(run))
+        forecast = outlooks.blended(results, [member.array(LATEST) for member in members])
+        results.write_array(LATEST, forecast.level)
+        for name, table in outlooks.tables(results, ENSEMBLE, forecast).items():
+            results.write_table(name, table)
 
 
 def _weights(study: Study, members: list[Results], weather: Weather, horizon: int) -> np.ndarray:

@@ -14,11 +14,12 @@ import numpy as np
 import pandas as pd
 
 from gwlcore.evaluation.backtest import Stage, forecasts, stages
-from gwlcore.evaluation.outlook import outlook_request
 from gwlcore.files.disk import landing
 from gwlcore.models.base import Forecast, Model, Options, Request
 from gwlcore.models.registry import model_class
-from gwlcore.run.fitting.scoring import outlook_of, score_results
+from gwlcore.models.response.model import Response
+from gwlcore.run.fitting.outlooks import LATEST, Outlooks, trained_response
+from gwlcore.run.fitting.scoring import score_results
 from gwlcore.run.folder import Run, labelled
 from gwlcore.run.storage.checksums import seal
 from gwlcore.run.storage.results import Results
@@ -92,25 +93,19 @@ def train_model(run: Run, name: str, options: Options) -> None:
             results.write_array("simulated", simulated)
         report(FITTING_SHARE)
 
-        status, outlooks = run.status(current=False), outlook_forecasts(model, ahead)
+        response = model if isinstance(model, Response) else trained_response(run)
+        outlooks = Outlooks(study, run.status(current=False), horizon, response)
+        latest = outlooks.forecasts(model)
+        results.write_array(LATEST, latest[""].level)
         for member, part in parts.items():
             full_name = f"{name}/{member}" if member else name
             score_results(part, full_name, horizon)
-            part.write_table("outlook", outlook_of(part, full_name, study, status, outlooks[member]))
-        for wells, _ in outlooks[""]:
-            for table, rows in model.explain(ahead, outlook_request(study, wells)).items():
-                tables[table].append(rows.assign(period="outlook"))
+            outlook = outlooks.tables(part, full_name, latest[member])["outlook"]
+            part.write_table("outlook", outlook)
+            for table, rows in (outlooks.explanations(model, outlook) if not member else {}).items():
+                tables[table].append(rows)
         for table, pieces in tables.items():
             results.write_table(table, labelled(pd.concat(pieces), name))
-
-
-def outlook_forecasts(model: Model, ahead: Study) -> dict[str, list[tuple[np.ndarray, Forecast]]]:
-    """Blocks of forecasts from the latest readings: the model's own under "", and each member's."""
-    blocks = defaultdict(list)
-    for wells in chunks(ahead.modelled, 4 * len(ahead.timeline)):
-        for member, forecast in _with_members(model.predict(ahead, outlook_request(ahead, wells))).items():
-            blocks[member].append((wells, forecast))
-    return blocks
 
 
 def _with_members(forecast: Forecast) -> dict[str, Forecast]:
@@ -123,8 +118,9 @@ def _store_forecasts(model: Model, study: Study, stage: Stage, parts: dict[str, 
         for member, forecast in _with_members(whole).items():
             write = parts[member].write_block
             write(f"change-{request.weather}", request.wells, stage.origins, forecast.level - start)
-            if forecast.spread is not None:
-                write(f"spread-{request.weather}", request.wells, stage.origins, forecast.spread)
+            for part, values in (("spread", forecast.spread), ("skew", forecast.skew)):
+                if values is not None:
+                    write(f"{part}-{request.weather}", request.wells, stage.origins, values)
 
 
 def _simulate(model: Model, study: Study, stage: Stage, simulated: np.ndarray) -> None:

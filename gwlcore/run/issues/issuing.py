@@ -9,9 +9,8 @@ import pandas as pd
 
 from gwlcore.errors import InputError
 from gwlcore.models.registry import ENSEMBLE
-from gwlcore.run.fitting.ensemble import blended_outlook, ensemble_members
-from gwlcore.run.fitting.model import outlook_forecasts
-from gwlcore.run.fitting.scoring import outlook_of
+from gwlcore.run.fitting.ensemble import ensemble_members
+from gwlcore.run.fitting.outlooks import issue_outlooks
 from gwlcore.run.folder import Run
 from gwlcore.run.storage.checksums import fingerprint
 from gwlcore.run.storage.issues import DOUBTS, Issue, Reason, new_issue, next_number, outlook_file
@@ -72,12 +71,4 @@ def land(
 
 def outlooks_from(run: Run, study: Study, status: pd.DataFrame, device: str) -> dict[str, pd.DataFrame]:
     """Every model's outlook. It depends on the models and the study alone, and not on any earlier issue."""
-    study = run.modelled_part(study)
-    ahead, outlooks = study.resized(len(study.timeline) + run.settings.horizon), {}
-    for name in ensemble_members(run):
-        for member, blocks in outlook_forecasts(run.load_model(name, device), ahead).items():
-            full_name = f"{name}/{member}" if member else name
-            outlooks[full_name] = outlook_of(run.results(full_name), full_name, study, status, blocks)
-    ensemble = run.results(ENSEMBLE)
-    members = [outlooks[name] for name in ensemble.about["members"]]
-    return outlooks | {ENSEMBLE: blended_outlook(ensemble, study, status, members)}
+    return issue_outlooks(run, run.modelled_part(study), status, device)

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from gwlcore.evaluation.backtest import readings_at
-from gwlcore.evaluation.intervals import Calibration
+from gwlcore.evaluation.intervals import Calibration, chance_below
 from gwlcore.models.base import Forecast, Weather
 from gwlcore.run.storage.checksums import Sealed
 from gwlcore.study.storage import map_array
@@ -56,8 +56,9 @@ class Results:
         """From all of `Split.origins`: the validation period's, then the test period's."""
         weather = self.stored_as(weather)
         start = self.study.levels[wells[:, None], self.study.split.origins]
-        spread = self.array(f"spread-{weather}")[wells] if self.has(f"spread-{weather}") else None
-        return Forecast(start[..., None] + self.array(f"change-{weather}")[wells], spread)
+        names = (f"spread-{weather}", f"skew-{weather}")
+        spread, skew = (self.array(name)[wells] if self.has(name) else None for name in names)
+        return Forecast(start[..., None] + self.array(f"change-{weather}")[wells], spread, skew=skew)
 
     def calibration(self, weather: Weather) -> Calibration:
         weather = self.stored_as(weather)
@@ -73,8 +74,19 @@ class Results:
         scale, factor = calibration.scale(self.study, wells, forecast)
         level = np.where(split.in_test(scale.shape[-1]), forecast.level[:, split.test], np.nan)
         observed = readings_at(self.study, wells, split.origins[split.test], level.shape[-1])
-        bands = calibration.bands(level, scale[:, split.test])
+        bands = calibration.bands(level, scale[:, :, split.test])
         return {"observed_m": observed, "level_m": level, **bands}, factor
+
+    def chance_below(self, weather: Weather, wells: np.ndarray, lead: int, levels: np.ndarray) -> np.ndarray:
+        """The chance that the backtest gave of a reading below these (..., wells, test origins) levels."""
+        test, calibration, forecast = (
+            self.study.split.test,
+            self.calibration(weather),
+            self.forecast(weather, wells),
+        )
+        scale = calibration.scale(self.study, wells, forecast)[0][:, :, test, [lead - 1]]
+        distance = levels[..., None] - forecast.level[:, test, [lead - 1]]
+        return chance_below(distance, scale, calibration.widths[[lead - 1]])[..., 0]
 
     def table_names(self) -> list[str]:
         return sorted(path.stem for path in self.folder.glob("*.parquet"))

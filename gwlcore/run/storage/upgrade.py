@@ -114,7 +114,7 @@ def _upgrade(run: Path) -> None:
     # A damaged model stays as it is, for the next training to rebuild.
     models = [folder for folder in sorted(run.glob(f"{MODELS}/[!.]*")) if is_sound(folder)]
     for folder in models:
-        _upgrade_model(folder, study)
+        _upgrade_model(folder, study, manifest["settings"]["horizon"])
     converted = _make_issues(run, study, models, manifest.get("created", ""))
     write_json(run / MANIFEST, manifest | {"format": FORMAT, "upgraded_from": manifest["format"]})
     for folder in (*converted, *(run / name for name in CACHES)):
@@ -129,12 +129,18 @@ def _add_features(folder: Path, study: Study) -> None:
         seal(folder)
 
 
-def _upgrade_model(folder: Path, study: Study) -> None:
-    outlook = pd.read_parquet(folder / "outlook.parquet")
-    if CHANCES[0] not in outlook:
+def _upgrade_model(folder: Path, study: Study, horizon: int) -> None:
+    from gwlcore.run.fitting.older import (
+        is_current,
+        upgrade_results,
+    )  # It needs `Run`, which needs this module.
+
+    if not is_current(folder):
         with landing(folder) as draft:
             shutil.copytree(folder, draft)
+            outlook = pd.read_parquet(folder / "outlook.parquet")
             store_table(_with_chances(outlook, folder, study), draft / "outlook.parquet")
+            upgrade_results(draft, study, horizon)
             seal(draft)
 
 

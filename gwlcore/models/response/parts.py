@@ -1,0 +1,139 @@
+"""What the weather half of `response` is made of: by cause over the record, by input in a forecast, and as a
+step response to rain."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from gwlcore.explain.shapley import plain_name
+from gwlcore.forcing.record import RAIN
+from gwlcore.models.base import Request
+from gwlcore.models.features import smoothed
+from gwlcore.models.response.correction import fullness
+from gwlcore.models.response.fitting import Block
+from gwlcore.models.response.simulation import Simulation, time_scales
+from gwlcore.models.response.simulation_fit import weight_draws
+from gwlcore.models.response.state import History
+from gwlcore.models.response.stresses import recorded_stresses, stresses_of
+from gwlcore.models.response.weather import WeatherResponse
+from gwlcore.models.signals import LEVELS, SEASON
+from gwlcore.study.chunks import chunks
+from gwlcore.study.study import WEATHER, Study
+
+DRAWS = 20
+LATELY_DAYS = 175
+MORE_RAIN = 0.05
+"""The step response is worked out for this share more rain, and scaled, so that the soil stays much as it was."""
+
+
+def components(model: WeatherResponse, study: Study, wells: np.ndarray) -> dict[str, np.ndarray]:
+    """(wells, steps) metres that add up to the simulation. `weather` has the yearly cycle, if there is weather."""
+    steps, fitted, timeline = np.arange(len(study.timeline)), model.simulation.rows(wells), study.timeline
+    (whole, weather), trend = np.zeros((2, len(wells), len(steps))), fitted.drift(timeline, steps).T
+    raises = [stress.raises for stress in stresses_of(study)]
+    for rows, history in model.histories(study, wells):
+        whole[rows] = history.simulated - trend[rows]
+        if any(raises) and all(raises):
+            weather[rows] = whole[rows]
+        elif any(raises):
+            own = _only(history.simulation, raises)
+            storage = own.reservoirs(history.stresses, timeline)[0].sum(axis=1)
+            weather[rows] = own.level(storage.T[..., None], timeline, steps)[..., 0] - trend[rows]
+    size, read = fitted.deviation[:, None], np.isfinite(study.observed[wells])
+    parts = {"weather": size * weather, "other": size * (whole - weather), "trend": size * trend}
+    means = {
+        name: (part * read).sum(1, keepdims=True) / read.sum(1, keepdims=True).clip(1)
+        for name, part in parts.items()
+    }
+    base = np.where(model.own[wells], fitted.mean, np.nan)[:, None] + sum(means.values())
+    return {"base": np.broadcast_to(base, whole.shape)} | {name: parts[name] - means[name] for name in parts}
+
+
+def rain_response(model: WeatherResponse, study: Study, wells: np.ndarray, days: np.ndarray) -> np.ndarray:
+    """(wells, 1 + `DRAWS`, days) metres of rise after so long with a millimetre a day more rain, falling when the
+    rain does: by the best fit, and by draws from what the record leaves open. The soil's own delay is left out."""
+    rises = np.full((len(wells), 1 + DRAWS, len(days)), np.nan)
+    if RAIN not in study.drivers:
+        return rises
+    rain, timeline, taus = study.drivers[RAIN], study.timeline, time_scales(study.timeline)[:, None]
+    steps, kept = days / timeline.step_days, np.exp(-1 / taus)
+    # The exact step responses of one reservoir and of two, at whole steps.
+    shapes = 1 - kept**steps * np.array([np.ones((len(taus), len(days))), 1 + steps * (1 - kept)])
+    daily = rain.at(wells).mean(axis=1) / timeline.step_days
+    for rows in chunks(np.flatnonzero(model.own[wells] & (daily > 0)), 8 * len(timeline)):
+        own = study.of_wells(wells[rows])
+        block, fitted = Block.of(study, wells[rows], 0, model.pumped), model.simulation.rows(wells[rows])
+        wetter = replace(own.drivers[RAIN], values=own.drivers[RAIN].values * np.float32(1 + MORE_RAIN))
+        more = recorded_stresses(replace(own, drivers=own.drivers | {RAIN: wetter}), np.arange(len(rows)))[0]
+        extra = (np.ascontiguousarray(more.T).mean(axis=-1) - block.scaling["stress_mean"]).clip(
+            0
+        ) / fitted.stress_deviation
+        extra *= (fitted.deviation * fitted.mean_slope / (MORE_RAIN * daily[rows]))[:, None]
+        for number, row in enumerate(rows):
+            best = fitted.weights[number]
+            draws = weight_draws(block.design(number), best, DRAWS, np.random.default_rng(wells[row]))
+            rises[row] = np.tensordot(np.concatenate([best[None], draws]) @ extra[number], shapes)
+    return rises
+
+
+def forecast_parts(
+    model: WeatherResponse, study: Study, request: Request, level: np.ndarray
+) -> tuple[np.ndarray, dict[str, np.ndarray], dict[str, np.ndarray]]:
+    """A base and one part per input that add up to the forecast `level`, and a number that sums up each input.
+
+    The regression is a sum of terms in the levels, the season and the drivers. A driver's part is what it has put
+    in store by the origin. The weather to come is the same for any record, and counts as the time of year.
+    """
+    names = list(dict.fromkeys(stress.driver for stress in stresses_of(study)))
+    parts = {name: np.zeros(level.shape) for name in (LEVELS, *map(plain_name, names))}
+    inputs = {name: np.zeros((*request.origins.shape, 1)) for name in parts}
+    base = np.zeros(level.shape)
+    for rows, history in model.histories(study, request.wells):
+        origins, fitted = request.origins[rows], model.correction.rows(request.wells[rows])
+        state, kinds = history.state(fitted, origins, origins), history.terms.kinds
+        size, full = history.simulation.deviation[:, None, None], fullness(state.level)[..., None]
+        terms = {
+            kind: size * ((state.past * (kinds == kind)) @ fitted.past.mT) for kind in (*set(kinds), *names)
+        }
+        base[rows] = history.simulation.mean[:, None, None] + terms["constant"]
+        inputs[LEVELS][rows] = size * state.level[..., None]
+        parts[LEVELS][rows] = inputs[LEVELS][rows] + terms["level"] + terms["recent"] + terms["simulated"]
+        gain = fitted.gains[:, None, :, 0] * (1 - full) + fitted.gains[:, None, :, 1] * full
+        for name in names:
+            moved, lately = _stored(history, name, origins, level.shape[-1])
+            parts[plain_name(name)][rows] = terms[name] + size * gain * moved
+            inputs[plain_name(name)][rows] = lately[..., None]
+    parts[SEASON] = level - base - sum(parts.values())
+    phase = study.timeline.resized(int(request.origins.max()) + level.shape[-1] + 1).phase
+    return base, parts, inputs | {SEASON: 12 * phase[request.targets(level.shape[-1])] + 0.5}
+
+
+def _stored(
+    history: History, driver: str, origins: np.ndarray, horizon: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """(wells, origins, leads) how the level moves as one driver's reservoirs run down; and (wells, origins) that
+    driver's mean over about the last half year, in standard deviations of such means."""
+    timeline, wells = history.terms.timeline, np.arange(len(origins))[:, None]
+    mine = [stress.driver == driver for stress in history.terms.stresses]
+    own = _only(history.simulation, mine)
+    lower, upper = (
+        np.moveaxis(part[origins, :, wells], -1, 0) for part in own.reservoirs(history.stresses, timeline)
+    )
+    ahead = own.reservoirs(
+        np.zeros((horizon, len(mine), *origins.shape), np.float32), timeline, (lower, upper)
+    )[0]
+    moved = np.moveaxis(ahead.sum(axis=1) - lower.sum(axis=0), 0, -1) * own.mean_slope[:, None, None]
+    memory = LATELY_DAYS / timeline.step_days
+    sign = -1 if driver in WEATHER[1:] else 1
+    lately = (
+        sign
+        * smoothed(history.stresses[:, mine.index(True)].T, np.exp(-1 / memory))
+        * np.sqrt(2 * max(memory, 0.5))
+    )
+    return moved, lately[wells, origins]
+
+
+def _only(simulation: Simulation, stresses: list[bool]) -> Simulation:
+    return replace(simulation, weights=simulation.weights * np.array(stresses, np.float32))

@@ -1,0 +1,109 @@
+"""Wells as they stand on the map's date, ready for any weather and any number of steps."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gwlcore.forcing.forcing import Forcing, map_step
+from gwlcore.models.response.state import State, forecast_share
+from gwlcore.models.response.stresses import stresses_of
+from gwlcore.models.response.weather import WeatherResponse
+from gwlcore.study.chunks import chunks
+from gwlcore.study.study import Study
+
+RECOVERY_ERROR = 0.25
+"""Relative spread of what pumping has still to do to a level past the horizon."""
+
+
+@dataclass(frozen=True)
+class Projected:
+    """Levels in metres and variances in m², as (wells, leads) unless they say otherwise."""
+
+    level: np.ndarray
+    members: np.ndarray
+    """(wells, members, leads) each member's level less `level`."""
+    weather: np.ndarray
+    """(2, wells, leads) variance from the weather that is not known, below and above the level."""
+    error: np.ndarray
+    """Variance of the model's own error."""
+    since: np.ndarray
+    """Steps since the well's last reading."""
+    forecast_share: np.ndarray
+    """As `state.forecast_share`."""
+
+
+class Projection:
+    """Recorded weather and pumping have brought each of the `wells` from its last reading to the map's date."""
+
+    def __init__(self, model: WeatherResponse, study: Study, wells: np.ndarray) -> None:
+        """`wells` are rising rows of the study."""
+        self.model, self.study, self.wells, self.origin = model, study, wells, map_step(study)
+        read = study.latest[wells, None]
+        self._blocks = list(model.states(study, wells, read, np.full_like(read, self.origin)))
+        self._unrecorded = _unrecorded_steps(study, wells, self.origin)
+        self._ahead: dict[int, Study] = {}
+
+    @property
+    def responds(self) -> np.ndarray:
+        """(wells,) whether the well's own record shows how it answers to weather."""
+        weather = [stress.raises for stress in stresses_of(self.study)]
+        return self.model.own[self.wells] & (self.model.simulation.weights[self.wells][..., weather] > 0).any(
+            (1, 2, 3)
+        )
+
+    def run(self, forcing: Forcing, leads: np.ndarray, wells: np.ndarray) -> Projected:
+        """At rising `leads` after the map's date, from 1, for any of this projection's wells."""
+        places, shape = np.searchsorted(self.wells, wells), (len(wells), len(leads))
+        level, error, since = np.empty(shape), np.empty(shape), np.empty(shape, int)
+        members, weather = (
+            np.empty((len(wells), forcing.members, len(leads)), np.float32),
+            np.empty((2, *shape)),
+        )
+        horizon = self.model.correction.past.shape[1]
+        for block, states in self._blocks:
+            asked = np.flatnonzero((places >= block[0]) & (places <= block[-1]))
+            for rows in chunks(asked, 10 * forcing.members * min(leads[-1], 3 * horizon)):
+                state = states.rows(places[rows] - block[0])
+                changes = state.run(forcing, wells[rows], leads)
+                summary, size = state.summary(changes, forcing, leads), state.simulation.deviation[:, None]
+                level[rows] = state.simulation.mean[:, None] + size * (state.level + summary.level[..., 0].T)
+                members[rows] = size[..., None] * (changes - summary.level[..., None])[:, :, 0].transpose(
+                    1, 2, 0
+                )
+                sides = np.array([summary.below[..., 0].T, summary.above[..., 0].T])
+                weather[:, rows] = size**2 * (sides + self._gap_variance(state, places[rows], leads))
+                error[rows], since[rows] = size**2 * state.error_variance(leads), state.gaps[:, None] + leads
+        pumped, drift = self._pumped(
+            wells, leads, horizon if leads[-1] <= horizon else max(forcing.steps, leads[-1])
+        )
+        error += (RECOVERY_ERROR * drift * (1 - forecast_share(leads, horizon, self.study.timeline))) ** 2
+        share = forecast_share(since, horizon, self.study.timeline)
+        return Projected(level + pumped, members, weather, error, since, share)
+
+    def _gap_variance(self, state: State, places: np.ndarray, leads: np.ndarray) -> np.ndarray:
+        """What is left, at each lead, of the unrecorded weather between the last reading and the map's date."""
+        ahead = np.broadcast_to(leads, (len(places), len(leads)))
+        return state.weather_variance(ahead + self._unrecorded[places, None]) - state.weather_variance(ahead)
+
+    def _pumped(self, wells: np.ndarray, leads: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray]:
+        """(wells, leads) effect of pumping, and how far its mean has moved since the map's date."""
+        if self.study.pumping is None:
+            return np.zeros((2, len(wells), len(leads)))  # type: ignore[return-value]
+        if steps not in self._ahead:
+            self._ahead = {steps: self.study.resized(max(self.origin + steps + 1, len(self.study.timeline)))}
+        effect = self.model.pumped(self._ahead[steps], wells)[:, self.origin :]
+        year = min(self.study.timeline.per_year, effect.shape[1] - 1)
+        sums = np.cumsum(effect, axis=1)
+        means = (sums[:, np.maximum(leads, year)] - sums[:, np.maximum(leads - year, 0)]) / year
+        return effect[:, leads], means - (sums[:, [year]] - sums[:, :1]) / year
+
+
+def _unrecorded_steps(study: Study, wells: np.ndarray, origin: int) -> np.ndarray:
+    """(wells,) how many steps after each one's last reading have only normal weather."""
+    if not (stresses := stresses_of(study)):
+        return np.zeros(len(wells), int)
+    first, filled = int(study.latest[wells].min()) + 1, study.drivers[stresses[0].driver].filled
+    filled = filled[wells if len(filled) > 1 else 0 * wells, first : origin + 1]
+    return (filled & (np.arange(first, origin + 1) > study.latest[wells, None])).sum(axis=1)

@@ -1,0 +1,201 @@
+"""Wells at an origin, with all that they remember, and the levels that a `Forcing` gives from there.
+
+Up to the horizon, a level is the `Correction`'s forecast. Past it, the last lead's regression carries on and
+fades into the free-running simulation, which keeps a fading share of today's residual.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from gwlcore.forcing.forcing import Forcing
+from gwlcore.models.features import annual_waves, fading_mean
+from gwlcore.models.response.correction import LAGS, Correction, Terms, fullness
+from gwlcore.models.response.members import Summary
+from gwlcore.models.response.simulation import Simulation
+from gwlcore.models.response.stresses import Stores, recorded_stresses, stresses_ahead, stresses_of
+from gwlcore.study.chunks import chunks
+from gwlcore.study.study import Study
+from gwlcore.study.timeline import Timeline
+
+HAND_OVER_DAYS = 180
+"""At least: the hand-over also lasts as long as the horizon."""
+RESIDUAL_DAYS = 45
+"""The time scale of the mean that stands for today's residual in the free run."""
+
+
+@dataclass(frozen=True)
+class History:
+    """Some wells over the whole timeline. Levels are standardised, and without the effect of pumping."""
+
+    terms: Terms
+    simulation: Simulation
+    level: np.ndarray
+    """(wells, steps)"""
+    stresses: np.ndarray
+    """(steps, stresses, wells), standardised."""
+    snow: np.ndarray
+    soil: np.ndarray
+    reservoirs: tuple[np.ndarray, np.ndarray]
+
+    @classmethod
+    def of(cls, study: Study, wells: np.ndarray, simulation: Simulation, levels: np.ndarray) -> History:
+        stresses, snow, soil = recorded_stresses(study, wells)
+        reservoirs = simulation.reservoirs(simulation.standardised(stresses), study.timeline)
+        level = (levels - simulation.mean[:, None]) / simulation.deviation[:, None]
+        return cls(
+            Terms(study.timeline, stresses_of(study)), simulation, level, stresses, snow, soil, reservoirs
+        )
+
+    @cached_property
+    def simulated(self) -> np.ndarray:
+        """(wells, steps)"""
+        storage, timeline = self.reservoirs[0].sum(axis=1).T[..., None], self.terms.timeline
+        return self.simulation.level(storage, timeline, np.arange(len(timeline)))[..., 0]
+
+    def state(self, correction: Correction, read: np.ndarray, origins: np.ndarray) -> State:
+        """With levels as at the (wells, origins) steps `read`, and water as at the `origins`, which are no earlier."""
+        wells, horizon = np.arange(len(read))[:, None], correction.past.shape[1]
+        stresses = np.ascontiguousarray(self.stresses.transpose(1, 2, 0))
+        memory = RESIDUAL_DAYS / self.terms.timeline.step_days
+        since = (origins[:, -1:] - np.arange(horizon)).clip(0)
+        return State(
+            self.terms,
+            self.simulation,
+            correction,
+            gaps=(origins - read)[:, -1],
+            level=self.level[wells, read],
+            simulated=self.simulated[wells, read],
+            residual=fading_mean(self.level - self.simulated, memory)[wells, read],
+            past=np.moveaxis(self.terms.past(self.level, self.simulated, stresses)[:, wells, read], 0, -1),
+            since=np.moveaxis(stresses[self.terms.prompt][:, wells, since], 0, -1),
+            snow=self.snow[origins, wells],
+            soil=self.soil[origins, :, wells],
+            lower=self.reservoirs[0][origins, :, wells],
+            upper=self.reservoirs[1][origins, :, wells],
+        )
+
+
+@dataclass(frozen=True)
+class State:
+    """Arrays are (wells, origins, ...) unless they say otherwise, and levels are standardised."""
+
+    terms: Terms
+    simulation: Simulation
+    correction: Correction
+    gaps: np.ndarray
+    """(wells,) steps from the last reading to the origin. Leads of the regression count from that reading."""
+    level: np.ndarray
+    simulated: np.ndarray
+    residual: np.ndarray
+    past: np.ndarray
+    since: np.ndarray
+    """(wells, horizon, prompt stresses) in the steps up to the last origin, latest first."""
+    snow: np.ndarray
+    soil: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+
+    @property
+    def horizon(self) -> int:
+        return self.correction.past.shape[1]
+
+    def rows(self, wells: np.ndarray) -> State:
+        arrays = {
+            name: values[wells] for name, values in vars(self).items() if isinstance(values, np.ndarray)
+        }
+        return replace(
+            self, simulation=self.simulation.rows(wells), correction=self.correction.rows(wells), **arrays
+        )
+
+    def run(self, forcing: Forcing, wells: np.ndarray, leads: np.ndarray) -> np.ndarray:
+        """(leads, wells, origins, members) changes since the last reading, at rising `leads` from 1.
+        `wells` are this state's rows of the study."""
+        timeline = self.terms.timeline.resized(int(forcing.origins.max() + leads[-1]) + 1)
+        snow, soil, *reservoirs = (
+            np.ascontiguousarray(np.moveaxis(part, (0, 1), (-2, -1)))[..., None]
+            for part in (self.snow, self.soil, self.lower, self.upper)
+        )
+        stores, before, changes = Stores(snow, soil), (reservoirs[0], reservoirs[1]), []
+        # The first stretch holds every lead that the regression has a say in.
+        ahead, near = np.arange(leads[-1]), self.horizon + hand_over_steps(self.horizon, timeline)
+        for steps in [ahead[:near], *chunks(ahead[near:], 20 * self.level.size * forcing.members)]:
+            stresses, stores = stresses_ahead(forcing, wells, steps, stores)
+            lower, upper = self.simulation.reservoirs(
+                self.simulation.standardised(stresses), timeline, before
+            )
+            before, wanted = (lower[-1], upper[-1]), leads[(leads > steps[0]) & (leads <= steps[-1] + 1)]
+            if len(wanted):
+                dates = forcing.origins + wanted[:, None]
+                simulated = self.simulation.level(lower.sum(axis=1)[wanted - 1 - steps[0]], timeline, dates)
+                changes.append(self._changes(simulated, stresses, wanted, annual_waves(timeline)[dates]))
+        return np.concatenate(changes)
+
+    def summary(self, changes: np.ndarray, forcing: Forcing, leads: np.ndarray) -> Summary:
+        """Of what `run` gave: arrays of (leads, wells, origins)."""
+        unknown = np.cumsum(forcing.unknown)[leads - 1]
+        prior = self.weather_variance(np.broadcast_to(unknown, (len(self.gaps), len(leads))))
+        return Summary.of(changes, forcing.counts, forcing.past[1], prior.T[..., None])
+
+    def weather_variance(self, steps: np.ndarray) -> np.ndarray:
+        """(wells, leads) from the fit: what so many (wells, leads) steps of unknown weather add."""
+        lead = np.ceil(steps).astype(int).clip(1, self.horizon)
+        fitted = np.take_along_axis(self.correction.weather_variance, lead - 1, axis=1)
+        return np.minimum(
+            fitted * steps / lead, np.maximum(fitted, self.simulation.weather_variance[:, None])
+        )
+
+    def error_variance(self, leads: np.ndarray) -> np.ndarray:
+        """(wells, leads) of the model's own error, with the weather known."""
+        since, timeline = self.gaps[:, None] + leads, self.terms.timeline
+        fitted = np.take_along_axis(self.correction.variance, np.minimum(since, self.horizon) - 1, axis=1)
+        free, at_horizon = (
+            self.simulation.error(steps / timeline.per_year, timeline)
+            for steps in (np.maximum(since, self.horizon), np.full(since.shape, self.horizon))
+        )
+        return fitted + free - at_horizon
+
+    def _changes(
+        self, simulated: np.ndarray, stresses: np.ndarray, leads: np.ndarray, waves: np.ndarray
+    ) -> np.ndarray:
+        since, timeline = self.gaps + leads[:, None], self.terms.timeline
+        kept = forecast_share(since, self.horizon, timeline)[..., None]
+        lasting = (self.simulation.lasting ** (since / timeline.per_year))[..., None]
+        gain, constant = 1 - kept, (1 - kept) * (lasting * self.residual - self.level)
+        if not kept.any():
+            return simulated + constant[..., None].astype(np.float32)
+        lead, wells = np.minimum(since, self.horizon), np.arange(len(self.gaps))
+        fitted = self.correction.rows((wells, lead - 1))
+        full = fullness(self.level)
+        own_gain = fitted.gains[..., :1] * (1 - full) + fitted.gains[..., 1:] * full
+        known = (self.past @ fitted.past.transpose(1, 2, 0)).transpose(2, 0, 1) + fitted.waves @ waves.mT
+        # Lags count back from each lead's date: first the steps ahead, then those since the last reading.
+        lags = np.hstack(
+            [leads[:, None] - 1 - np.arange(len(stresses)), leads[:, None] + np.arange(self.horizon)]
+        )
+        bins = np.searchsorted(LAGS, lags.clip(0), "right") - 1
+        taps = fitted.lagged[np.arange(len(leads))[:, None], wells[:, None, None], bins]
+        taps *= (((lags >= 0) & (lags < lead.T[..., None])) * kept.swapaxes(0, 1))[..., None]
+        constant = constant + kept * (known - own_gain * self.simulated)
+        constant += np.einsum("wljs,wjs->lw", taps[:, :, len(stresses) :], self.since)[..., None]
+        changes = simulated * (gain + kept * own_gain)[..., None].astype(np.float32)
+        changes += constant[..., None].astype(np.float32)
+        width = len(stresses) * len(self.terms.prompt)
+        prompt = (
+            stresses[:, self.terms.prompt].reshape(width, len(wells), simulated[0, 0].size).swapaxes(0, 1)
+        )
+        lagged = taps[:, :, : len(stresses)].reshape(len(wells), len(leads), width) @ prompt
+        return np.add(changes, lagged.swapaxes(0, 1).reshape(changes.shape), out=changes)
+
+
+def hand_over_steps(horizon: int, timeline: Timeline) -> int:
+    return max(horizon, timeline.steps(HAND_OVER_DAYS))
+
+
+def forecast_share(leads: np.ndarray, horizon: int, timeline: Timeline) -> np.ndarray:
+    """1 up to the horizon, and then smoothly down to 0: how much of a level is forecast, and not simulated."""
+    past = np.clip((leads - horizon) / hand_over_steps(horizon, timeline), 0, 1)
+    return (1 + np.cos(np.pi * past)) / 2

@@ -1,0 +1,228 @@
+"""From each model's forecast, made at each well's latest reading, to outlooks that share the map's date.
+
+A model's outlook is its forecast plus what `response` makes of all that it did not know: the weather and pumping
+recorded since, and the weather forecast. Past its horizon it hands over to `response`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from gwlcore.evaluation.blending import blend
+from gwlcore.evaluation.counts import draws_table
+from gwlcore.evaluation.intervals import spread_of
+from gwlcore.evaluation.outlook import outlook_request, outlook_table
+from gwlcore.evaluation.prospect import Z80, Anchor, Prospect
+from gwlcore.evaluation.unscored import least_scale
+from gwlcore.forcing.forcing import Forcing, map_step
+from gwlcore.models.base import Forecast, Model, Weather
+from gwlcore.models.registry import BASELINES, ENSEMBLE, RESPONSE
+from gwlcore.models.response.model import Response
+from gwlcore.models.response.projection import Projected
+from gwlcore.run.folder import Run, labelled
+from gwlcore.run.storage.results import Results
+from gwlcore.study.chunks import chunks
+from gwlcore.study.study import Study
+
+DRAWS = "draws"
+"""The name of the ensemble's `draws_table`."""
+EXPLANATION = f"{RESPONSE}.shap"
+LATEST = "latest"
+"""The stored (wells, leads) levels that a model forecast from the trained study's latest readings."""
+CATCHING_UP = "Weather and pumping since"
+"""In explanations: the part of an outlook that the model's own forecast did not know of."""
+
+
+@dataclass(frozen=True)
+class Outlooks:
+    """Makes the outlooks of a study's modelled wells. Forecasts have a row for each of those, and one origin."""
+
+    study: Study
+    status: pd.DataFrame
+    horizon: int
+    response: Response | None
+    widen: np.ndarray | float = 1.0
+    """A (leads,) factor on every band."""
+
+    @cached_property
+    def ahead(self) -> Study:
+        return self.study.resized(len(self.study.timeline) + self.horizon)
+
+    @cached_property
+    def blocks(self) -> list[np.ndarray]:
+        """Of positions among the modelled wells."""
+        return chunks(np.arange(len(self.study.modelled)), len(self.study.timeline))
+
+    def forecasts(self, model: Model) -> dict[str, Forecast]:
+        """From the latest readings, with the weather unknown: the model's own under "", and each member's."""
+        return {"": self.guide} if model is self.response else self._forecasts(model)
+
+    def _forecasts(self, model: Model) -> dict[str, Forecast]:
+        wells = chunks(self.study.modelled, 4 * len(self.study.timeline))
+        found = [model.predict(self.ahead, outlook_request(self.study, block)) for block in wells]
+        level, spread, skew = (
+            None if parts[0] is None else np.concatenate(parts)
+            for parts in zip(*((part.level, part.spread, part.skew) for part in found), strict=True)
+        )
+        assert level is not None
+        members = {
+            name: Forecast(np.concatenate([part.members[name] for part in found]))
+            for name in found[0].members
+        }
+        return {"": Forecast(level, spread, skew=skew)} | members
+
+    @cached_property
+    def guide(self) -> Forecast:
+        assert self.response
+        return self._forecasts(self.response)[""]
+
+    def blended(self, results: Results, levels: list[np.ndarray]) -> Forecast:
+        """The ensemble's forecast, from the (modelled wells, 1, leads) levels of its members in their order."""
+        level = blend(np.stack(levels, axis=-1), results.array("weights-unknown")[self.study.modelled])
+        return replace(self.guide, level=level) if self.response else Forecast(level)
+
+    def tables(self, results: Results, name: str, forecast: Forecast) -> dict[str, pd.DataFrame]:
+        """The model's `outlook` and, for the ensemble, its `DRAWS`."""
+        outlooks, draws = [], []
+        for prospect in self.prospects(results, name, forecast):
+            outlooks.append(outlook_table(self.study, self.status, prospect))
+            draws += [draws_table(self.study, prospect)] if name == ENSEMBLE else []
+        tables = {"outlook": labelled(pd.concat(outlooks), name, "unknown")}
+        return tables | ({DRAWS: pd.concat(draws)} if draws else {})
+
+    def prospects(self, results: Results, name: str, forecast: Forecast) -> Iterator[Prospect]:
+        """A baseline stays true to its name, and has no level past its horizon."""
+        study, leads, origin = self.study, np.arange(1, self.horizon + 1), map_step(self.study)
+        for number, rows in enumerate(self.blocks):
+            wells, own = study.modelled[rows], _rows(forecast, rows)
+            since = origin - study.latest[wells, None] + leads
+            level, scale = (
+                own.level[:, 0],
+                self.widen * calibrated_scale(results, "unknown", study, wells, own),
+            )
+            if self.response is None or name in BASELINES:
+                cells = (np.arange(len(wells))[:, None], np.minimum(since, self.horizon) - 1)
+                level, scale = np.where(since > self.horizon, np.nan, level[cells]), scale[:, *cells]
+                error, departures = scale.mean(axis=0), np.zeros((len(wells), 1, self.horizon))
+            else:
+                projected, anchor = self._projected[number], self._anchor(results, rows, level, scale)
+                level, error, scale = anchor.applied(projected, since, projected.forecast_share)
+                departures = projected.members
+            scale = np.maximum(scale, self._least[number])
+            yield Prospect(
+                wells, leads, level, departures, error, scale, results.calibration("unknown").widths
+            )
+
+    def explanations(self, model: Model, outlook: pd.DataFrame) -> dict[str, pd.DataFrame]:
+        """The model's tables about its forecasts from the latest readings, with `shap` moved to its outlook."""
+        wells = chunks(self.study.modelled, 4 * len(self.study.timeline))
+        found = [model.explain(self.ahead, outlook_request(self.study, block)) for block in wells]
+        names = dict.fromkeys(name for tables in found for name in tables)
+        tables = {
+            name: pd.concat([part[name] for part in found if name in part], ignore_index=True)
+            for name in names
+        }
+        if "shap" in tables:
+            tables["shap"] = self._on_map_date(tables["shap"], outlook)
+        return {name: table.assign(period="outlook") for name, table in tables.items()}
+
+    def _on_map_date(self, shap: pd.DataFrame, outlook: pd.DataFrame) -> pd.DataFrame:
+        """Dates past the model's own horizon have no parts."""
+        study, keys = self.study, ["well_id", "lead"]
+        gaps = map_step(study) - study.latest[study.wells.index.get_indexer(shap["well_id"])]
+        shap = shap.assign(lead=shap["lead"] - gaps).rename(columns={"level_m": "own_m"})
+        order = shap.columns.str.replace("own_m", "level_m")
+        shap = shap.drop(columns="origin").merge(outlook[[*keys, "origin", "level_m"]], on=keys)
+        rest = shap.drop_duplicates(keys)
+        rest = rest.assign(
+            feature=CATCHING_UP, value_m=rest["level_m"] - rest["own_m"], input_value=np.nan, input_unit=""
+        )
+        # A tenth of a millimetre is rounding.
+        if (rest["value_m"].abs() > 1e-4).any():
+            shap = pd.concat([shap, rest]).sort_index(kind="stable")
+        return shap[order].reset_index(drop=True)
+
+    @cached_property
+    def _projected(self) -> list[Projected]:
+        assert self.response
+        projection = self.response.projection(self.study, self.study.modelled)
+        forcing, leads = Forcing.outlook(self.study, self.horizon), np.arange(1, self.horizon + 1)
+        return [projection.run(forcing, leads, self.study.modelled[rows]) for rows in self.blocks]
+
+    @cached_property
+    def _least(self) -> list[np.ndarray]:
+        study, dates = self.study, map_step(self.study) + np.arange(1, self.horizon + 1)
+        blocks = (study.modelled[rows] for rows in self.blocks)
+        return [least_scale(study, wells, dates, dates - study.latest[wells, None]) for wells in blocks]
+
+    def _anchor(self, results: Results, rows: np.ndarray, level: np.ndarray, scale: np.ndarray) -> Anchor:
+        """At the leads from each well's own latest reading."""
+        assert self.response
+        wells, guide, fitted = self.study.modelled[rows], _rows(self.guide, rows), self.response.weather_
+        error = fitted.correction.variance[wells] * fitted.simulation.deviation[wells, None] ** 2
+        weather = np.zeros(scale.shape)
+        if guide.spread is not None:
+            weather = np.maximum(
+                spread_of(self.study, wells, self.study.latest[wells, None], guide)[:, :, 0] ** 2 - error, 0
+            )
+        known = self.widen * known_scale(results, self.study, wells, self.horizon)
+        return Anchor.of(
+            level - guide.level[:, 0], scale, known, weather, error, self.response.drawdown_.used[wells]
+        )
+
+
+def issue_outlooks(
+    run: Run, study: Study, status: pd.DataFrame, device: str = "auto", widen: np.ndarray | float = 1.0
+) -> dict[str, pd.DataFrame]:
+    """Every model's outlook by its name, with the `DRAWS` and the `EXPLANATION`, from the run's models and a study
+    of their wells."""
+    outlooks = Outlooks(study, status, run.settings.horizon, trained_response(run), widen)
+    ensemble, issued, levels = run.results(ENSEMBLE), {}, []
+    for name in ensemble.about["members"]:
+        model = outlooks.response if name == RESPONSE and outlooks.response else run.load_model(name, device)
+        forecasts = outlooks.forecasts(model)
+        levels.append(forecasts[""].level)
+        for member, forecast in forecasts.items():
+            full_name = f"{name}/{member}" if member else name
+            issued[full_name] = outlooks.tables(run.results(full_name), full_name, forecast)["outlook"]
+    if outlooks.response:
+        issued[EXPLANATION] = labelled(
+            outlooks.explanations(outlooks.response, issued[RESPONSE])["shap"], RESPONSE
+        )
+    tables = outlooks.tables(ensemble, ENSEMBLE, outlooks.blended(ensemble, levels))
+    return issued | {ENSEMBLE: tables["outlook"], DRAWS: tables[DRAWS]}
+
+
+def trained_response(run: Run) -> Response | None:
+    response = run.load_model(RESPONSE) if RESPONSE in run.models() else None
+    return response if isinstance(response, Response) else None
+
+
+def calibrated_scale(
+    results: Results, weather: Weather, study: Study, wells: np.ndarray, forecast: Forecast
+) -> np.ndarray:
+    """(2, wells, leads) as `Prospect.scale`, for a forecast from the wells' latest readings."""
+    weather = results.stored_as(weather)
+    # The factors apply to the kind of spread that the backtest had.
+    forecast = forecast if results.has(f"spread-{weather}") else Forecast(forecast.level)
+    spread = spread_of(study, wells, study.latest[wells, None], forecast)[:, :, 0]
+    return (
+        spread * results.array(f"factor-{weather}")[wells] * results.calibration(weather).widths[:, 80] / Z80
+    )
+
+
+def known_scale(results: Results, study: Study, wells: np.ndarray, horizon: int) -> np.ndarray:
+    """As `calibrated_scale` with the weather observed; zero where that backtest has nothing to say of it."""
+    if results.stored_as("observed") != "observed" or results.has("spread-observed"):
+        return np.zeros((2, len(wells), horizon))
+    return calibrated_scale(results, "observed", study, wells, Forecast(np.empty((len(wells), 1, horizon))))
+
+
+def _rows(forecast: Forecast, rows: np.ndarray) -> Forecast:
+    spread, skew = (None if part is None else part[rows] for part in (forecast.spread, forecast.skew))
+    return Forecast(forecast.level[rows], spread, skew=skew)
