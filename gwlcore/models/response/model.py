@@ -61,10 +61,6 @@ class Response(Model):
             "pumping": self.drawdown_.effect(study, wells)
         }
 
-    def rain_response(self, study: Study, wells: np.ndarray, days: np.ndarray) -> np.ndarray:
-        """As `parts.rain_response`."""
-        return parts.rain_response(self.weather_, study, wells, days)
-
     def explain(self, study: Study, request: Request) -> dict[str, pd.DataFrame]:
         level = self.weather_.predict(study, request).level
         base, causes, inputs = parts.forecast_parts(self.weather_, study, request, level)

@@ -1,5 +1,4 @@
-"""What the weather half of `response` is made of: by cause over the record, by input in a forecast, and as a
-step response to rain."""
+"""What the weather half of `response` is made of: by cause over the record, and by input in a forecast."""
 
 from __future__ import annotations
 
@@ -8,24 +7,17 @@ from dataclasses import replace
 import numpy as np
 
 from gwlcore.explain.shapley import plain_name
-from gwlcore.forcing.record import RAIN
 from gwlcore.models.base import Request
 from gwlcore.models.features import smoothed
 from gwlcore.models.response.correction import fullness
-from gwlcore.models.response.fitting import Block
-from gwlcore.models.response.simulation import Simulation, time_scales
-from gwlcore.models.response.simulation_fit import weight_draws
+from gwlcore.models.response.simulation import Simulation
 from gwlcore.models.response.state import History
-from gwlcore.models.response.stresses import recorded_stresses, stresses_of
+from gwlcore.models.response.stresses import stresses_of
 from gwlcore.models.response.weather import WeatherResponse
 from gwlcore.models.signals import LEVELS, SEASON
-from gwlcore.study.chunks import chunks
 from gwlcore.study.study import WEATHER, Study
 
-DRAWS = 20
 LATELY_DAYS = 175
-MORE_RAIN = 0.05
-"""The step response is worked out for this share more rain, and scaled, so that the soil stays much as it was."""
 
 
 def components(model: WeatherResponse, study: Study, wells: np.ndarray) -> dict[str, np.ndarray]:
@@ -49,33 +41,6 @@ def components(model: WeatherResponse, study: Study, wells: np.ndarray) -> dict[
     }
     base = np.where(model.own[wells], fitted.mean, np.nan)[:, None] + sum(means.values())
     return {"base": np.broadcast_to(base, whole.shape)} | {name: parts[name] - means[name] for name in parts}
-
-
-def rain_response(model: WeatherResponse, study: Study, wells: np.ndarray, days: np.ndarray) -> np.ndarray:
-    """(wells, 1 + `DRAWS`, days) metres of rise after so long with a millimetre a day more rain, falling when the
-    rain does: by the best fit, and by draws from what the record leaves open. The soil's own delay is left out."""
-    rises = np.full((len(wells), 1 + DRAWS, len(days)), np.nan)
-    if RAIN not in study.drivers:
-        return rises
-    rain, timeline, taus = study.drivers[RAIN], study.timeline, time_scales(study.timeline)[:, None]
-    steps, kept = days / timeline.step_days, np.exp(-1 / taus)
-    # The exact step responses of one reservoir and of two, at whole steps.
-    shapes = 1 - kept**steps * np.array([np.ones((len(taus), len(days))), 1 + steps * (1 - kept)])
-    daily = rain.at(wells).mean(axis=1) / timeline.step_days
-    for rows in chunks(np.flatnonzero(model.own[wells] & (daily > 0)), 8 * len(timeline)):
-        own = study.of_wells(wells[rows])
-        block, fitted = Block.of(study, wells[rows], 0, model.pumped), model.simulation.rows(wells[rows])
-        wetter = replace(own.drivers[RAIN], values=own.drivers[RAIN].values * np.float32(1 + MORE_RAIN))
-        more = recorded_stresses(replace(own, drivers=own.drivers | {RAIN: wetter}), np.arange(len(rows)))[0]
-        extra = (np.ascontiguousarray(more.T).mean(axis=-1) - block.scaling["stress_mean"]).clip(
-            0
-        ) / fitted.stress_deviation
-        extra *= (fitted.deviation * fitted.mean_slope / (MORE_RAIN * daily[rows]))[:, None]
-        for number, row in enumerate(rows):
-            best = fitted.weights[number]
-            draws = weight_draws(block.design(number), best, DRAWS, np.random.default_rng(wells[row]))
-            rises[row] = np.tensordot(np.concatenate([best[None], draws]) @ extra[number], shapes)
-    return rises
 
 
 def forecast_parts(

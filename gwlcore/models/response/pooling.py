@@ -85,16 +85,15 @@ class Prior:
 
 
 def bounded_solution(gram: np.ndarray, moment: np.ndarray, bounded: np.ndarray) -> np.ndarray:
-    """The least-squares solution of positive definite normal equations, with the `bounded` ones at least zero.
-    `moment` may have a row for each of several."""
+    """The least-squares solution of positive definite normal equations, with the `bounded` ones at least zero."""
     order, free = np.argsort(bounded, kind="stable"), int((~bounded).sum())
     # With the free ones first, the root's last block is the problem that is left once they are solved for.
     root = lapack.dpotrf(gram[order][:, order])[0]
-    found = lapack.dtrtrs(root, np.atleast_2d(moment).T[order], trans=1)[0]
-    for target in found.T if bounded.any() else ():
-        target[free:] = nnls(root[free:, free:], target[free:], maxiter=30 * len(order))[0]
+    found = lapack.dtrtrs(root, moment[order], trans=1)[0]
+    if free < len(order):
+        found[free:] = nnls(root[free:, free:], found[free:], maxiter=30 * len(order))[0]
     found[:free] = lapack.dtrtrs(root[:free, :free], found[:free] - root[:free, free:] @ found[free:])[0]
-    return found[np.argsort(order)].T.reshape(moment.shape)
+    return found[np.argsort(order)]
 
 
 def _solve(matrix: np.ndarray, vector: np.ndarray) -> np.ndarray:

@@ -154,32 +154,6 @@ def fit_simulation(design: Design, usual: np.ndarray) -> dict[str, np.ndarray | 
     }
 
 
-def weight_draws(design: Design, weights: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
-    """(count, ...) weights that fit about as well: refits to the simulated level plus resampled residuals.
-
-    The residuals keep their order, so that they last as long as the real ones: each draw turns them round in
-    time by a random amount, and gives each year's a random sign.
-    """
-    columns, size, usual = design.columns, design.scales.size, weights / design.scales
-    products = design.products(columns, design.level)
-    best, noise = design.solve(products, design.solve(products, 0.1, usual)[1], usual)
-    fitted, years = columns @ best, (design.steps - design.steps[0]) // design.timeline.per_year
-    signs = random.choice([-1, 1], (count, years[-1] + 1))[:, years]
-    errors = signs * [
-        np.roll(design.level - fitted, shift) for shift in random.integers(len(fitted), size=count)
-    ]
-    moments = design.products(columns, fitted[:, None] + errors.T)[: len(best), len(best) :]
-    # What the readings cannot tell is left to the prior, which is drawn too.
-    guesses = np.pad(
-        usual.ravel() * random.lognormal(-0.5, 1, (count, size)), ((0, 0), (0, len(best) - size))
-    )
-    precision = noise * design.precision
-    draws = bounded_solution(
-        products[:-1, :-1] + np.diag(precision), moments.T + precision * guesses, design.bounded
-    )
-    return draws[:, :size].reshape(count, *usual.shape) * design.scales
-
-
 def _slopes(
     design: Design, storage: np.ndarray, bends: np.ndarray, level: np.ndarray, noise: float
 ) -> np.ndarray:
