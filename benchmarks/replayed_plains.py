@@ -12,13 +12,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+import geopandas as gpd
 import numpy as np
 import pandas as pd
 from scipy.ndimage import gaussian_filter
 from scipy.signal import lfilter
+from shapely import box
 
 SIDE, CELL_M, DAYS, SWEEPS = 12, 6000.0, 365.25 / 12, 8
 EARLIER_YEARS, LAST_YEAR = 20, 2020
+DEGREE_M = 111_195
 ZONES = ("West", "East")
 SHALLOW, DEEP = 0, 1
 PUMPS, MEAN_RATE = 40, 8000.0
@@ -80,6 +83,9 @@ class Plain:
         folder.mkdir(parents=True, exist_ok=True)
         for name, table in self.tables().items():
             table.to_csv(folder / f"{name}.csv", index=False)
+        middle = 10 + (SIDE // 2 - 0.5) * CELL_M / DEGREE_M
+        halves = [box(9.97, -0.03, middle, 0.62), box(middle, -0.03, 10.62, 0.62)]
+        gpd.GeoDataFrame({"name": ZONES}, geometry=halves, crs=4326).to_file(folder / "zones.geojson")
         return folder
 
     def without_diversion(self) -> pd.Series:
@@ -124,6 +130,7 @@ class Plain:
         yearly = np.r_[np.linspace(self.earlier, 1, EARLIER_YEARS), recorded]
         yearly *= 1 + self.follows_rain * (1 - rain.reshape(-1, 12).sum(axis=1) / MONSOON.sum())
         months = IRRIGATION[:, None] * random.lognormal(0, 0.3, (years, 12, PUMPS))
+        months *= random.lognormal(0, 0.2, (years, 12, 1))
         months *= yearly[:, None, None] / months.mean(axis=1, keepdims=True)
         return rain, (months * MEAN_RATE * random.lognormal(0, 0.4, PUMPS)).reshape(-1, 1, PUMPS)
 
@@ -215,7 +222,7 @@ def _sites(random: np.random.Generator, count: int) -> tuple[np.ndarray, ...]:
 def _places(name: str, sites: tuple[np.ndarray, ...]) -> pd.DataFrame:
     layer, row, column = sites
     # A pump lies off the middle of its cell, so that no well stands on one.
-    north, east = (np.array([row, column]) + 0.2 * (name == "pump_id")) * CELL_M / 111_195
+    north, east = (np.array([row, column]) + 0.2 * (name == "pump_id")) * CELL_M / DEGREE_M
     columns = {
         name: [f"{name[0].upper()}{number:03d}" for number in range(len(layer))],
         "lon": 10 + east,

@@ -1,26 +1,43 @@
-"""Plan: which wells risk their thresholds, and the least cut in pumping that keeps them above."""
+"""Plan: which wells risk their floors, and the least cut in pumping that keeps them above."""
 
+from dataclasses import replace
+
+import numpy as np
 import streamlit as st
 
-from gwlcore.evaluation.status import THRESHOLD_PERCENTILES
-from gwlcore.figures import scenario_charts as charts
-from gwlcore.figures import status
-from gwlcore.figures.plan import Planning, with_thresholds, zone_chart
-from gwlcore.figures.text import counted
+from gwlcore.errors import InputError
+from gwlcore.figures import plan as figures
+from gwlcore.figures.maps import WellMap
+from gwlcore.figures.status import status_map
 from gwlcore.models.registry import RESPONSE
 from gwlcore.run.folder import Run
-from gwlcore.scenario.plan import MEAN, MET, OUT_OF_REACH, USUAL_YEARS, Level
-from gwlcore.scenario.planning.warning import USUAL_CONFIDENCE
+from gwlcore.scenario.plan import NO_PUMPING, Planner
+from gwlcore.scenario.planning.findings import percent
+from gwlcore.scenario.planning.floors import (
+    LOWEST,
+    THRESHOLDS,
+    USUAL_CONFIDENCE,
+    USUAL_YEARS,
+    Goal,
+    usual_floor,
+)
+from gwlcore.scenario.planning.last_year import LastYear
+from gwlcore.scenario.planning.saved import save_plan, saved_goal, saved_plans
+from gwlcore.scenario.saved import LONGEST_NAME
 from gwlcore.scenario.scenario import Scenario
+from gwlcore.views.network import Network
+from gwlcore.views.plan import HEADINGS, SIDES, Planning
+from gwlcore.views.status import THRESHOLD
+from gwlcore.views.text import counted
 from pages.parts.frame import current, page, training, view
+from pages.parts.frame.access import view_only
 from pages.parts.whatif import controls, thresholds
 from pages.parts.widgets import panels, pickers, words
 
 YEARS = (1, 2, 3, 5, 10, 15, 20, 30, 50)
-SIDES = {"today": "Without a cut", "plan": "With the plan"}
-PAST_YEARS = 15
-FEW_ZONES, FEW_ZONES_PX = 2, 108
 CONFIDENCES = (0.5, 0.8, 0.9, 0.95, 0.99)
+GOALS = {"warning": "Warning level", "critical": "Critical level", LOWEST: "Lowest on record"}
+FEW_ZONES, FEW_ZONES_PX = 2, 108
 
 
 def plan(run: Run) -> None:
@@ -32,159 +49,205 @@ def plan(run: Run) -> None:
         with top:
             words.headline("A plan needs the aquifer response model")
         return
+    edits = thresholds.edits(run)
     with pickers.row():
-        first = st.container(width="content")
-        made = planning(run, *goal(run), thresholds.edits(run))
+        saved = saved_choice(run)
+        asked = run, goal_choice(run, edits, saved), edits, saved
         thresholds.button(run)
         last = st.container(width="content")
-    with first:
-        side = view.choice(
-            st.segmented_control,
-            "Show",
-            list(SIDES),
-            "show",
-            format_func=SIDES.get,
-            disabled=bool(made.refusal),
-        )
-    planned = side == "plan"
+    made = planning(*asked)
     left, right = panels.map_and_side()
     with left:
         stage = st.container()
-        with st.container(horizontal=True, wrap=False):
-            words.note(f"{made.colour_rule()} Click a well to see its course.")
+        with st.container(horizontal=True, vertical_alignment="center"):
+            planned = side_choice(made)
             pumps = controls.pump_switch(run)
+        words.note(*made.rule())
         with stage:
-            panels.well_map(
-                controls.with_pumps(made.map(planned), pumps), made.map_title(planned), "warnings"
-            )
+            shown = controls.with_pumps(plan_map(*asked, planned), pumps)
+            panels.well_map(shown, made.map_title(planned), "warnings", about=made.about(planned))
     # Only now, since the plan takes longer than today's map.
     with top:
         words.headline(made.finding(), made.context())
-    if made.plan:
+    if made.plan and made.plan.scenario.plan and not view_only():
         with last:
-            controls.saving(run, made.plan.scenario, "Save")
+            saving(run, made.plan.scenario, made.goal)
     with right, page.guarded():
-        words.numbers(made.numbers(planned))
-        well = current.well(run)
-        quotas(made, short=bool(well))
-        if well:
-            hydrograph(run, made, well)
-        for caveat in made.caveats():
-            (words.notice if caveat.startswith("No ") else words.note)(caveat)
-
+        side(run, made, planned)
     with page.guarded():
         by_zone(made)
     listing(made, planned)
 
 
 def without_pumping(run: Run) -> None:
-    table = status.standing(current.status(run))
-    words.headline(status.status_finding(table, "threshold"), controls.NO_PUMPING)
+    now = Network.of(run, colouring=THRESHOLD)
+    words.headline("No plan can be made without pumping records", NO_PUMPING)
     panels.well_map(
-        status.status_map(current.study(run), table, "threshold"), "At the latest reading", "warnings"
+        status_map(now.study, now.table, THRESHOLD), now.finding(), "warnings", now.context(), about=now.about
     )
-    words.note(status.status_caveats(table, "threshold", run.study.timeline.step))
+    words.note(*now.caveats())
 
 
-def goal(run: Run) -> tuple[int, float, Level]:
-    level = view.choice(
+def saved_choice(run: Run) -> Scenario | None:
+    """Choosing a saved plan also brings back the goal that it was made for."""
+    if not (plans := saved_plans(run.folder)):
+        return None
+    naming = lambda name: name or "The least cut"  # noqa: E731
+    name = view.choice(st.selectbox, "Quotas", ["", *plans], "saved", format_func=naming, width=150)
+    # A link that names its own goal keeps it.
+    before = st.session_state.get("saved plan", name if view.get("goal") else "")
+    st.session_state["saved plan"] = name
+    if name and name != before and (goal := saved_goal(run.folder, name, plans[name])):
+        view.put("goal", goal.level if goal.floor == THRESHOLDS else goal.floor)
+        view.put("confidence", goal.confidence)
+    return plans.get(name)
+
+
+def goal_choice(run: Run, edits: str, saved: Scenario | None) -> Goal:
+    has_thresholds = usual_floor(thresholds.table(run, edits)) == THRESHOLDS
+    floor = view.choice(
         st.selectbox,
         "Stay above",
-        list(THRESHOLD_PERCENTILES),
-        "level",
-        format_func=lambda name: f"{name.title()} level",
-        width=150,
+        [*(GOALS if has_thresholds else [LOWEST]), *years_read(run)],
+        "goal",
+        format_func=lambda name: GOALS.get(name, f"Level of {name}"),
+        help="Each well's floor: a threshold, its lowest reading, or its lowest level in a past year.",
+        width=165,
     )
-    years = view.choice(
-        st.selectbox,
-        "Within",
-        YEARS,
-        "within",
-        USUAL_YEARS,
-        format_func=lambda years: counted(years, "year"),
-        width=115,
-    )
+    years, phase_in = (saved.years, saved.phase_in) if saved else timing()
     confidence = view.choice(
         st.selectbox,
         "Confidence",
         CONFIDENCES,
         "confidence",
         USUAL_CONFIDENCE,
-        format_func="{:.0%}".format,
-        help="How sure each well is to stay above its threshold, given the record's range of weather "
-        "and the doubt about what pumping does. For a statistical threshold, only the second counts.",
-        width=105,
+        format_func=percent,
+        help="How sure each well is to stay above its floor through the plan's last year.",
+        width=100,
     )
-    return years, confidence, level
+    goal = Goal(years=years, confidence=confidence, phase_in=phase_in)
+    return replace(goal, level=floor) if floor in ("warning", "critical") else replace(goal, floor=floor)
+
+
+def timing() -> tuple[int, int]:
+    years = view.choice(
+        st.selectbox,
+        "Within",
+        YEARS,
+        "within",
+        USUAL_YEARS,
+        format_func=lambda n: counted(n, "year"),
+        width=110,
+    )
+    phase_in = view.choice(
+        st.selectbox,
+        "Cut",
+        [span for span in YEARS if span <= years],
+        "phase",
+        format_func=lambda span: f"Over {span} years" if span > 1 else "At once",
+        width=135,
+    )
+    return years, phase_in
+
+
+def side_choice(made: Planning) -> bool:
+    names = dict(zip(("today", "plan"), SIDES.values(), strict=True))
+    refused = bool(made.planner.refusal)
+    style = {"format_func": names.get, "disabled": refused, "label_visibility": "collapsed"}
+    return view.choice(st.segmented_control, "Show", list(names), "show", **style) == "plan" and not refused
+
+
+@current.keeping(4)
+def years_read(run: Run) -> list[int]:
+    """The latest first."""
+    study = controls.basin(run).whatif.study
+    read = np.isfinite(study.observed[study.modelled]).any(axis=0)
+    return sorted(set(study.dates.year[read]), reverse=True)
+
+
+@current.keeping(len(YEARS))
+def last_year(run: Run, years: int) -> LastYear:
+    return LastYear(controls.basin(run).whatif, years)
+
+
+@current.keeping(24)
+def planning(run: Run, goal: Goal, edits: str, saved: Scenario | None) -> Planning:
+    return Planning(Planner(last_year(run, goal.years), thresholds.table(run, edits), goal), saved)
 
 
 @current.cached
-def planning(run: Run, years: int, confidence: float, level: Level, edits: thresholds.Edits) -> Planning:
-    return Planning(controls.basin(run).whatif, thresholds.edited(run, edits), years, confidence, level)
+def plan_map(run: Run, goal: Goal, edits: str, saved: Scenario | None, planned: bool) -> WellMap:
+    return figures.plan_map(planning(run, goal, edits, saved), planned)
 
 
-def quotas(made: Planning, short: bool) -> None:
-    """A `short` table scrolls, to leave a hydrograph on the screen."""
+def saving(run: Run, scenario: Scenario, goal: Goal) -> None:
+    with (
+        st.popover("Save", icon=":material/bookmark_add:"),
+        st.form("save", border=False, clear_on_submit=True),
+    ):
+        name = st.text_input("Name", max_chars=LONGEST_NAME)
+        words.note(
+            "Its quotas can then be shown here again, and it joins the story. One of the same name is replaced."
+        )
+        if st.form_submit_button("Save with the run", type="primary"):
+            try:
+                save_plan(run.folder, name, scenario, goal)
+            except InputError as error:
+                words.notice(words.of_error(error))
+            else:
+                view.put("saved", name.strip())
+                st.rerun()
+
+
+def side(run: Run, made: Planning, planned: bool) -> None:
+    words.numbers(figures.plan_numbers(made, planned))
+    well = name if (name := current.well(run)) in made.study.wells.index else None
     if made.plan:
         table = made.quota_table()
-        height = FEW_ZONES_PX if short and len(table) > FEW_ZONES else "auto"
-        panels.table(
-            table, made.quota_title(), "quotas", made.quota_context(), made.plan.zones, height=height
-        )
-
-
-def hydrograph(run: Run, made: Planning, well: str) -> None:
-    shown = controls.basin(run).compare(made.plan.scenario if made.plan else Scenario(years=made.years))
-    rows, own = charts.course(shown, well), made.wells(True).set_index("well_id").loc[well]
-    rows = rows.tail((made.years + PAST_YEARS) * run.study.timeline.per_year)
-    held = f"the yearly mean of {well}" if own.get("judged") == MEAN else well
-    title = {
-        MET: f"With the plan, {held} stays above its threshold",
-        OUT_OF_REACH: f"No cut is enough for {well}",
-    }.get(
-        own.get("outcome"), f"{well} could not be assessed" if own["reason"] else f"{well} at today's pumping"
-    )
-    figure = with_thresholds(charts.course_chart(shown, rows, 300), own)
-    panels.chart(figure, title, "planned-level", rows.reset_index(), own["reason"])
-    st.button("Clear", type="tertiary", icon=":material/close:", on_click=current.select, args=[None])
+        # Beside a hydrograph the table scrolls, to leave that on the screen.
+        height = FEW_ZONES_PX if well and len(table) > FEW_ZONES else "auto"
+        title, context = made.quota_title(), made.quota_context()
+        panels.table(table, title, "quotas", context, made.plan.zones, made.about(True), height=height)
+    if well:
+        rows, (title, context) = made.course(well), made.course_title(well)
+        figure = figures.course_chart(made, well, rows)
+        panels.chart(figure, title, "planned-level", rows.reset_index(), context, made.about(True, well))
+        st.button("Clear", type="tertiary", icon=":material/close:", on_click=current.select, args=[None])
+    for warning in made.warnings():
+        words.notice(warning)
+    if details := made.details():
+        words.note(details[0], " ".join(details[1:]))
+    if not well:
+        words.note(panels.how_to_select(made.study, "its course and its floor"))
 
 
 def by_zone(made: Planning) -> None:
-    counts = made.zone_counts()
-    if counts["zone"].nunique() < 2:
+    if len(made.zone_counts(False)) < 2 or not made.planner.assessed.any():
         return
-    for column, (pumping, rows) in zip(
-        st.columns(2, gap="medium"), counts.groupby("pumping", sort=False), strict=False
-    ):
-        low = counted(int(rows[["red", "yellow"]].to_numpy().sum()), "well")
+    sides = [False, True] if made.plan and made.plan.cut else [False]
+    for column, planned in zip(st.columns(2, gap="medium"), sides, strict=False):
         with column:
-            title = f"{SIDES[str(pumping)]}, {low} may fall below the warning level"
-            panels.chart(
-                zone_chart(counts, str(pumping)),
-                title,
-                f"zones-{pumping}",
-                rows,
-                f"In the year to {made.end}.",
-            )
+            rows, about = made.zone_counts(planned).reset_index(), made.about(planned)
+            figure, key = figures.zone_chart(made, planned), "zones-plan" if planned else "zones-today"
+            panels.chart(figure, made.map_title(planned), key, rows, f"{about.period}.", about)
 
 
 def listing(made: Planning, planned: bool) -> None:
-    table = made.well_table(planned).rename_axis("Well").reset_index()
-    left_out = made.wells(True)["reason"].to_numpy() != ""
-    if left_out.any() and (
-        drawer := panels.drawer(
-            f"{counted(int(left_out.sum()), 'well')} that could not be assessed", "left out"
-        )
-    ):
+    left_out = ~made.planner.assessed
+    label = f"{counted(int(left_out.sum()), 'well')} that could not be assessed"
+    if left_out.any() and (drawer := panels.drawer(label, "left out")):
         with drawer:
+            rows = made.well_table(False)[left_out].rename_axis("Well").reset_index()
+            columns = ["Well", *(HEADINGS[name] for name in ("zone", "reason", "assured_m", "threshold_m"))]
+            title, about = "No quota protects these wells", replace(made.about(False), wells=len(rows))
             panels.table(
-                table.loc[left_out, ["Well", "Zone", "Why not assessed"]],
-                "No quota protects these wells",
-                "not-assessed",
+                rows.filter(columns), title, "not-assessed", "Levels are without a cut.", about=about
             )
     if drawer := panels.drawer("All wells, as a table", "wells"):
         with drawer:
-            panels.table(table, made.map_title(planned), "plan-wells", export=made.wells(planned))
+            rows = figures.well_table(made, planned).rename_axis("Well").reset_index()
+            export, about = made.wells(planned), made.about(planned)
+            panels.table(rows, made.map_title(planned), "plan-wells", export=export, about=about)
 
 
 page.show(plan)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gwlcore.study.chunks import chunks
+from gwlcore.study.cleaning.flat import flat_at_end
 from gwlcore.study.study import Study
 
 CLASSES = ("very low", "low", "normal", "high", "very high")
@@ -93,12 +94,15 @@ def _status(study: Study, wells: np.ndarray) -> pd.DataFrame:
     level, month = observed[np.arange(len(wells)), latest], dates.month.to_numpy()[latest]
     reference = Reference.of(study, wells)
     status, provisional = reference.classify(level[:, None], month[:, None])
+    # A dry well reads the same in every year, which would make it normal. A stuck logger says nothing.
+    flat = flat_at_end(observed, study.timeline)
     table = pd.DataFrame(
         {
             "date": dates[latest].where(latest >= 0),
             "level_m": level,
-            "status": status[:, 0],
-            "provisional": provisional[:, 0],
+            "status": np.select([flat == "dry", flat == "stuck"], [CLASSES[0], NO_CLASS], status[:, 0]),
+            "provisional": provisional[:, 0] & (flat == ""),
+            "flat": flat.astype(str),
             "reference_from": dates[read.argmax(axis=1)].where(latest >= 0),
             "reference_years": reference.years[np.arange(len(wells)), month - 1],
             "trend_m_per_year": _trend(observed, study.timeline.step_days / 365.25),

@@ -1,30 +1,20 @@
-"""The story's step on what to do: the run's default plan."""
+"""The story's step on what to do."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
+from gwlcore.figures.plan import plan_map, plan_numbers
 from gwlcore.report.step import Panel, Step
-
-if TYPE_CHECKING:
-    from gwlcore.run.folder import Run
-    from gwlcore.scenario.pumping.engine import ResponseWhatIf
+from gwlcore.views.plan import Planning
 
 
-def plan_step(run: Run, whatif: ResponseWhatIf) -> Step:
-    """The plan that `gwl plan` makes by default."""
-    from gwlcore.figures.plan import Planning
-
-    made = Planning(whatif, run.status())
-    panels = [Panel(made.map_title(False), made.map(False))]
+def plan_step(made: Planning) -> Step:
+    """The map and its tiles are without a cut, since that is why the quotas beside them are needed."""
+    panels = [Panel(made.map_title(False), plan_map(made, False), about=made.about(False))]
     if made.plan:
+        # A 4:3 projector has room for four columns.
+        table = made.quota_table().drop(columns=["Cut", "Phase in"], errors="ignore")
         panels.append(
-            Panel(f"{made.quota_title()}. {made.quota_context()}", made.quota_table(), made.plan.zones)
+            Panel(f"{made.quota_title()}. {made.quota_context()}", table, made.plan.zones, made.about(True))
         )
-    return Step(
-        made.finding(),
-        made.context(),
-        panels,
-        made.numbers(False),
-        " ".join([made.colour_rule(), *made.caveats()]),
-    )
+    line, *more = [*made.warnings(), *made.rule(), *made.details()]
+    return Step(made.finding(), made.context(), panels, plan_numbers(made, False), line, " ".join(more))

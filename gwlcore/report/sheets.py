@@ -20,7 +20,6 @@ from gwlcore.report.region import region_panels
 from gwlcore.report.step import Panel, Step
 from gwlcore.report.story import Story
 from gwlcore.run.folder import Run
-from gwlcore.scenario.plan import NOT_ASSESSED, OUT_OF_REACH, assurance
 
 
 def well_sheet(told: Story, well: str) -> Step:
@@ -91,8 +90,7 @@ def zone_sheet(told: Story, zone: str) -> Step:
         usual = told.basin.compare(told.on_slider())
         context += _zone_effects(usual, inside)
         notes += usual.implied.notes
-        if (plan := told.planning.plan) and len(quota := plan.zones[plan.zones["zone"] == zone]):
-            context.append(_zone_quota(told, quota.iloc[0], plan.wells[inside]))
+        context.append(told.planning.zone_sentence(zone))
     return Step(
         f"In {zone}, {finding[0].lower()}{finding[1:]}",
         " ".join(context),
@@ -119,21 +117,4 @@ def _zone_effects(shown: Comparison, inside: np.ndarray) -> list[str]:
         [f"{describe(shown.scenario)}, levels in {shown.date} would be {' and '.join(parts[:4])}."]
         if parts
         else []
-    )
-
-
-def _zone_quota(told: Story, quota: pd.Series, wells: pd.DataFrame) -> str:
-    made, cut = told.planning, 100 - quota["pumping_pct"]
-    unit, unit_name = made.volume_unit()
-    volume = f", to {quota['pumping_m3'] / unit:,.2f} {unit_name} a year" if unit_name else ""
-    remarks = {OUT_OF_REACH: "No cut is enough for {}.", NOT_ASSESSED: "{} could not be assessed."}
-    counts = wells["outcome"].value_counts()
-    sure = assurance(wells[wells["outcome"] != NOT_ASSESSED], made.confidence)
-    action = f"cuts its pumping by {cut:.1f}%{volume}." if cut else "needs no cut here."
-    return " ".join(
-        [
-            f"The plan for the year to {made.end}, {sure}, "
-            + ("sets no quota here." if np.isnan(cut) else action),
-            *(text.format(counted(counts[name], "well")) for name, text in remarks.items() if name in counts),
-        ]
     )

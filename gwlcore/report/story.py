@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, lru_cache, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from gwlcore.errors import InputError
 from gwlcore.figures.scenario import FIRST_SHARE, Basin, levers, moved
@@ -18,12 +18,11 @@ from gwlcore.report.step import Step
 from gwlcore.run.folder import Run
 from gwlcore.scenario.basin.supply import has_supply
 from gwlcore.scenario.basin.whatif import BasinWhatIf
+from gwlcore.scenario.planning.thresholds import edits_version
 from gwlcore.scenario.saved import saved_scenarios
 from gwlcore.scenario.scenario import Scenario
 from gwlcore.views.display import display
-
-if TYPE_CHECKING:
-    from gwlcore.figures.plan import Planning
+from gwlcore.views.plan import Planning
 
 LONGEST_TITLE, LONGEST_CAPTION = 100, 160
 """What still fits on a projector."""
@@ -61,6 +60,7 @@ class Story:
         self.lever = levers(run.current_study())[0]
         self._path = pins.story_folder(run) / "story.json"
         self._step = lru_cache(32)(self._build)
+        self._planning = lru_cache(1)(lambda _: Planning.of(run, self.basin.whatif))
 
     @cached_property
     def lead(self) -> int:
@@ -75,12 +75,10 @@ class Story:
         """The what-if of a basin that has yearly totals, and no pumping records."""
         return BasinWhatIf(self.run.current_study())
 
-    @cached_property
+    @property
     def planning(self) -> Planning:
-        """The plan that `gwl plan` makes by default."""
-        from gwlcore.figures.plan import Planning
-
-        return Planning(self.basin.whatif, self.run.status())
+        """The plan that `gwl plan` makes by default, which follows the run's edited thresholds."""
+        return self._planning(edits_version(self.run.folder))
 
     def entries(self) -> list[Entry]:
         """In the presenter's order. Steps that are new since it was saved come last."""
@@ -115,7 +113,7 @@ class Story:
     def step(self, entry: Entry) -> Step:
         """A step that cannot be made says why in its place, so that the rest of the story still stands."""
         try:
-            step = self._step(entry.key, self.scenario(entry), display())
+            step = self._step(entry.key, self.scenario(entry), display(), edits_version(self.run.folder))
         except InputError as error:
             return Step(UNAVAILABLE, str(error))
         return replace(step, title=entry.title) if entry.pinned and entry.title else step
@@ -151,7 +149,7 @@ class Story:
         effect = "What the diversion did" if diverted else "What pumping does"
         if self.has_whatif:
             steps[EFFECT] = effect, partial(self._whatif, self.on_slider(), self.lever)
-            steps["plan"] = "What to do", lambda: plan_step(run, self.basin.whatif)
+            steps["plan"] = "What to do", lambda: plan_step(self.planning)
             for name, scenario in saved_scenarios(run.folder).items():
                 steps[SAVED + name] = f"Scenario: {name}", partial(self._whatif, scenario)
         elif self.has_totals:

@@ -1,217 +1,181 @@
-"""The least total cut in pumping that keeps wells above their thresholds."""
+"""The least total cut in pumping that keeps wells above their floors."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from gwlcore.errors import InputError, UnsupportedError
-from gwlcore.files.table import read_table
-from gwlcore.scenario.planning.cuts import Goal, least_cuts
-from gwlcore.scenario.planning.warning import (
-    LEVELS,
-    MEANS,
-    USUAL_CONFIDENCE,
-    checked_confidence,
-    coloured,
-    well_warnings,
-)
-from gwlcore.scenario.scenario import MOST_YEARS, Scenario
-from gwlcore.study.review import NAMED, counted, named
+from gwlcore.errors import UnsupportedError
+from gwlcore.scenario.planning import files, findings
+from gwlcore.scenario.planning.cuts import Programme, least_cuts
+from gwlcore.scenario.planning.findings import MET, MISSED, NOT_ASSESSED, OUT_OF_REACH
+from gwlcore.scenario.planning.floors import USUAL_CONFIDENCE, USUAL_YEARS, Goal, Level, floors, usual_floor
+from gwlcore.scenario.planning.last_year import LastYear
+from gwlcore.scenario.planning.thresholds import LEVELS, OR_LOWEST, set_thresholds
+from gwlcore.scenario.scenario import Scenario
 
 if TYPE_CHECKING:
-    from gwlcore.scenario.pumping.engine import ResponseWhatIf
+    from gwlcore.scenario.whatif import WhatIf
 
-USUAL_YEARS = 5
-MET, OUT_OF_REACH, NOT_ASSESSED = "met", "out of reach", "not assessed"
-LOWEST, MEAN = "lowest level", "yearly mean"
-
-Level = Literal["warning", "critical"]
+COLOURS = ("red", "yellow", "green", "grey")
+"""Worst first: may fall below its critical level, may fall below its floor, stays above, not assessed."""
+NO_PUMPING = "A plan needs pumping records. Add a pumping table to the study, and train it again."
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Plan:
+    """Quotas by zone, and what they do for each well. It prints as its notes."""
+
     zones: pd.DataFrame
     """`zone`; its quota as `pumping_pct` of the last year's pumping and as `pumping_m3` a year; whether it is
-    `feasible` for all its assessed wells; the `extra_diversion_m3` a year that would replace the cut; `years`.
-    The quota is empty where it could serve no well."""
+    `feasible` for all its assessed wells; the `extra_diversion_m3` a year that would replace the cut; `years` and
+    `phase_in`. The quota is empty where it could serve no well."""
     wells: pd.DataFrame
-    """`well_warnings` under the plan, with each well's `threshold_m`, what is `judged` against it (`lowest level`
-    or `yearly mean`) and the `outcome`: `met`, `out of reach` or `not assessed`."""
+    """As `Planner.today`, under the plan, with the `outcome`: `met`, `out of reach` or `not assessed`. Quotas that
+    were made for another goal may also have `missed`."""
     scenario: Scenario
     """Replays the plan."""
     cut: float
     """The share of all pumping that is cut."""
-    notes: tuple[str, ...]
+    notes: tuple[findings.Note, ...]
     """Sentences for the user, the finding first."""
+
+    def __repr__(self) -> str:
+        return "\n".join(self.notes)
 
 
 def make_plan(
-    whatif: ResponseWhatIf,
-    thresholds: pd.DataFrame,
+    whatif: WhatIf,
+    thresholds: pd.DataFrame | None = None,
     years: int = USUAL_YEARS,
     confidence: float = USUAL_CONFIDENCE,
     level: Level = "warning",
+    goal: str | int | None = None,
+    phase_in: int = 1,
 ) -> Plan:
-    """Quotas that start where the record ends, and keep each well above its threshold in their last year.
+    """Quotas that start where the record ends, and keep each well above its floor through the last of `years`.
 
-    `thresholds` is as for `well_warnings`. A well that lacks the threshold named by `level` is held to its other.
+    `thresholds` has heads in metres by `well_id`, as `warning_level_m` and `critical_level_m`; by default they are
+    the study's. `goal` is "thresholds", "lowest" (no lower than on record, the default without thresholds) or a
+    year whose levels are to be regained. The cut comes in by equal parts over `phase_in` years.
     """
-    if not 1 <= years <= MOST_YEARS:
-        raise InputError(f"--years is {years}. A plan needs 1 to {MOST_YEARS}.")
-    before = well_warnings(whatif, Scenario(years=years), thresholds, confidence)
-    if refusal := plan_refusal(whatif, before):
-        raise UnsupportedError(refusal)
-    return plan_from(whatif, before, years, confidence, level)
+    if whatif.study.pumping is None:
+        raise UnsupportedError(NO_PUMPING)
+    limits = set_thresholds(whatif.study, thresholds)
+    wanted = Goal(usual_floor(limits) if goal is None else goal, level, years, confidence, phase_in)
+    planner = Planner(LastYear(whatif, years), limits, wanted)
+    if planner.refusal:
+        raise UnsupportedError(planner.refusal)
+    return planner.least()
 
 
-def plan_refusal(whatif: ResponseWhatIf, before: pd.DataFrame) -> str:
-    """Why no plan can be made, given `well_warnings` at today's pumping; or ""."""
-    if whatif.refusal:
-        return f"No plan can be made. {whatif.refusal}"
-    if (before["reason"] != "").all():
-        return "No plan can be made: no well has a threshold, a recent reading and a response to pumping."
-    return ""
+class Planner:
+    """One goal, judged at today's pumping and under any quotas. `thresholds` is from `set_thresholds`."""
+
+    def __init__(self, year: LastYear, thresholds: pd.DataFrame, goal: Goal) -> None:
+        self.year, self.goal, self.whatif = year, goal, year.whatif
+        self._limits = floors(year, thresholds, goal).join(thresholds.drop(columns=OR_LOWEST))
+        self._programme = Programme(year, goal, self._limits["threshold_m"].to_numpy())
+        self._stale, self._reasons = _reasons(year, self._limits, goal)
+        self.assessed = self._reasons == ""
+
+    @cached_property
+    def today(self) -> pd.DataFrame:
+        """A row per `well_id`, without a cut: `zone`, `colour`, the year's lowest `expected_m` and `assured_m`
+        levels, its floor as `threshold_m`, what that `floor` is, and the `reason` why it is grey, if it is."""
+        return self._wells(Scenario(years=self.goal.years))
+
+    @property
+    def refusal(self) -> str:
+        """Why no plan can be made, or ""."""
+        if refusal := self.whatif.pumping.refusal:
+            return f"No plan can be made. {refusal}"
+        if not self.assessed.any():
+            return f"No plan can be made, since no well can be assessed. {findings.reasons(self.today)}"
+        return ""
+
+    def least(self) -> Plan:
+        low = (self.today["assured_m"] < self.today["threshold_m"]).to_numpy()
+        cuts, lost, binding = least_cuts(self._programme, np.flatnonzero(self.assessed & low))
+        out_of_reach = np.isin(np.arange(len(low)), lost)
+        # Neither 0 nor 100 is an answer where no cut serves a well: both would be read as advice.
+        hopeless = self._zones_with(out_of_reach) & ~self._zones_with(self.assessed & ~out_of_reach)
+        scenario = self._programme.scenario(np.where(hopeless & (cuts == 0), np.nan, cuts))
+        return self._plan(scenario, out_of_reach, binding)
+
+    def replay(self, scenario: Scenario) -> Plan:
+        """Quotas that were made before, judged by this goal. Their years must be the goal's."""
+        return self._plan(scenario, np.zeros(len(self.assessed), bool), np.zeros(0, int))
+
+    def _plan(self, scenario: Scenario, out_of_reach: np.ndarray, binding: np.ndarray) -> Plan:
+        schedule, pumped, wells = self.whatif.pumping.schedule, self.year.pumped, self._wells(scenario)
+        short = self.assessed & (wells["assured_m"] < wells["threshold_m"]).to_numpy()
+        outcome = np.select([~self.assessed, out_of_reach, short], [NOT_ASSESSED, OUT_OF_REACH, MISSED], MET)
+        wells = wells.assign(judged="lowest level", outcome=outcome)
+        shares = pd.Series(dict(scenario.plan), dtype=float).reindex(schedule.zones).to_numpy()
+        cut = pumped * (1 - shares / 100)
+        columns = {
+            "zone": schedule.zones,
+            "pumping_pct": shares,
+            "pumping_m3": np.round((pumped - cut) * schedule.m3_per_unit),
+            "feasible": ~self._zones_with(short),
+            "extra_diversion_m3": np.round(cut * schedule.m3_per_unit),
+            "years": scenario.years,
+            "phase_in": scenario.phase_in,
+        }
+        zones, share = pd.DataFrame(columns), float(np.nansum(cut) / (pumped.sum() or 1))
+        notes = findings.notes(self.year, self.goal, self.today, wells, zones, share, binding)
+        return Plan(zones, wells, scenario, share, notes)
+
+    def _wells(self, scenario: Scenario) -> pd.DataFrame:
+        schedule, limits = self.whatif.pumping.schedule, self._limits
+        lows = self.year.lows(scenario, self.goal.confidence, np.arange(len(limits)))
+        # Without a number, a well's level under a cut is unknown.
+        unknown = self._stale | (
+            ~self.whatif.pumping.numbered & any(share != 100 for _, share in scenario.plan)
+        )
+        expected, assured = np.where(unknown, np.nan, [lows.expected, lows.assured])
+        classes = [~self.assessed, assured < limits[LEVELS["critical"]], assured < limits["threshold_m"]]
+        columns = {
+            "zone": np.where(
+                schedule.well_zones >= 0, schedule.zones.to_numpy(object)[schedule.well_zones], ""
+            ),
+            "colour": np.array(COLOURS, object)[np.select(classes, [3, 0, 1], 2)],
+            "expected_m": expected,
+            "assured_m": assured,
+        }
+        return pd.DataFrame(columns, limits.index).join(limits).assign(reason=self._reasons).reset_index()
+
+    def _zones_with(self, wells: np.ndarray) -> np.ndarray:
+        """Whether each zone holds a well of this mask."""
+        schedule = self.whatif.pumping.schedule
+        return np.isin(np.arange(len(schedule.zones)), schedule.well_zones[wells])
 
 
-def plan_from(
-    whatif: ResponseWhatIf, before: pd.DataFrame, years: int, confidence: float, level: Level
-) -> Plan:
-    """`make_plan`, from `well_warnings` at today's pumping that meet no `plan_refusal`."""
-    limits, assessed = before.set_index("well_id")[LEVELS + MEANS], (before["reason"] == "").to_numpy()
-    confidence = checked_confidence(confidence)
-    goal = Goal(whatif, years, confidence, *_targets(limits, level))
-    low = np.where(goal.by_mean, before["mean_m"], before["assured_m"]) < goal.floors
-    cuts, lost, binding = least_cuts(goal, np.flatnonzero(assessed & low))
-    outcome = np.where(assessed, MET, NOT_ASSESSED).astype(object)
-    outcome[lost] = OUT_OF_REACH
-    scenario = goal.scenario(cuts)
-    wells = (coloured(whatif, scenario, limits, confidence) if cuts.any() else before).assign(
-        threshold_m=goal.floors, judged=np.where(goal.by_mean, MEAN, LOWEST), outcome=outcome
+def _reasons(year: LastYear, limits: pd.DataFrame, goal: Goal) -> tuple[np.ndarray, np.ndarray]:
+    """Which wells have no course to speak of, and why each cannot be assessed, or ""."""
+    whatif, study = year.whatif, year.whatif.study
+    stale = study.latest < study.latest[study.modelled].max() - study.timeline.per_year
+    excluded = study.wells["excluded"].to_numpy(object)
+    unread = f"This well was not read in {goal.floor}." if isinstance(goal.floor, int) else ""
+    # Where no well has a number there is no plan to be left out of, and today's pumping can still be judged.
+    unnumbered = "" if whatif.pumping.refusal else whatif.pumping.reasons.to_numpy(object)
+    causes = [
+        (excluded != "", "This well is not modelled: " + excluded + "."),
+        (stale, "This well has had no reading for over a year."),
+        (limits["threshold_m"].isna(), unread or "This well has no threshold."),
+        (np.isnan(year.typical + year.spread), "This well has no outlook with a band for that year."),
+    ]
+    return stale, np.select(
+        [np.asarray(where) for where, _ in causes], [why for _, why in causes], unnumbered
     )
-    zones, cut = _quotas(goal, cuts, wells), float(goal.pumped @ cuts / (goal.pumped.sum() or 1))
-    notes = (
-        *_findings(goal, wells, cut, zones["extra_diversion_m3"].sum(), binding),
-        *_caveats(zones[goal.pumped > 0], wells, int((low & ~assessed).sum())),
-        *whatif.doubts,
-    )
-    return Plan(zones, wells, scenario, cut, notes)
 
 
 def read_plan(path: Path) -> tuple[tuple[tuple[str, float], ...], int]:
-    """A plan file's quotas, and the years that it was made for. An infeasible zone may have none."""
-    table = read_table(path, ["zone", "pumping_pct", "feasible", "years"])
-    if not {"zone", "pumping_pct"} <= set(table.cells) or table.cells.empty:
-        raise InputError(f"{path.name} needs rows of zone and pumping_pct. Make it with gwl plan.")
-    zones, shares = table.text("zone"), table.numbers("pumping_pct", unit="%")
-    if "feasible" in table.cells:
-        infeasible = table.text("feasible").str.lower().isin(["false", "0"])
-        shares = shares.mask(infeasible & table.text("pumping_pct").isna(), 100)
-    if (bad := zones.isna() | zones.duplicated() | shares.isna()).any():
-        raise InputError(
-            f"{path.name}, line {bad.idxmax()}: give each zone once, with a number for pumping_pct."
-        )
-    years = table.numbers("years").max() if "years" in table.cells else np.nan
-    return tuple(zip(zones, shares, strict=True)), int(years) if np.isfinite(years) else USUAL_YEARS
-
-
-def _targets(limits: pd.DataFrame, level: Level) -> tuple[np.ndarray, np.ndarray]:
-    """The chosen threshold, else the other, and any set one before a statistical one; and whether it is that."""
-    order = slice(None, None, 1 if level == "warning" else -1)
-    levels, means = (limits[names].to_numpy()[:, order] for names in (LEVELS, MEANS))
-    choices = np.hstack([np.where(np.isnan(means), levels, np.nan), means])
-    chosen = np.isfinite(choices).argmax(axis=1)
-    return choices[np.arange(len(chosen)), chosen], chosen >= len(LEVELS)
-
-
-def _quotas(goal: Goal, cuts: np.ndarray, wells: pd.DataFrame) -> pd.DataFrame:
-    zones = goal.whatif.zones
-    lost, held = (
-        zones.isin(wells["zone"][wells["outcome"] == name].unique()) for name in (OUT_OF_REACH, MET)
-    )
-    # Neither 0 nor 100 is an answer where no cut serves a well: both would be read as advice.
-    cuts = np.where(lost & ~held & (cuts == 0), np.nan, cuts)
-    volume = goal.pumped * goal.whatif.m3_per_unit
-    columns = {
-        "zone": zones,
-        "pumping_pct": np.round(100 * (1 - cuts), 1),
-        "pumping_m3": np.round(volume * (1 - cuts)),
-        "feasible": ~lost,
-        "extra_diversion_m3": np.round(volume * cuts),
-        "years": goal.years,
-    }
-    return pd.DataFrame(columns)
-
-
-def _findings(goal: Goal, wells: pd.DataFrame, cut: float, volume: float, binding: np.ndarray) -> list[str]:
-    met, lost = (wells[wells["outcome"] == name] for name in (MET, OUT_OF_REACH))
-    notes, when = [], f"in the year to {goal.whatif.dates(goal.years)[-1]:%B %Y}"
-    if len(met):
-        notes.append(
-            f"{action(cut)} keeps {counted(len(met), 'well')} {kept(met)} {when}, {assurance(met, goal.confidence)}."
-        )
-    if volume > 0:
-        millions = f"{volume / 1e6:,.0f}" if volume >= 1e8 else f"{volume / 1e6:.3g}"
-        notes.append(f"{millions} million m³ a year of extra diversion would replace the cut.")
-    if len(binding):
-        names = wells["well_id"].iloc[binding]
-        notes.append(f"The size of the cut is set by {counted(len(names), 'well')}: {named(names)}.")
-    if len(lost):
-        names = lost["well_id"]
-        notes.append(
-            f"No cut is enough for {counted(len(names), 'well')}, not even stopping every pump: {named(names)}."
-        )
-    return notes
-
-
-def action(cut: float) -> str:
-    """What a plan does, in words."""
-    if not cut:
-        return "Today's pumping"
-    return f"Cutting pumping by {cut:.0%}" if cut >= 0.01 else "Cutting pumping by under 1%"
-
-
-def kept(wells: pd.DataFrame) -> str:
-    """Where a plan keeps these rows of `Plan.wells`, in words."""
-    return "within the usual range" if (wells["judged"] == MEAN).all() else "above the threshold"
-
-
-def assurance(wells: pd.DataFrame, confidence: float) -> str:
-    """How sure a plan is of these rows of `Plan.wells`, in words."""
-    sure = f"with {confidence * 100:.3g}% confidence"
-    return f"in normal weather and {sure} in any cut" if (wells["judged"] == MEAN).all() else sure
-
-
-def _caveats(zones: pd.DataFrame, wells: pd.DataFrame, exposed: int) -> list[str]:
-    """`zones` are those that pump; `exposed` counts the unassessed wells that are too low at today's pumping."""
-    assessed, notes = wells["outcome"] != NOT_ASSESSED, []
-    if len(unset := zones["zone"][zones["pumping_pct"].isna()]):
-        notes.append(
-            f"No quota is given where it could bring no well above its threshold: {named(unset)}. Today's pumping "
-            "is not safe there, and any other quota assumes that it does not grow. Check the thresholds, or "
-            "allow more years."
-        )
-    if len(unwatched := zones["zone"][~zones["zone"].isin(wells["zone"][assessed].unique())]):
-        notes.append(
-            f"These zones have no assessed well, so their quotas protect only other zones: {named(unwatched)}."
-        )
-    if len(skipped := wells[~assessed]):
-        reason = skipped["reason"].mode()[0].replace("This well", "a well")
-        which = (
-            f": {named(skipped['well_id'])}."
-            if len(skipped) <= NAMED
-            else f". The usual reason is that {reason[0].lower()}{reason[1:]}"
-        )
-        risk = f" At today's pumping {exposed:,} of them may fall too low, and no quota protects them."
-        notes.append(f"{counted(len(skipped), 'well')} could not be assessed{which}{risk * bool(exposed)}")
-    if statistical := int((assessed & (wells["judged"] == MEAN)).sum()):
-        notes.append(
-            f"The thresholds of {counted(statistical, 'well')} are percentiles of the record: statistical, not "
-            "regulatory. They ask only that the year's mean level, in normal weather, is not clearly lower than "
-            "in the well's low years."
-        )
-    return notes
+    scenario = files.read_plan(path)
+    return scenario.plan, scenario.years

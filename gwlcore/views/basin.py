@@ -76,12 +76,7 @@ class BasinAnswer:
     @property
     def setting(self) -> str:
         """As a sentence starts."""
-        diversion, pumping = self.scenario.diversion, self.scenario.pumping
-        if getattr(self.scenario, "changes", ()) or (diversion != 100 and pumping != 100):
-            return "With these changes"
-        if diversion != 100:
-            return f"With {diversion:g}% of the diversion" if diversion else "Without the diversion"
-        return f"With {pumping:g}% of the pumping" if pumping else "Without pumping"
+        return self.scenario.pumping_alone().describe()
 
     def label(self, aquifer: str) -> str:
         return aquifer or ("Unknown aquifer" if len(self.whatif.aquifers) > 1 else "All wells")

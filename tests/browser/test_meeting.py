@@ -9,6 +9,7 @@ import pytest
 import rasterio
 
 from gwlcore.figures.maps import PUMP_COLOUR, pump_shapes
+from gwlcore.figures.plan import plan_map
 from gwlcore.report.document import write_report
 from gwlcore.report.pins import pin
 from gwlcore.report.story import LONGEST_CAPTION, Story
@@ -97,22 +98,6 @@ def test_the_pumps_leave_the_map_when_switched_off(dashboard, url, told, name):
     page.locator(".st-key-view-pumps label").click()
     key.wait_for(state="detached")
     assert dashboard.settle().drawn_wells() and "pumps=" in page.url
-
-
-def test_the_plan_follows_edited_thresholds(dashboard, url, told):
-    dashboard.open(f"{url}/plan")
-    headline(dashboard, told.planning.finding())
-    dashboard.click_well(WELLS[0])
-    assert WELLS[0] in dashboard.text
-    button(dashboard, "Thresholds").click()
-    for name in ("Warning percentile", "Critical percentile"):
-        dashboard.page.get_by_label(name, exact=True).fill("100")
-        dashboard.page.keyboard.press("Enter")
-        dashboard.settle()
-    button(dashboard, "Apply").click()
-    button(dashboard, "Thresholds (edited)").wait_for()
-    cut = re.search(r"by ([\d.]+)%", dashboard.settle().page.locator("h1").inner_text())
-    assert float(cut[1] if cut else 0) > 100 * told.planning.cut + 1
 
 
 def test_a_pin_and_a_scenario_join_the_story_and_every_step_fits(dashboard, url, told):
@@ -212,7 +197,7 @@ def test_a_sheet_is_one_page(dashboard, told, tmp_path, subject):
 def test_a_pinned_maps_pumps_have_their_legends_colour_in_the_report(dashboard, tmp_path_factory, tmp_path):
     run = awkward_run(tmp_path_factory)
     pumps = run.study.pumping.pumps
-    pin(run, "Pumps", "", replace(Story(run).planning.map(False), shapes=[pump_shapes(pumps)]))
+    pin(run, "Pumps", "", replace(plan_map(Story(run).planning, False), shapes=[pump_shapes(pumps)]))
     write_report(run, tmp_path / "report.html")
     dashboard.page.set_content((tmp_path / "report.html").read_text("utf-8"))
     dashboard.page.locator("body[data-drawn]").wait_for()

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from gwlcore.cli import main
 from gwlcore.errors import InputError
 from gwlcore.figures import deck, scenario_charts
+from gwlcore.figures.plan import plan_map
 from gwlcore.figures.scenario import describe, effect_phrase
 from gwlcore.report import pins, snapshot
 from gwlcore.report.document import report_html
@@ -122,7 +123,7 @@ def test_order_captions_pins_and_scenarios_are_kept_with_the_run(told):
 
 def test_a_pinned_map_draws_exactly_as_it_did(told):
     serve = lambda name, content, kind: content.hex()  # noqa: E731
-    for shown in (told.basin.compare(Scenario(diversion=30)).map(), told.planning.map(False)):
+    for shown in (told.basin.compare(Scenario(diversion=30)).map(), plan_map(told.planning, False)):
         back = pins.pinned_step(told.run, pins.pin(told.run, "A map", "", shown)).panels[0].view
         assert deck.live_map(back, serve) == deck.live_map(shown, serve)
 
@@ -190,7 +191,7 @@ def test_steady_pumping_gets_its_multiplier_but_no_number_and_no_plan(tmp_path):
     assert "cannot tell" in shown["effect"].context and shown["effect"].numbers == [
         ("× 0.5", "Pumping in 2013")
     ]
-    assert "no plan can be made" in shown["plan"].title
+    assert "No plan can be made" in shown["plan"].title
 
 
 def test_exports_the_story_and_the_well_sheet_open_on_one_lead(small_run):

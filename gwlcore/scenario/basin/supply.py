@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gwlcore.errors import UnsupportedError
-from gwlcore.forcing.pumping import WHOLE_RECORD, Change
+from gwlcore.forcing.pumping import Change
 from gwlcore.scenario.scenario import Scenario
 from gwlcore.study.study import Study
 from gwlcore.study.timeline import Timeline
@@ -48,7 +48,7 @@ class Supply:
         recorded, diverted = (self.rates(name, scenario.years) for name in ("extraction_m3", "diverted_m3"))
         months = self.months(scenario.years)
         multiplier, added = np.ones(len(months)), np.zeros(len(months))
-        for change in _changes(scenario):
+        for change in _changes(scenario, self.study.timeline):
             held = self._in_force(change, months)
             if change.pumping_pct is not None:
                 multiplier *= 1 + held * (change.pumping_pct / 100 - 1)
@@ -88,15 +88,10 @@ class Supply:
         return days / months.days * np.isin(months.dates.month, change.months or range(1, 13))
 
 
-def _changes(scenario: Scenario) -> list[Change]:
-    changes = getattr(scenario, "changes", ())
-    placed = any(change.zone or change.aquifer or change.pump_id or change.is_site for change in changes)
-    if placed or scenario.zones or scenario.plan:
+def _changes(scenario: Scenario, timeline: Timeline) -> tuple[Change, ...]:
+    changes = scenario.pumping_changes(timeline)
+    if any(change.zone or change.aquifer or change.pump_id or change.is_site for change in changes):
         raise UnsupportedError(
             "Yearly totals cannot tell what a change in one place does. That needs the pumps and pumping tables."
         )
-    return [
-        Change(start=WHOLE_RECORD, diversion_pct=scenario.diversion),
-        Change(start=WHOLE_RECORD, pumping_pct=scenario.pumping),
-        *changes,
-    ]
+    return changes

@@ -1,1 +1,1 @@
-"""The parts of a quota plan: its goals, its warnings and its cuts."""
+"""The parts of a quota plan: its thresholds, its floors, the year that it judges, and its cuts."""

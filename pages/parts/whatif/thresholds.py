@@ -1,92 +1,96 @@
-"""Thresholds as one viewer has edited them. The edits stay in that viewer's tab, and change no file."""
+"""The editor of a plan's thresholds. Edits are kept with the run; those of a view-only reader stay in the tab."""
 
-import numpy as np
+import json
+
 import pandas as pd
 import streamlit as st
 
-from gwlcore.evaluation.status import THRESHOLD_PERCENTILES
-from gwlcore.figures.text import counted
+from gwlcore.errors import InputError
 from gwlcore.run.folder import Run
-from gwlcore.scenario.planning.warning import FLAGS, LEVELS, PERCENTILES, with_percentiles
+from gwlcore.scenario.planning import thresholds
+from gwlcore.scenario.planning.thresholds import LEVELS, Edits
+from gwlcore.views.display import display
 from pages.parts.frame import current
+from pages.parts.frame.access import view_only
+from pages.parts.whatif import controls
 from pages.parts.widgets import panels, words
 
-Edits = tuple[tuple[int, ...], tuple[tuple[str, str, float], ...]]
-"""The percentiles behind the default thresholds, and (well, "warning" or "critical", level) for typed ones."""
-
-UNEDITED: Edits = (tuple(THRESHOLD_PERCENTILES.values()), ())
+RECORD_LOW = "record_low_m"
 
 
-def edits(run: Run) -> Edits:
-    return st.session_state.get(f"thresholds {run.folder}", UNEDITED)
+def edits(run: Run) -> str:
+    """As JSON, which can key a cache."""
+    return json.dumps(_edits(run))
 
 
-def edited(run: Run, changes: Edits) -> pd.DataFrame:
-    """`Run.status`, with these changes."""
-    if changes == UNEDITED:
-        return current.status(run)
-    return with_percentiles(_as_file(run, changes), current.study(run))
-
-
-def _as_file(run: Run, changes: Edits) -> pd.DataFrame:
-    """As `gwl plan --thresholds` reads them: a level where one is set, and else a percentile."""
-    (percentiles, typed), status = changes, current.status(run)
-    table = pd.DataFrame(index=status.index)
-    for level, flag, name, percentile in zip(LEVELS, FLAGS, PERCENTILES, percentiles, strict=True):
-        table[level] = status[level].mask(status[flag])
-        table[name] = np.where(status[flag] & status[level].notna(), percentile, np.nan)
-    for well, name, value in typed:
-        table.loc[well, [f"{name}_level_m", f"{name}_percentile"]] = [value, np.nan]
-    return table
+@current.keeping(4)
+def table(run: Run, edits: str) -> pd.DataFrame:
+    return thresholds.edited(_own(run), json.loads(edits))
 
 
 def button(run: Run) -> None:
-    label = "Thresholds" if edits(run) == UNEDITED else "Thresholds (edited)"
-    if st.button(label, icon=":material/edit:"):
-        _editor(run)
+    if st.button("Thresholds (edited)" if _edits(run) else "Thresholds", icon=":material/edit:"):
+        _editor(run, edits(run))
+
+
+def _edits(run: Run) -> Edits:
+    in_tab = st.session_state.get(f"thresholds {run.folder}")
+    return thresholds.saved_edits(run.folder) if in_tab is None else in_tab
+
+
+@current.keeping(2)
+def _own(run: Run) -> pd.DataFrame:
+    return thresholds.set_thresholds(controls.basin(run).whatif.study)
 
 
 @st.dialog("Thresholds", width="medium")
-def _editor(run: Run) -> None:
-    percentiles, typed = edits(run)
-    if defaults := int(current.status(run).filter(like="_statistical").any(axis=1).sum()):
-        words.note(
-            f"The study lacks a threshold for {counted(defaults, 'well')}. A percentile of the well's own readings "
-            "stands in: statistical, not regulatory, and judged by the year's mean. A typed level must hold all year."
-        )
-        with st.container(horizontal=True):
-            percentiles = tuple(
-                st.number_input(f"{name.title()} percentile", 0, 100, value)
-                for name, value in zip(THRESHOLD_PERCENTILES, percentiles, strict=True)
-            )
-    names = {f"{name}_level_m": name for name in THRESHOLD_PERCENTILES}
-    before = edited(run, (percentiles, typed))[list(names)]
-    columns = {
-        column: st.column_config.NumberColumn(f"{name.title()} level (m)", format="%.2f")
-        for column, name in names.items()
-    }
-    words.note("Type over a level, as a head, or paste a column. To keep the edits, download them.")
-    after = st.data_editor(
-        before, height=300, disabled=["_index"], column_config=columns | {"_index": "Well"}
-    ).astype(float)
-    differs = after.ne(before) & (after.notna() | before.notna())
-    new = tuple(
-        (well, name, level)
-        for column, name in names.items()
-        for well, level in after[column][differs[column]].items()
+def _editor(run: Run, opened_with: str) -> None:
+    before, study, columns = table(run, opened_with), controls.basin(run).whatif.study, list(LEVELS.values())
+    kept = (
+        "stay in this tab"
+        if view_only()
+        else "are kept with the run, and hold for gwl plan and the story too"
     )
-    after = edited(run, (percentiles, typed + new))[list(names)]
-    crossed = after.index[after["critical_level_m"] > after["warning_level_m"]]
-    if len(crossed):
+    words.note(
+        f"Type a level as a head, or paste a column. A well without one is held to its lowest on record. Edits {kept}."
+    )
+    unit, per_metre = display().unit, display().per_metre
+    titles = {column: f"{name.title()} level" for name, column in LEVELS.items()} | {
+        RECORD_LOW: "Lowest on record"
+    }
+    config = {
+        name: st.column_config.NumberColumn(f"{title} ({unit})", format="%.2f")
+        for name, title in titles.items()
+    }
+    shown = before[columns].assign(**{RECORD_LOW: pd.DataFrame(study.observed, before.index).min(axis=1)})
+    typed = st.data_editor(
+        shown.iloc[study.modelled] * per_metre,
+        height=300,
+        disabled=["_index", RECORD_LOW],
+        column_config=config | {"_index": "Well"},
+        placeholder="–",
+    )
+    after = before.copy()
+    after.loc[typed.index, columns] = typed[columns].astype(float) / per_metre
+    if len(crossed := after.index[thresholds.crossed(after)]):
         words.notice(f"The critical level of {crossed[0]} is above its warning level. Lower it.")
-    elif percentiles[1] > percentiles[0]:
-        words.notice("The critical percentile is above the warning one. Lower it.")
     with st.container(horizontal=True, vertical_alignment="center"):
-        apply = st.button(
-            "Apply", type="primary", disabled=bool(len(crossed)) or percentiles[1] > percentiles[0]
-        )
-        reset = st.button("Reset")
-        panels.downloads(_as_file(run, (percentiles, typed + new)).reset_index(), "thresholds")
+        apply = st.button("Apply", type="primary", disabled=bool(len(crossed)))
+        reset = st.button("Back to the study's", disabled=not _edits(run))
+        panels.downloads(after.reset_index(), "thresholds")
     if apply or reset:
-        st.session_state[f"thresholds {run.folder}"] = (percentiles, typed + new) if apply else UNEDITED
-        st.rerun()
+        _keep(run, thresholds.with_changes(_edits(run), _own(run), before, after) if apply else {})
+
+
+def _keep(run: Run, changed: Edits) -> None:
+    if view_only():
+        st.session_state[f"thresholds {run.folder}"] = changed
+    else:
+        try:
+            thresholds.save_edits(run.folder, changed)
+        except InputError as error:
+            st.session_state[f"thresholds {run.folder}"] = changed
+            st.toast(words.plain(f"{words.of_error(error)} They hold in this tab only."))
+    # An edit that another goal ignores would seem to be lost.
+    st.query_params.pop("goal", None)
+    st.rerun()

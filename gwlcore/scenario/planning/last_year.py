@@ -1,0 +1,131 @@
+"""The year that a plan judges, and how low each well may fall in it.
+
+One rule serves every well. Its *assured level* is the one that it stays above through that whole year, with the
+chosen confidence. That allows for the weather of past years, the model's own error, and the band of a cut's effect.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.signal import lfilter
+from scipy.special import stdtrit
+
+from gwlcore.forcing.schedule import Places
+from gwlcore.scenario.scenario import Scenario
+from gwlcore.study.chunks import chunks, mean_and_deviation
+from gwlcore.study.timeline import DAY
+
+if TYPE_CHECKING:
+    from gwlcore.scenario.whatif import WhatIf
+
+PATHS = 60
+"""At least so many courses of the year are drawn: each member several times, with other errors."""
+LASTING_ERROR = 0.5
+"""The share of the error's variance that holds all year. The rest comes and goes, and so deepens the year's low."""
+ERROR_MEMORY_YEARS = 0.25
+FEWEST_DEGREES, MOST_DEGREES = 3, 10
+"""Of Student's t. Few past years make for heavy tails, and no number of them rules out a worse one."""
+USUAL_SWINGS, UNSEEN_SPREAD = 1.5, 0.25
+"""Drawdown counts as growing once it passes its worst by these multiples of its own change from year to year, and
+of the level's spread. Otherwise one unlucky well would cut steady pumping."""
+
+
+class Lows(NamedTuple):
+    """A value per well, in metres."""
+
+    expected: np.ndarray
+    """The lowest point of the central course."""
+    assured: np.ndarray
+    step: np.ndarray
+    """Where in the year the assured level is lowest."""
+
+
+class LastYear:
+    """The last of so many `years` past the record. It is dear to make, and the same for any goal and confidence."""
+
+    def __init__(self, whatif: WhatIf, years: int) -> None:
+        self.whatif, self.years, study = whatif, years, whatif.study
+        per_year = study.timeline.per_year
+        self.steps = np.arange(whatif.length(years) - per_year, whatif.length(years))
+        edges = study.timeline.resized(whatif.length(years)).edges
+        self.days = pd.Timestamp(edges[-1 - per_year]), pd.Timestamp(edges[-1] - DAY)
+        """Its first and its last."""
+        self.level = np.full((len(study.wells), per_year), np.nan)
+        """(wells, steps) the central course without a cut."""
+        self.typical, self.spread = np.full((2, len(study.wells)), np.nan)
+        """The median of the year's lowest level, and its spread downward."""
+        self.members = 1
+        for wells in chunks(study.modelled, PATHS * per_year // 2):
+            members = whatif.members(years, wells, self.steps)
+            self.level[wells], self.members = whatif.baseline(years, wells, self.steps), members.shape[1]
+            self.typical[wells], self.spread[wells] = _year_low(
+                members, whatif.baseline_error(years, wells, self.steps)
+            )
+        self._lowest = self.level.min(axis=1)
+
+    def margin(self, confidence: float) -> np.ndarray:
+        """(wells,) how far the assured level lies below the central course's lowest, without a cut."""
+        degrees = np.clip(self.members - 1, FEWEST_DEGREES, MOST_DEGREES)
+        return (self._lowest - self.typical + stdtrit(degrees, confidence) * self.spread).clip(0)
+
+    def lows(self, scenario: Scenario, confidence: float, wells: np.ndarray) -> Lows:
+        """Under the scenario's quotas. A well that has no number for them keeps its course."""
+        level, margin = self.level[wells], self.margin(confidence)[wells, None]
+        if any(share != 100 for _, share in scenario.plan):
+            effect = self.whatif.effect(scenario, wells, self.steps, confidence)
+            level = level + np.nan_to_num(effect.value)
+            margin = np.hypot(margin, np.nan_to_num(effect.value - effect.low))
+        assured = level - margin
+        return Lows(level.min(axis=1), assured.min(axis=1), assured.argmin(axis=1))
+
+    @cached_property
+    def pumped(self) -> np.ndarray:
+        """(zones,) what is extracted in the year without a cut, in the study's unit."""
+        return yearly_extraction(self.whatif, self.years)
+
+    @cached_property
+    def deepening(self) -> np.ndarray:
+        """(wells,) how much further pumping draws each well down in this year than it ever has, beyond what steady
+        pumping would. It is negative where the worst is past, and zero where pumping explains nothing."""
+        whatif, per_year = self.whatif, self.whatif.study.timeline.per_year
+        first = min(whatif.first + (whatif.record - whatif.first) % per_year, whatif.record - per_year)
+        past, deepening = np.arange(max(first, 0), whatif.record), np.zeros(len(self.spread))
+        for wells in chunks(np.flatnonzero(whatif.pumping.numbered), len(past)):
+            part = whatif.pumping.pumping_part(wells, np.r_[past, self.steps])
+            yearly = part.reshape(len(wells), -1, per_year).min(axis=-1)
+            # About their mean, so that a steady decline does not excuse itself.
+            swing = mean_and_deviation(np.diff(yearly[:, :-1], axis=1))[1]
+            unseen = np.hypot(USUAL_SWINGS * swing, UNSEEN_SPREAD * self.spread[wells])
+            deepening[wells] = yearly[:, :-1].min(axis=1) - yearly[:, -1] - unseen
+        return deepening
+
+
+def yearly_extraction(whatif: WhatIf, years: int) -> np.ndarray:
+    """(zones,) in the last of these years. Injection is left out, since no quota touches it."""
+    schedule, per_year = whatif.pumping.schedule, whatif.study.timeline.per_year
+    volumes = schedule.base(Places(), whatif.length(years))[:, -per_year:].sum(axis=1)
+    zones = schedule.zones.get_indexer(schedule.groups["zone"])
+    return np.bincount(zones, volumes * (schedule.groups["sign"].to_numpy() > 0), len(schedule.zones))
+
+
+def _year_low(members: np.ndarray, error: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The median and the lower spread of the lowest level, from (wells, members, steps) and (wells, steps)."""
+    count, steps = members.shape[1:]
+    kept, repeats = np.exp(-1 / (ERROR_MEMORY_YEARS * steps)), -(-PATHS // (2 * count))
+    noise = np.random.default_rng(0).normal(size=(2 * steps, repeats, count))
+    noise = lfilter([1], [1, -kept], noise, axis=0)[steps:]
+    # In mirrored pairs of unit spread, so that so few draws are fair at every step.
+    noise = np.concatenate([noise, -noise], axis=1)
+    noise *= np.sqrt(1 - LASTING_ERROR) / noise.std(axis=(1, 2), keepdims=True)
+    lows = np.full((len(members), 2 * repeats, count), np.inf)
+    for step in range(steps):
+        np.minimum(lows, members[:, None, :, step] + error[:, step, None, None] * noise[step], out=lows)
+    lows = lows.reshape(len(members), -1)
+    typical = np.median(lows, axis=1)
+    below = 2 * np.square((typical[:, None] - lows).clip(0)).mean(axis=1)
+    at_low = np.take_along_axis(error, members.mean(axis=1).argmin(axis=1)[:, None], 1)[:, 0]
+    return typical, np.sqrt(below + LASTING_ERROR * at_low**2)
