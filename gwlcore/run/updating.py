@@ -51,9 +51,18 @@ def update(
 ) -> Issue:
     """Add newer records to a run, issue an outlook from them, and return that issue.
 
-    `study` is a study folder with any of its tables: the whole record, or only what is new or corrected.
+    `study` is a study folder with any of its tables (levels are in metres): the whole record, or only what is new or corrected.
     Nothing is deleted unless `replace` is set: then what the run has in the time that the new records cover
     gives way to them. Scores and earlier issues stay as they are.
+
+    >>> import shutil
+    >>> import gwlcore as gwl
+    >>> run = shutil.copytree("my-run", "updated-run")
+    >>> Path("january").mkdir()
+    >>> reading = {"well_id": "W020", "date": "2025-01-01", "level_m": gwl.Run(run).status()["level_m"]["W020"]}
+    >>> pd.DataFrame([reading]).to_csv("january/levels.csv", index=False)
+    >>> gwl.update(run, "january").remarks["Added"]
+    ['1 reading at 1 well, on 2025-01-01.']
     """
     with _writing(run) as run:
         latest = run.latest_issue()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import numpy as np
-import pandas as pd
 
 from gwlcore.settings import Step
 from gwlcore.study.resampling.levels import FEWEST_READINGS, Readings, cell_means
@@ -81,22 +80,29 @@ def _jump_limits(readings: Readings, wells: int, before: np.datetime64) -> np.nd
 
 def _own_limits(readings: Readings, wells: int, before: np.datetime64) -> np.ndarray:
     use = (readings.days < before) & readings.follows
-    rows, change, levels = readings.rows[use].astype(int), _changes(readings)[use], readings.levels[use]
+    change, levels, days = _changes(readings)[use], readings.levels[use], readings.days[use]
+    counts, limits = np.bincount(readings.rows[use], minlength=wells), np.full(wells, np.nan)
+    if not use.any():
+        return limits
+    sizes = counts[counts > 0]
+    starts = np.cumsum(sizes) - sizes
 
-    def mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return np.bincount(rows, values * weights, wells) / np.maximum(np.bincount(rows, weights, wells), 1)
+    def mean(values: np.ndarray, among: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(values * among, starts) / np.maximum(
+            np.add.reduceat(among, starts, dtype=int), 1
+        )
 
     # A spike in the training period must not raise the bar by which it is judged.
-    calm = (change <= 10 * mean(change, np.ones(len(rows)))[rows]).astype(float)
-    squares = (levels - mean(levels, calm)[rows]) ** 2
-    usual = calm * (squares <= 16 * mean(squares, calm)[rows])
-    deviation = np.sqrt(mean((levels - mean(levels, usual)[rows]) ** 2, usual))
-    seen = pd.DataFrame({"level": levels, "day": readings.days[use].view(np.int64)})[usual > 0]
-    by_well = seen.groupby(rows[usual > 0])
-    spans = (by_well.max() - by_well.min()).reindex(range(wells))
-    limit = np.fmin(JUMP_FACTOR * mean(change, calm), SPANS * spans["level"].where(spans["day"] >= SPAN_DAYS))
-    limit = np.maximum(np.maximum(limit, 4 * deviation), SMALLEST_JUMP_M)
-    return np.where(np.bincount(rows, minlength=wells) >= FEWEST_READINGS, limit, np.nan)
+    calm = change <= 10 * (np.add.reduceat(change, starts) / sizes).repeat(sizes)
+    squares = (levels - mean(levels, calm).repeat(sizes)) ** 2
+    usual = calm & (squares <= 16 * mean(squares, calm).repeat(sizes))
+    deviation = np.sqrt(mean((levels - mean(levels, usual).repeat(sizes)) ** 2, usual))
+    seen = np.where(usual, levels, np.nan)
+    span = np.fmax.reduceat(seen, starts) - np.fmin.reduceat(seen, starts)
+    span[(days[starts + sizes - 1] - days[starts]).astype(int) < SPAN_DAYS] = np.nan
+    limit = np.fmin(JUMP_FACTOR * mean(change, calm), SPANS * span)
+    limits[counts > 0] = np.maximum(np.maximum(limit, 4 * deviation), SMALLEST_JUMP_M)
+    return np.where(counts >= FEWEST_READINGS, limits, np.nan)
 
 
 def carry_forward(values: np.ndarray, steps: int | None = None) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
@@ -48,15 +49,18 @@ def continued_study(kept: Tables, trained: Study) -> Study:
     timeline = timeline.resized(max(len(timeline), trained.split.test_end))
     check_size(len(wells), "wells", timeline)
     stepped, pumping = _stepped(kept), trained.pumping
-    whole = whole_drivers(records.drivers, wells, timeline, stepped.drivers)
-    if pumping:
-        reported = pumping_on_steps(records, timeline, pumping.pumps.index, stepped.pumping)
-        pumping = reported and replace(reported, pumps=pumping.pumps)
-    used = replace(records, zones=None, pumping=None, notes=())
-    study = cleaned(used, readings, timeline, trained.split, {}, pumping)
+    # NumPy lets go of the interpreter, so the weather is put on steps while the levels are cleaned.
+    with ThreadPoolExecutor(1) as beside:
+        drivers = beside.submit(_drivers, records, stepped, timeline, trained)
+        if pumping:
+            reported = pumping_on_steps(records, timeline, pumping.pumps.index, stepped.pumping)
+            pumping = reported and replace(reported, pumps=pumping.pumps)
+        study = cleaned(
+            replace(records, zones=None, pumping=None), readings, timeline, trained.split, {}, pumping
+        )
     return replace(
         study,
-        drivers={name: _driver(name, whole.pop(name, None), timeline, trained) for name in trained.drivers},
+        drivers=drivers.result(),
         forecast=forecast_on_steps(records.forecast, wells, timeline),
         zones=trained.zones,
         notes=trained.notes,
@@ -161,12 +165,18 @@ def _wells(newest: pd.DataFrame, trained: Study) -> pd.DataFrame:
     return wells
 
 
-def _driver(name: str, parts: tuple[np.ndarray, ...] | None, timeline: Timeline, trained: Study) -> Driver:
-    nothing = np.empty((1, 0), np.float32)
-    earlier, values, later = parts or (nothing, np.full((1, len(timeline)), np.nan, np.float32), nothing)
-    driver, count = filled_driver(name, values, timeline, trained.split.known), len(trained.wells)
-    if len(values) > count:
-        # A new well is never backtested, and its weather may begin after the test period does.
-        joined = filled_driver(name, values[count:], timeline, len(timeline))
-        driver.values[count:], driver.normals[count:] = joined.values, joined.normals
-    return replace(driver, earlier=earlier, later=later)
+def _drivers(records: Records, stepped: Stepped, timeline: Timeline, trained: Study) -> dict[str, Driver]:
+    """Those that the models learned from, even if their record has since been deleted."""
+    whole = whole_drivers(records.drivers, records.wells.index, timeline, stepped.drivers)
+    nothing, count, drivers = np.empty((1, 0), np.float32), len(trained.wells), {}
+    for name in trained.drivers:
+        earlier, values, later = whole.pop(
+            name, (nothing, np.full((1, len(timeline)), np.nan, np.float32), nothing)
+        )
+        driver = filled_driver(name, values, timeline, trained.split.known)
+        if len(values) > count:
+            # A new well is never backtested, and its weather may begin after the test period does.
+            joined = filled_driver(name, values[count:], timeline, len(timeline))
+            driver.values[count:], driver.normals[count:] = joined.values, joined.normals
+        drivers[name] = replace(driver, earlier=earlier, later=later)
+    return drivers

@@ -10,8 +10,6 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from gwlcore.study.resampling.levels import rows_of
-
 DELETED = np.inf
 TIME_BITS = 40
 """Seconds for 17,000 years either side of 1970."""
@@ -53,10 +51,10 @@ def changed_by(kept: pd.DataFrame | None, changes: Sequence[pd.DataFrame], id_co
         replaced, given = found & ~np.isnan(given), np.where(given == DELETED, np.nan, given)
         values[at[replaced]] = given[replaced]
         columns[name] = np.insert(values, at[~found], given[~found])
-    codes, seconds = np.divmod(np.insert(keys, at[~found], new_keys[~found]), 1 << TIME_BITS)
+    keys = np.insert(keys, at[~found], new_keys[~found])
     labels = {
-        id_column: pd.Categorical.from_codes(codes - 1, ids, validate=False),
-        "date": (seconds - (1 << TIME_BITS - 1)).view("datetime64[s]"),
+        id_column: pd.Categorical.from_codes((keys >> TIME_BITS) - 1, ids, validate=False),
+        "date": ((keys & (1 << TIME_BITS) - 1) - (1 << TIME_BITS - 1)).view("datetime64[s]"),
     }
     table = pd.DataFrame(labels | columns, copy=False)
     if (latest == DELETED).any(axis=None):
@@ -111,9 +109,10 @@ def _all_ids(tables: Sequence[pd.DataFrame], id_column: str) -> pd.Index:
 
 def _keys(table: pd.DataFrame, id_column: str, ids: pd.Index) -> np.ndarray:
     """One integer per row, which sorts by id and then by date. A row without an id comes first."""
-    keys = np.left_shift(rows_of(table[id_column], ids) + 1, TIME_BITS, dtype=np.int64)
+    own = table[id_column].cat
+    places = np.r_[ids.get_indexer(own.categories), -1] + 1
+    keys = ((places << TIME_BITS) + (1 << TIME_BITS - 1))[own.codes.to_numpy()]
     keys += table["date"].to_numpy("datetime64[s]").view(np.int64)
-    keys += 1 << TIME_BITS - 1
     return keys
 
 
