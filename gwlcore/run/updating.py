@@ -51,9 +51,9 @@ def update(
 ) -> Issue:
     """Add newer records to a run, issue an outlook from them, and return that issue.
 
-    `study` is a study folder with any of its tables (levels are in metres): the whole record, or only what is new or corrected.
-    Nothing is deleted unless `replace` is set: then what the run has in the time that the new records cover
-    gives way to them. Scores and earlier issues stay as they are.
+    `study` is a study folder with any of its tables, and levels in metres. It may hold the whole record, or only
+    what is new or corrected. Nothing is deleted unless `replace` is set: then what the run has in the time that the
+    new records cover gives way to them. Scores and earlier issues stay as they are.
 
     >>> import shutil
     >>> import gwlcore as gwl
