@@ -47,13 +47,15 @@ class Duel:
         return cls(len(saved), better, worse, count, int((gains > TIE).sum()), mean, p)
 
     @property
-    def verdict(self) -> int:
-        """1 if the model is clearly better, -1 if clearly worse, and 0 if the gap could be chance.
-
-        A clear gap holds from stretch to stretch, and at most of the wells where the two differ.
-        """
+    def side(self) -> int:
+        """1 if the model did better in this test, at most wells and on the mean of the stretches; -1 if worse."""
         side = int(np.sign(self.better_at - self.worse_at))
-        return side if self.stretch_p < SIGNIFICANCE and side == np.sign(self.stretch_gain) else 0
+        return side if side == np.sign(self.stretch_gain) else 0
+
+    @property
+    def verdict(self) -> int:
+        """`side` if the gap holds from stretch to stretch, and 0 if it could be chance."""
+        return self.side if self.stretch_p < SIGNIFICANCE else 0
 
 
 def shortest_stretch(lead: int, steps_per_year: int) -> int:

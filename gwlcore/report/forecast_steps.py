@@ -21,7 +21,7 @@ from gwlcore.views import explanation
 from gwlcore.views.display import amount
 from gwlcore.views.hydrograph import Hydrograph, Period
 from gwlcore.views.network import Network, course_finding
-from gwlcore.views.skill import TRUST_COLUMNS, Skill, coverage, duel_evidence, trust_sentence
+from gwlcore.views.skill import TRUST_COLUMNS, Skill, coverage, duel_evidence, outcome, trust_sentence
 from gwlcore.views.status import CRITICAL, OUTLOOK_COLUMNS, STATUS, THRESHOLD, counts_by_lead, low_wells
 from gwlcore.views.text import counted, number
 
@@ -105,13 +105,9 @@ def trust(run: Run, lead: int) -> Step:
     chart.update_yaxes(title_text="Typical miss (m)", rangemode="tozero")
     labels = {ENSEMBLE: "Typical miss"} | RULES
     numbers = [(amount(misses[name]), label, theme.model_colour(name)) for name, label in labels.items()]
-    verdict = {
-        1: "and clearly beats a simple rule",
-        0: "and does not clearly beat a simple rule",
-        -1: "and a simple rule does better",
-    }[tested.duel.verdict]
+    verdict = outcome(tested.duel, "a simple rule")
     return Step(
-        f"{about.ahead} ahead, the forecast typically misses by {amount(misses[ENSEMBLE])}, {verdict}",
+        f"{about.ahead} ahead, the forecast typically misses by {amount(misses[ENSEMBLE])}: {verdict}",
         f"Tested from {about.period}, which the models had not seen, without knowing the weather to come.",
         [
             Panel("The typical miss at each well (RMSE)", skill.skill_map(tested, "rmse_m"), about=about),

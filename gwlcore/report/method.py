@@ -6,6 +6,7 @@ from gwlcore.evaluation.outlook import assumptions
 from gwlcore.models.registry import ENSEMBLE, model_title
 from gwlcore.report.story import Story
 from gwlcore.study.review import cautions, describe_study, set_aside
+from gwlcore.views import basin
 from gwlcore.views.skill import tested_period
 from gwlcore.views.text import counted
 
@@ -14,8 +15,9 @@ WHATIF_METHOD = (
     "aquifer (Hantush and Jacob, 1955) with slow storage. Less diversion is made up by pumping, year by year. The "
     "effect is the run with the change less the run without it, and has a 90% band.",
     "Surfaces are kriged within one aquifer, and left blank far from wells. The plan is the least total cut, by "
-    "zone, that keeps each assessed well above its threshold at the stated confidence. A statistical threshold is "
-    "judged by the year's mean level, so that a usual seasonal low asks for no cut.",
+    "zone, that keeps each assessed well above its floor through the plan's last year, at the stated confidence "
+    "and under the weather of past years. The floor is the well's threshold, or else its lowest level on record, "
+    "lowered where its own past pumping would not assure that.",
 )
 FORECAST_LIMITS = (
     "Scores describe the test period. A forecast that knew the weather to come would score better than those here.",
@@ -50,7 +52,8 @@ def data_method_limits(told: Story) -> dict[str, list[str]]:
             f"The forecast blends {members}, with weights learned before the test period. It was tested from "
             f"every {study.timeline.step} of {tested_period(run.study)}, using nothing after the forecast's start. "
             "Only real readings are scored. The typical miss is the median over wells of the root mean square error. "
-            "A count of wells ahead adds up each well's chances."
+            "A gain over a simple rule is called clear only if it holds from one stretch of that period to the "
+            "next. An expected count of wells adds up each well's chances."
         )
     if statistical := int(
         (run.status()["warning_statistical"] & run.status()["warning_level_m"].notna()).sum()
@@ -62,6 +65,8 @@ def data_method_limits(told: Story) -> dict[str, list[str]]:
     if told.has_whatif:
         method += WHATIF_METHOD
         limits += WHATIF_LIMITS
+    if told.has_totals:
+        method.append(basin.METHOD)
     manifest = run.manifest
     method.append(
         f"Run of {manifest['created'][:10]}, GWL Atlas {manifest['libraries']['gwl-atlas']}, effort "

@@ -130,6 +130,13 @@ def simulation_sentence(simulation: pd.DataFrame) -> str:
     return f"The simulation's RMSE is {amount(float(rmse))}.{band}"
 
 
+def outcome(duel: Duel, other: str) -> str:
+    """What follows "the model did"."""
+    if duel.verdict:
+        return f"clearly {'better' if duel.verdict > 0 else 'worse'} than {other}"
+    return f"better than {other}, though that could be chance" if duel.side > 0 else f"no better than {other}"
+
+
 def duel_evidence(duel: Duel, other: str) -> str:
     """The counts behind a verdict."""
     said = f"It misses by less than the {model_title(other).lower()} at {share_of_wells(duel.better_at, duel.wells)}"
@@ -200,8 +207,8 @@ class Skill:
             only = "only " * bool(duel.better_at)
             rival = model_title(self.rival).lower()
             return f"{ahead} ahead, the {rival} does better: forecasts are useful at {only}{useful}"
-        doubt = ", with no clear gain overall" if duel.better_at and not duel.verdict else ""
-        return f"{ahead} ahead, forecasts are useful at {useful}{doubt}"
+        overall = ", though the gain could be chance" if duel.side > 0 else ", with no gain overall"
+        return f"{ahead} ahead, forecasts are useful at {useful}{overall * bool(duel.better_at and not duel.verdict)}"
 
     def context(self) -> str:
         wells = f"Only {self.among}. " if self.among else ""
@@ -214,8 +221,7 @@ class Skill:
         """The same in a line, for a page that is about something else."""
         if not self.duel.wells:
             return f"No forecast {self.about().ahead} ahead could be scored in the backtest."
-        how = {1: "clearly better than", 0: "not clearly better than", -1: "worse than"}[self.duel.verdict]
-        return f"In the backtest, this was {how} the {model_title(self.rival).lower()}."
+        return f"In the backtest, this did {outcome(self.duel, f'the {model_title(self.rival).lower()}')}."
 
     def left_out(self, metric: str) -> pd.Series:
         """Why each well without this score has none."""
