@@ -241,14 +241,21 @@ class Run:
     ) -> pd.DataFrame:
         """The newest outlook."""
         path = self._table_path("outlook", model)
-        if issue := self._updated():
-            if issue.models.get(model) != fingerprint(self.model_folder(model)):
-                raise UnsupportedError(
-                    f"{model} has no outlook from the newest readings until its training ends. If that was "
-                    f"stopped, run: gwl train {self.folder} --out {self.folder}"
-                )
+        if issue := self._issued_by(model):
             path = issue.outlook_path(self.stored, model)
         return read_rows(path, columns, lead=lead, well_id=well)
+
+    def draws(self, lead: int | None = None) -> pd.DataFrame | None:
+        """The `draws_table` of the ensemble's newest outlook. One that an earlier release issued has none."""
+        path = self._beside_outlook("draws", ENSEMBLE, "draws")
+        return read_rows(path, lead=lead) if path else None
+
+    def explanation(
+        self, model: str, lead: int | None = None, columns: list[str] | None = None, well: str | None = None
+    ) -> pd.DataFrame | None:
+        """The `shap` rows of the model's newest outlook, or None if only that of its training was explained."""
+        path = self._beside_outlook("shap", model, f"{folder_name(model)}.shap")
+        return read_rows(path, columns, lead=lead, well_id=well, period="outlook") if path else None
 
     def check_writable(self) -> None:
         if self.stored != self.folder:
@@ -285,6 +292,23 @@ class Run:
         return {
             path.parent.name.replace(".", "/") for path in self.stored.glob(f"{MODELS}/[!.]*/{CHECKSUMS}")
         }
+
+    def _issued_by(self, model: str) -> Issue | None:
+        """The issue that holds the model's newest outlook, unless that is the one of its own training."""
+        issue = self._updated()
+        if issue and issue.models.get(model) != fingerprint(self.model_folder(model)):
+            raise UnsupportedError(
+                f"{model} has no outlook from the newest readings until its training ends. If that was "
+                f"stopped, run: gwl train {self.folder} --out {self.folder}"
+            )
+        return issue
+
+    def _beside_outlook(self, table: str, model: str, issued_as: str) -> Path | None:
+        results = self.results(model)
+        if not (issue := self._issued_by(model)):
+            return results.path(f"{table}.parquet") if table in results.table_names() else None
+        name = f"{issued_as}.parquet"
+        return issue.path(self.stored, name) if (issue.folder(self.stored) / name).exists() else None
 
     def _updated(self) -> Issue | None:
         issue = self.latest_issue()

@@ -26,7 +26,6 @@ from gwlcore.run.jobs.progress import is_training
 from gwlcore.run.storage.issues import Issue, Reason
 from gwlcore.run.storage.layout import locked
 from gwlcore.run.storage.records import about_records, kept_records, records_folder, store_records
-from gwlcore.run.storage.whatif import store_whatif
 from gwlcore.study.keeping.changes import Changes, changes_of
 from gwlcore.study.keeping.continuing import continued_study
 from gwlcore.study.keeping.kept import Tables, folded, from_records
@@ -173,7 +172,6 @@ def _issue(
     finally:
         if not issue.folder(run.folder).exists():
             remove(records_folder(run.folder, issue.number))
-    store_whatif(run)
     return issue
 
 

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,11 +13,14 @@ import pytest
 from gwlcore.cli import main
 from gwlcore.errors import InputError
 from gwlcore.run.folder import Run
+from gwlcore.run.issues.learning import widening
 from gwlcore.run.issues.record import issued_blocks
 from gwlcore.run.issues.renewal import reasons_to_train
 from gwlcore.run.training import train
 from gwlcore.run.updating import NothingNewError, correct, update, withdraw
+from gwlcore.study.load import prepare_study
 from gwlcore.study.storage import study_hash
+from gwlcore.study.tables.frames import records_from_frames
 from gwlcore.views.issued import EarlierOutlooks, LiveRecord
 from tests.simulated import simulated_tables, write_study
 
@@ -207,3 +211,31 @@ def test_training_again_is_advised_once_there_is_something_to_gain(run, trained,
     assert "stage_m" in issue.remarks["Kept for a new training"][0]
     assert "only a new training can use" in reasons_to_train(run)[0]
     assert "stage_m" in train(run, tmp_path / "new", models="seasonal").study.drivers
+
+
+def test_a_new_well_joins_with_a_forecast_and_moves_no_other(run, trained, in_march, tmp_path):
+    twin = {
+        name: TABLES[name].query("well_id == 'W02'").assign(well_id="A1")
+        for name in ("levels", "drivers", "wells")
+    }
+    twin["levels"] = twin["levels"].query("'2004' <= date < '2011-04'")
+    update(run, trained / "whole")
+    assert "1 new well: A1." in update(run, write_study(tmp_path / "twin", twin)).remarks["Added"]
+    outlook, known = run.outlook(), in_march.outlook()
+    pd.testing.assert_frame_equal(outlook[outlook["well_id"] != "A1"], known)
+    new, old = (outlook[outlook["well_id"] == well].reset_index() for well in ("A1", "W02"))
+    assert new["date"].equals(old["date"])
+    assert new["level_m"].between(old["low80_m"], old["high80_m"]).all()
+    assert ((new["high80_m"] - new["low80_m"]) / (old["high80_m"] - old["low80_m"])).between(0.6, 2).all()
+    assert "A1" in set(run.draws(1)["well_id"])
+    assert set(run.explanation("response")["origin"]) == {pd.Timestamp("2011-03-01")}
+
+
+def test_bands_widen_once_the_readings_keep_missing_them(run, trained):
+    study = prepare_study(records_from_frames(**TABLES), {})
+    noise = np.random.default_rng(0).normal(0, 1, study.observed.shape) * (study.dates >= "2011")
+    noisy = replace(study, observed=study.observed + noise, levels=study.levels + noise)
+    model, results = run.load_model("response"), run.results("response")
+    assert (widening(model, results, run.study) == 1).all()
+    assert widening(model, results, study) == pytest.approx(1, abs=0.2)
+    assert (widening(model, results, noisy) > 1.2).all()

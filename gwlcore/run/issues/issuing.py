@@ -8,10 +8,12 @@ from dataclasses import replace
 import pandas as pd
 
 from gwlcore.errors import InputError
-from gwlcore.models.registry import ENSEMBLE
+from gwlcore.models.registry import ENSEMBLE, PERSISTENCE, RESPONSE, SEASONAL
 from gwlcore.run.fitting.ensemble import ensemble_members
 from gwlcore.run.fitting.outlooks import issue_outlooks
 from gwlcore.run.folder import Run
+from gwlcore.run.issues.learning import widening
+from gwlcore.run.issues.newcomers import newcomer_outlooks
 from gwlcore.run.storage.checksums import fingerprint
 from gwlcore.run.storage.issues import DOUBTS, Issue, Reason, new_issue, next_number, outlook_file
 from gwlcore.run.storage.layout import STATUS
@@ -65,10 +67,20 @@ def land(
     with new_issue(run.folder, issue) as draft:
         status.to_parquet(draft / STATUS)
         store_table(doubts, draft / DOUBTS)
-        for name, outlook in outlooks.items():
-            store_table(outlook, draft / outlook_file(name))
+        for name, table in outlooks.items():
+            store_table(table, draft / (outlook_file(name) if name in issue.models else f"{name}.parquet"))
 
 
 def outlooks_from(run: Run, study: Study, status: pd.DataFrame, device: str) -> dict[str, pd.DataFrame]:
-    """Every model's outlook. It depends on the models and the study alone, and not on any earlier issue."""
-    return issue_outlooks(run, run.modelled_part(study), status, device)
+    """As `issue_outlooks`. They depend on the models and the study alone, and not on any earlier issue."""
+    modelled, teacher = (
+        run.modelled_part(study),
+        next(name for name in (RESPONSE, SEASONAL, PERSISTENCE) if name in run.models()),
+    )
+    if not len(modelled.modelled):
+        raise InputError("That would leave none of the run's wells with enough readings for a forecast.")
+    widen = widening(run.load_model(teacher), run.results(teacher), modelled)
+    outlooks = issue_outlooks(run, modelled, status, device, widen)
+    for name, rows in newcomer_outlooks(run, study, status, widen).items():
+        outlooks[name] = pd.concat([outlooks[name], rows], ignore_index=True)
+    return outlooks
