@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
@@ -12,7 +13,7 @@ from gwlcore.figures.text import plotly_text
 from gwlcore.views.bulletin import CASES
 
 FEW_WELLS = 40
-"""With more, the axis is that of most wells, so that one wild band does not flatten the others."""
+"""With more, the axis is that of most wells, and a reading beyond it is a triangle at its edge."""
 CASE_LINES = {
     "dry_m": {"color": theme.LOW_TO_HIGH[0], "dash": "dot"},
     "level_m": {"color": theme.FORECAST, "width": 2.5},
@@ -60,12 +61,13 @@ def misses_chart(scored: pd.DataFrame) -> go.Figure:
     band = {"marker": {"color": theme.faded(theme.FORECAST, 0.2), "line_width": 0}, "hoverinfo": "skip"}
     figure.add_bar(x=places, y=off["high80_m"], name="80% band", legendgroup="band", **band)
     figure.add_bar(x=places, y=off["low80_m"], legendgroup="band", showlegend=False, **band)
-    dots = {
-        "mode": "markers",
-        "marker": {"color": theme.OBSERVED, "size": 5},
-        "hovertemplate": "%{text}: %{y:+.2f}",
-    }
-    figure.add_scatter(x=places, y=off["observed_m"], name="Reading", text=off.index.map(plotly_text), **dots)
-    edge = 1.5 * off.abs().max(axis=1).quantile(0.95)
+    edge = 1.5 * off.abs().max(axis=1).quantile(0.95) if len(off) > FEW_WELLS else np.inf
+    drawn = off["observed_m"].clip(-edge, edge)
+    beyond = np.select(
+        [drawn < off["observed_m"], drawn > off["observed_m"]], ["triangle-up", "triangle-down"], "circle"
+    )
+    marker = {"color": theme.OBSERVED, "size": np.where(beyond == "circle", 5, 9), "symbol": beyond}
+    names = {"text": off.index.map(plotly_text), "hoverinfo": "text"}
+    figure.add_scatter(x=places, y=drawn, name="Reading", mode="markers", marker=marker, **names)
     figure.update_layout(barmode="overlay", bargap=0.1, xaxis_showticklabels=False)
-    return figure.update_yaxes(range=[-edge, edge]) if len(off) > FEW_WELLS else figure
+    return figure.update_yaxes(range=[-1.05 * edge, 1.05 * edge]) if np.isfinite(edge) else figure

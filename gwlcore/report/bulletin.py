@@ -15,7 +15,7 @@ from gwlcore.report.step import Panel, Step
 from gwlcore.run.folder import Run, opened
 from gwlcore.run.issues.issuing import check_trained
 from gwlcore.run.issues.record import live_scores
-from gwlcore.views.bulletin import ALL, Bulletin
+from gwlcore.views.bulletin import ALL, LOW_WELLS, Bulletin
 from gwlcore.views.display import Display, amount
 from gwlcore.views.text import capitalised, counted, date_label
 
@@ -26,9 +26,8 @@ INDEX = (
     "usual for the month, and below −1 is commonly called drought."
 )
 CASES = (
-    "The dry and the wet case give each well the level that one year's weather in ten would leave it below or "
-    "above. They allow for the weather only. The expected count adds up each well's chance of being low, and "
-    "allows for the model's error too."
+    "In the dry case each well has the weather that only one year in ten is worse than, and in the wet case better "
+    "than. Expected counts add up each well's chance of being low, and allow for the model's error."
 )
 
 
@@ -78,20 +77,16 @@ def outlook_step(bulletin: Bulletin) -> Step:
     ahead, table, course = bulletin.ahead, bulletin.outlook_table(), bulletin.course()
     when, numbers = date_label(ahead.about.dates[-1], bulletin.step), []
     if ALL in table.index:
-        counts = {
-            "Low, dry case": "in the dry case",
-            "Expected low": "expected",
-            "Low, wet case": "in the wet case",
-        }
-        numbers = [(f"{bulletin.status_table().at[ALL, 'Low now']:,}", "Low wells now")] + [
-            (f"{table.at[ALL, name]:,.0f}", f"Low wells {case}")
-            for name, case in counts.items()
-            if name in table
+        labels = zip(
+            LOW_WELLS.values(), ("in the dry case", "over all weather", "in the wet case"), strict=True
+        )
+        numbers = [(f"{bulletin.status_table().at[ALL, 'Low now']:,}", "Low now")] + [
+            (f"{table.at[ALL, name]:,.0f}", f"Expected low {case}") for name, case in labels if name in table
         ]
     panels = [Panel(bulletin.course_finding(), index_chart(course))] if course.notna().any(axis=None) else []
-    if 0 < len(table) <= ROWS // 2:
-        panels.append(Panel(ahead.map_title(), status_map(bulletin.study, ahead.table)))
-    panels += [Panel(f"Low wells and the index, for {when}", table.reset_index())] if len(table) else []
+    panels += (
+        [Panel(f"Expected low wells and the index, for {when}", table.reset_index())] if len(table) else []
+    )
     cases = CASES if bulletin.has_cases else "This outlook has no dry or wet case: it runs no past weather."
     return Step(ahead.finding(), ahead.assumes, panels, numbers, ahead.caveats()[0], cases)
 
@@ -143,7 +138,7 @@ def _doubts(bulletin: Bulletin) -> list[Panel]:
         return []
     shown = doubts.head(DOUBTS)
     columns = {
-        "Date": shown["date"].dt.strftime("%Y-%m-%d"),
+        "Date": shown["date"].dt.strftime("%d\u00a0%b\u00a0%Y"),
         "Level (m)": shown["level_m"],
         "Used": shown["used"].map({True: "Yes", False: "No"}),
         "Why": shown["reason"].map(capitalised),

@@ -7,10 +7,12 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr, ndtri
 
 from gwlcore.errors import InputError
+from gwlcore.evaluation.prospect import Z80
 from gwlcore.evaluation.sgi import index_of_levels, monthly_heads, standardised_index
-from gwlcore.evaluation.status import CLASSES, Reference, well_status
+from gwlcore.evaluation.status import well_status
 from gwlcore.models.registry import ENSEMBLE
 from gwlcore.run.folder import Run
 from gwlcore.run.issues.record import scored_forecasts, standing_issues
@@ -24,8 +26,11 @@ from gwlcore.views.text import column_label, counted, date_label, number
 
 ALL = "All wells"
 CASES = {"dry_m": "Dry case", "level_m": "Central", "wet_m": "Wet case"}
+LOW_WELLS = {"dry_m": "Low, dry case", "level_m": "Low, expected", "wet_m": "Low, wet case"}
 MOST_VALUES, QUANTILES = 12, 4
 """A quantity with more values than the first is cut into this many groups of equal size."""
+SMALLEST_ERROR_SHARE = 0.05
+"""Of an outlook's variance, however much the weather explains."""
 YEARS_SHOWN = 5
 SMALLEST_SHARE = 0.25
 """Of the usual number of wells: a month with fewer read is left out of the index's course."""
@@ -112,31 +117,35 @@ class Bulletin:
     def outlook_table(self) -> pd.DataFrame:
         """By group, in the order of `status_table`: low wells and the index, in each case."""
         judged, date = self.ahead.table[STATUS].notna(), self.ahead.about.dates[-1]
-        columns = {
-            "Wells": (judged, "sum"),
-            "Expected low": (classes.chance_of_low(self.ahead.table, STATUS).where(judged), "sum"),
-        }
-        levels = self.cases.query("lead == @self.ahead.lead").set_index("well_id").reindex(judged.index)
-        reference = Reference.of(self.study, np.arange(len(judged)))
-        months = levels["date"].fillna(date).dt.month.to_numpy()[:, None]
-        for case in ("dry_m", "wet_m") if self.has_cases else ():
-            named = reference.classify(levels[[case]].to_numpy(), months)[0][:, 0]
-            columns[f"Low, {CASES[case].lower()}"] = (judged & np.isin(named, CLASSES[:2]), "sum")
-        for case in CASES if self.has_cases else ["level_m"]:
-            index = index_of_levels(self._heads, levels[case].where(judged), date)
+        rows = self.cases[self.cases["lead"] == self.ahead.lead].set_index("well_id").reindex(judged.index)
+        low, columns = (
+            classes.chance_of_low(self.ahead.table, STATUS).where(judged),
+            {"Wells": (judged, "sum")},
+        )
+        for case in self.case_columns:
+            chances = low if case == "level_m" else _chance_in_case(low, rows, case)
+            columns[LOW_WELLS[case]] = (chances, "sum")
+        for case in self.case_columns:
+            index = index_of_levels(self._heads, rows[case].where(judged), date)
             columns[f"Index, {CASES[case].lower()}"] = (index, "mean")
-        table = self._by_group(columns).round({"Expected low": 0})
+        table = self._by_group(columns).round(dict.fromkeys(LOW_WELLS.values(), 0))
         return table.reindex(self.status_table().index).query("Wells > 0")
 
     @cached_property
     def cases(self) -> pd.DataFrame:
         """The outlook's central level and, where weather moves it, the dry and the wet one."""
-        outlook = self.run.outlook(ENSEMBLE).filter(["well_id", "lead", "date", *CASES])
+        outlook = self.run.outlook(ENSEMBLE).filter(
+            ["well_id", "lead", "date", "low80_m", "high80_m", *CASES]
+        )
         return outlook[outlook["well_id"].isin(self.now.table.index[~self.now.table["stale"]])]
 
-    @property
+    @cached_property
     def has_cases(self) -> bool:
         return "dry_m" in self.cases and bool((self.cases["dry_m"] < self.cases["wet_m"]).any())
+
+    @property
+    def case_columns(self) -> list[str]:
+        return list(CASES) if self.has_cases else ["level_m"]
 
     def course(self) -> pd.DataFrame:
         """By date: the wells' mean `index` in recent months, and then a column for each of the outlook's cases."""
@@ -147,7 +156,7 @@ class Bulletin:
         later = months > self.now.as_of
         ahead = {}
         for month, rows in self.cases[later].groupby(months[later]):
-            levels = rows.groupby("well_id")[list(CASES) if self.has_cases else ["level_m"]].mean()
+            levels = rows.groupby("well_id")[self.case_columns].mean()
             ahead[month] = {
                 case: index_of_levels(self._heads, own, month).mean() for case, own in levels.items()
             }
@@ -162,9 +171,11 @@ class Bulletin:
         index = table.loc[ALL].filter(like="Index").map(lambda value: number(value, "+z.1f"))
         when = date_label(self.ahead.about.dates[-1], self.step)
         said = f"The wells' mean index is heading for {index['Index, central']} by {when}"
-        return said + (
-            f": {index.iloc[0]} in the dry case, {index.iloc[-1]} in the wet" if self.has_cases else ""
-        )
+        if not self.has_cases:
+            return said
+        if index.nunique() == 1:
+            return f"{said}, whatever the weather"
+        return f"{said}: {index.iloc[0]} in the dry case, {index.iloc[-1]} in the wet"
 
     @cached_property
     def last_outlook(self) -> pd.DataFrame:
@@ -226,6 +237,14 @@ def grouping(study: Study, by: str | None) -> str | None:
         if name.casefold() == by.strip().casefold():
             return name
     raise InputError(f"--by is {by!r}, but the wells can be grouped by {', '.join(known) or 'nothing'}.")
+
+
+def _chance_in_case(chance: pd.Series, outlook: pd.DataFrame, case: str) -> pd.Series:
+    """A well's chance of being low once the weather is that of the case, and only the model's error is left."""
+    whole = (outlook["high80_m"] - outlook["low80_m"]) / (2 * Z80)
+    weather = (outlook["wet_m"] - outlook["dry_m"]) / (2 * Z80)
+    error = np.sqrt(np.maximum(whole**2 - weather**2, SMALLEST_ERROR_SHARE * whole**2))
+    return ndtr((ndtri(chance.clip(0, 1)) * whole + outlook["level_m"] - outlook[case]) / error)
 
 
 def _is_low(status: pd.Series) -> pd.Series:

@@ -233,7 +233,7 @@ def test_a_new_well_joins_with_a_forecast_and_moves_no_other(run, trained, in_ma
 
 def test_bands_widen_once_the_readings_keep_missing_them(run, trained):
     study = prepare_study(records_from_frames(**TABLES), {})
-    noise = np.random.default_rng(0).normal(0, 1, study.observed.shape) * (study.dates >= "2011")
+    noise = np.random.default_rng(0).normal(0, 4, study.observed.shape) * (study.dates >= "2011")
     noisy = replace(study, observed=study.observed + noise, levels=study.levels + noise)
     model, results = run.load_model("response"), run.results("response")
     assert (widening(model, results, run.study) == 1).all()

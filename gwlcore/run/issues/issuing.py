@@ -15,7 +15,15 @@ from gwlcore.run.folder import Run
 from gwlcore.run.issues.learning import widening
 from gwlcore.run.issues.newcomers import newcomer_outlooks
 from gwlcore.run.storage.checksums import fingerprint
-from gwlcore.run.storage.issues import DOUBTS, Issue, Reason, new_issue, next_number, outlook_file
+from gwlcore.run.storage.issues import (
+    DOUBTS,
+    Issue,
+    Reason,
+    new_issue,
+    next_number,
+    outlook_file,
+    store_compact,
+)
 from gwlcore.run.storage.layout import STATUS
 from gwlcore.run.storage.results import store_table
 from gwlcore.study.study import Study
@@ -68,7 +76,7 @@ def land(
         status.to_parquet(draft / STATUS)
         store_table(doubts, draft / DOUBTS)
         for name, table in outlooks.items():
-            store_table(table, draft / (outlook_file(name) if name in issue.models else f"{name}.parquet"))
+            store_compact(table, draft / (outlook_file(name) if name in issue.models else f"{name}.parquet"))
 
 
 def outlooks_from(run: Run, study: Study, status: pd.DataFrame, device: str) -> dict[str, pd.DataFrame]:

@@ -13,10 +13,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
+import pandas as pd
+
 from gwlcore.files.disk import landing
 from gwlcore.run.storage.checksums import CHECKSUMS, Sealed, seal
 from gwlcore.run.storage.layout import ISSUES, RECORDS
-from gwlcore.run.storage.results import folder_name
+from gwlcore.run.storage.results import ROW_GROUP, folder_name
 
 ABOUT = "issue.json"
 DOUBTS = "doubts.parquet"
@@ -27,6 +29,8 @@ DOUBT_COLUMNS = {
     "used": "bool",
     "reason": "str",
 }
+GRAIN = 2.0**-24
+"""What bands and chances are stored to: under a ten-millionth."""
 Reason = Literal["training", "update", "correction", "withdrawal"]
 
 
@@ -75,6 +79,21 @@ class Issue:
 
 def outlook_file(model: str) -> str:
     return f"outlook-{folder_name(model)}.parquet"
+
+
+def store_compact(table: pd.DataFrame, path: Path) -> None:
+    """Digits that mean nothing would be half of an outlook's size. Central levels and thresholds keep theirs."""
+    numbers = list(table.select_dtypes("float64"))
+    rounded = {
+        name: (table[name] / GRAIN).round() * GRAIN for name in numbers if not name.endswith("level_m")
+    }
+    encodings = {
+        "use_byte_stream_split": list(rounded),
+        "use_dictionary": [name for name in table if name not in rounded],
+    }
+    table.assign(**rounded).to_parquet(
+        path, index=False, compression="zstd", row_group_size=ROW_GROUP, **encodings
+    )
 
 
 def read_issues(run: Path) -> list[Issue]:
