@@ -1,6 +1,6 @@
 """The what-if against known truths, unrelated pumping and published results.
 
-python -m benchmarks.what_if [basins] [simulated] [placebos] [wanderers] [real] [assurance] [plans] [speed]
+python -m benchmarks.what_if [basins] [simulated] [placebos] [wanderers] [real] [speed]
 """
 
 from __future__ import annotations
@@ -16,18 +16,15 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 from scipy.ndimage import gaussian_filter1d
-from scipy.stats import norm, zscore
+from scipy.stats import zscore
 
 from benchmarks.simulated_basins import BASINS, Basin, simulate
-from gwlcore.evaluation.status import well_status
 from gwlcore.hydrology.drawdown.evidence import CONVINCING, chance_agreement
 from gwlcore.hydrology.drawdown.model import fit_drawdown
 from gwlcore.hydrology.drawdown.rings import choose_rings
 from gwlcore.hydrology.drawdown.sample import sample_tile, usable_readings
 from gwlcore.models.base import Options
 from gwlcore.models.response.model import Response
-from gwlcore.scenario.plan import make_plan
-from gwlcore.scenario.planning.warning import LEVELS
 from gwlcore.scenario.pumping.engine import ResponseWhatIf
 from gwlcore.scenario.scenario import Scenario
 from gwlcore.study.load import load_study
@@ -150,57 +147,6 @@ def real(shared: Path) -> pd.DataFrame:
     return table
 
 
-def assurance(shared: Path) -> pd.DataFrame:
-    """Fitted without the last years' levels but given their pumping: how often the last year's readings stay
-    above the level that a plan would count on with 90% confidence."""
-    cases = {
-        "demo": (DATA / "demo", 5),
-        "seppe": (shared / "data/seppe", 5),
-        "bangkok": (shared / "data/bangkok", 5),
-    }
-    cases |= {name: (shared / "basins" / name / "study", 1) for name in ("leaky", "clay")}
-    rows = {}
-    for name, (folder, years) in cases.items():
-        study = load_study(folder)
-        per_year, steps = study.timeline.per_year, len(study.timeline)
-        known = study.resized(steps - years * per_year)
-        wells = study.wells.assign(
-            excluded=np.where(np.isfinite(known.observed).sum(axis=1) < 12, "too new", "")
-        )
-        carried = ResponseWhatIf(
-            replace(study, wells=wells, observed=known.resized(steps).observed), fit_drawdown(known)
-        )
-        margin = (study.observed - carried.baseline() + norm.ppf(0.9) * carried.baseline_spread())[
-            :, -per_year:
-        ]
-        rows[name] = {"years": years, "above": (margin[np.isfinite(margin)] >= 0).mean()}
-    return pd.DataFrame(rows).T
-
-
-def plans(shared: Path) -> pd.DataFrame:
-    """The cut in per cent under the default thresholds, and if the same levels had to hold all year."""
-    steady = Basin(wells=40, pumps=200, years=12, earlier=(1, 1), course=(1, 1), yearly_spread=0, capped=True)
-    cases = {
-        "steady": steady,
-        "steady, wet and dry years": replace(steady, rain_m=3),
-        "steady, but varying by year": replace(steady, capped=False),
-        "growing by a fifth": replace(steady, course=(1, 1.2)),
-        "growing by three fifths": replace(steady, course=(1, 1.6)),
-        "steady, from storage that is running out": replace(steady, storativity=1e-2, resistance_days=1e7),
-    }
-    studies = {
-        (name, seed): _simulated_study(replace(basin, seed=seed))[0]
-        for name, basin in cases.items()
-        for seed in range(500, 504)
-    }
-    rows = {}
-    for key, study in (studies | {("seppe", 0): load_study(shared / "data/seppe")}).items():
-        whatif, status = fitted_whatif(study), well_status(study)
-        cuts = {"default": make_plan(whatif, status), "all_year": make_plan(whatif, status[LEVELS])}
-        rows[key] = {name: 100 * plan.cut for name, plan in cuts.items()}
-    return pd.DataFrame(rows).T.groupby(level=0, sort=False).agg(["min", "max"])
-
-
 def speed(shared: Path) -> pd.DataFrame:
     """CPU seconds as wells and pumps grow together."""
     rows = {}
@@ -255,10 +201,7 @@ def _placebo(study: Study, kind: str, rng: np.random.Generator) -> Study:
 
 
 if __name__ == "__main__":
-    parts = {
-        part.__name__: part
-        for part in (basins, simulated, placebos, wanderers, real, assurance, plans, speed)
-    }
+    parts = {part.__name__: part for part in (basins, simulated, placebos, wanderers, real, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; all by default")
     parser.add_argument("--shared", type=Path, default=DATA.parents[1] / "shared")

@@ -56,6 +56,8 @@ class Change:
     """Per cent of the recorded diversion that is delivered; pumping makes up the difference."""
     rate_m3_day: float | None = None
     """Added to the pumping, and negative for recharge. Recorded pumps share it as they pumped in the last year."""
+    extraction_only: bool = False
+    """Whether `pumping_pct` leaves injection as it is, as a quota does."""
 
     def __post_init__(self) -> None:
         # Stored as JSON, the months come back as a list, which cannot key a cache.

@@ -121,6 +121,7 @@ class Schedule:
                 if change.pump_id or change.aquifer or change.rate_m3_day:
                     raise InputError(f"No recorded pump is concerned by {change.describe()}.")
             elif change.pumping_pct is not None:
+                chosen &= signs > 0 if change.extraction_only else True
                 multipliers[chosen] *= 1 + in_force * (change.pumping_pct / 100 - 1)
             elif change.diversion_pct is not None:
                 factors = self.diversion_multipliers(change.diversion_pct, calendar_years(self.study, steps))

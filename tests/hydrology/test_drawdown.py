@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from gwlcore.hydrology.drawdown import sample
+from gwlcore.forcing.pumping import WHOLE_RECORD, Change
+from gwlcore.hydrology.drawdown import tiles
 from gwlcore.hydrology.drawdown.kernel import PARAMETERS, lag_edges, responses
 from gwlcore.hydrology.drawdown.model import (
     FEW_READINGS,
@@ -15,13 +16,12 @@ from gwlcore.hydrology.drawdown.model import (
     fit_drawdown,
 )
 from gwlcore.hydrology.drawdown.rings import Rings, choose_rings
-from gwlcore.scenario.pumping.engine import ResponseWhatIf
-from gwlcore.scenario.scenario import Scenario
+from gwlcore.scenario.pumping.effects import PumpingEffects
 from gwlcore.study.positions import Plane
 from tests.aquifer import MEMORY_DAYS, REACH_M, aquifer, hantush
 
 RINGS = Rings(np.array([300.0, 3000, 12_000]), True, np.ones(6))
-CENTRE = np.array([[prior[0] for prior in PARAMETERS.values()]])
+CENTRE = np.array([list(PARAMETERS.values())])
 
 
 @pytest.fixture(scope="module")
@@ -39,17 +39,22 @@ def fitted(study):
     return fit_drawdown(study)
 
 
+def stopping(study, drawdown):
+    everything = map(np.arange, study.observed.shape)
+    return PumpingEffects(study, drawdown).effect([Change(start=WHOLE_RECORD, pumping_pct=0)], *everything)
+
+
 def error_of_stopping(known, study, wells=slice(None)):
-    rise = ResponseWhatIf(study, fit_drawdown(study)).values(Scenario(pumping=0))
+    rise = stopping(study, fit_drawdown(study)).value
     truth = known.drawdown.sum(axis=1)[:, -rise.shape[1] :]
     return np.abs(np.nan_to_num(rise) - truth)[wells].mean() / truth[wells].mean()
 
 
 @pytest.mark.parametrize("step_days", [1, 7, 30.4, 91.3])
 def test_without_slow_storage_the_response_is_hantushs(step_days):
-    chosen = {"memory": np.log(MEMORY_DAYS), "reach": np.log(REACH_M), "timing": 1}
-    chosen |= dict.fromkeys(["slow_share", "offset", "delay"], -20)
-    parameters = np.array([[chosen.get(name, prior[0]) for name, prior in PARAMETERS.items()]])
+    chosen = {"response_time": np.log(MEMORY_DAYS), "leakage_factor": np.log(REACH_M), "timing": 1}
+    chosen |= dict.fromkeys(["aquitard_storage", "offset", "delay"], -20)
+    parameters = np.array([[chosen.get(name, typical) for name, typical in PARAMETERS.items()]])
     steps = responses(parameters, RINGS, 500, step_days)[0, 0, :3].cumsum(axis=-1)
     days = np.r_[lag_edges(500)[1:] * step_days, 1e5]
     exact = np.array([hantush(radius, days) for radius in RINGS.radii])
@@ -114,7 +119,7 @@ def test_pumps_in_another_aquifer_are_kept_apart(tmp_path):
 
 
 def test_tiles_give_the_same_answer(known, study, monkeypatch):
-    monkeypatch.setattr(sample, "TILE_WELLS", 8)
+    monkeypatch.setattr(tiles, "TILE_WELLS", 8)
     assert error_of_stopping(known, study) < 0.07
 
 
@@ -156,7 +161,5 @@ def test_with_unknown_weather_the_last_year_of_pumping_repeats(study, fitted):
 
 def test_saves_and_loads(study, fitted, tmp_path):
     fitted.save(tmp_path)
-    answers = [
-        ResponseWhatIf(study, one).effect(Scenario(0)).low for one in (fitted, Drawdown.load(tmp_path))
-    ]
+    answers = [stopping(study, one).low for one in (fitted, Drawdown.load(tmp_path))]
     np.testing.assert_array_equal(*answers)

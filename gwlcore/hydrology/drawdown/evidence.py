@@ -11,12 +11,15 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import stdtr
 
+from gwlcore.hydrology.drawdown.causes import SETTLING, TREND
 from gwlcore.hydrology.drawdown.kernel import trial_shapes
 from gwlcore.hydrology.drawdown.sample import Sample
 
 BLOCK_DAYS = (365.25 / 12, 365.25 / 4, 365.25)
-TRIED_MEMORY_DAYS = (20, 100, 400, 1500)
-TRIED_REACH_M = (4000, 10_000, 25_000)
+TRIED_DAYS = (20, 100, 400, 1500)
+TRIED_METRES = (4000, 10_000, 25_000)
+WATER_TABLE_DAYS, WATER_TABLE_METRES = (400, 1500, 6000), (1500, 4000)
+"""Response times and leakage factors."""
 SPARE_CHANGES = 8
 """Changes that a well needs beyond those spent on other causes."""
 LEAST_VARIATION = 1e-3
@@ -28,9 +31,9 @@ of several aquifers is taken, and because short records make the chance itself t
 
 def chance_agreement(sample: Sample) -> float:
     """The probability that unrelated pumping would agree with the levels this well; NaN if it never varies."""
-    shapes = trial_shapes(sample.rings, TRIED_MEMORY_DAYS, TRIED_REACH_M)
-    drawdowns = sample.tried(shapes)
-    lengths = sorted({max(days, sample.step_days) for days in BLOCK_DAYS})
+    tried = (WATER_TABLE_DAYS, WATER_TABLE_METRES) if sample.water_table else (TRIED_DAYS, TRIED_METRES)
+    drawdowns = sample.tried(trial_shapes(sample.rings, *tried))
+    lengths = sorted({max(days, sample.timeline.step_days) for days in BLOCK_DAYS})
     chances = np.array([_chances(sample, drawdowns, days) for days in lengths])
     return float(np.fmin.reduce(chances.ravel()) * max(np.isfinite(chances).any(axis=1).sum(), 1))
 
@@ -78,15 +81,34 @@ def _shift_test(level: np.ndarray, pumped: np.ndarray, known: np.ndarray, spare:
 
 def _controls(sample: Sample, block_days: float) -> np.ndarray:
     """(wells, columns, readings): trend, weather, and a season of any shape that may grow or fade."""
-    named = dict(zip(sample.names, sample.others.swapaxes(0, 1), strict=True))
-    yearly = block_days > 300
-    kept = ["trend"] if yearly else ["trend", "settling"]
-    kept += [name for name in named if name.startswith("weather") and not (yearly and name.endswith(" 30"))]
-    columns = [named[name] for name in kept] + ([] if yearly else [named["trend"] ** 2])
+    named, phase = (
+        dict(zip(sample.causes, sample.others.swapaxes(0, 1), strict=True)),
+        sample.timeline.phase[sample.steps],
+    )
+    yearly = block_days >= BLOCK_DAYS[-1]
+    # A yearly mean has few values to spend, and last month's weather hardly moves it.
+    kept = [TREND, *(cause for cause in named if cause.fading_days > yearly * BLOCK_DAYS[0])]
+    columns = [named[cause] for cause in kept] + ([] if yearly else [named[SETTLING], named[TREND] ** 2])
     for waves in range(1, max(round(365.25 / block_days / 2), 1) + 1):
-        for wave in (np.sin(2 * np.pi * waves * sample.phase), np.cos(2 * np.pi * waves * sample.phase)):
-            columns += [wave, wave * named["trend"]] if waves <= 3 and not yearly else [wave]
+        for wave in (np.sin(2 * np.pi * waves * phase), np.cos(2 * np.pi * waves * phase)):
+            columns += [wave, wave * named[TREND]] if waves <= 3 and not yearly else [wave]
+    if sample.water_table:
+        columns.append(_shared_course(sample))
     return np.stack(columns, axis=1)
+
+
+def _shared_course(sample: Sample) -> np.ndarray:
+    """(wells, readings) what the tile's wells do together. No formula gets a water table's recharge as right as
+    that, and what is left is how wells near busy pumps differ from the rest."""
+    changes, read = np.diff(sample.levels, axis=1), sample.read[:, 1:]
+    starts, ends = sample.steps[:, :-1][read], sample.steps[:, 1:][read]
+    length = len(sample.timeline)
+    rates, counts = (
+        (np.bincount(starts, values, length) - np.bincount(ends, values, length)).cumsum()
+        for values in (changes[read] / (ends - starts), np.ones(len(ends)))
+    )
+    course = np.r_[0, (rates / np.maximum(counts, 1)).cumsum()]
+    return course[sample.steps] / (course.std() or 1)
 
 
 def _block_changes(sample: Sample, series: np.ndarray, block_days: float) -> tuple[np.ndarray, np.ndarray]:

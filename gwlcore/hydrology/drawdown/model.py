@@ -3,21 +3,33 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from safetensors.numpy import load_file
+from scipy.special import ndtri
 
 from gwlcore.files.arrays import save_arrays
+from gwlcore.hydrology.drawdown.compaction import Clay
 from gwlcore.hydrology.drawdown.evidence import CONVINCING, SUGGESTIVE, chance_agreement
 from gwlcore.hydrology.drawdown.fit import MEMBERS, TileFit, fit_tile
 from gwlcore.hydrology.drawdown.history import EARLIER_YEARS, History
-from gwlcore.hydrology.drawdown.kernel import PARAMETERS, parameter_names, responses
+from gwlcore.hydrology.drawdown.kernel import (
+    PARAMETERS,
+    elastic_days,
+    parameter_names,
+    responses,
+    step_responses,
+)
+from gwlcore.hydrology.drawdown.members import FORM_ERROR, add_form_errors
+from gwlcore.hydrology.drawdown.older import brought_up_to_date
 from gwlcore.hydrology.drawdown.rings import Gathering, Rings, choose_rings, gather
-from gwlcore.hydrology.drawdown.sample import Sample, sample_tile, tiles, usable_readings
+from gwlcore.hydrology.drawdown.sample import Sample, usable_readings
+from gwlcore.hydrology.drawdown.tiles import samples_of, tiles, water_tables
 from gwlcore.parallel import spread
+from gwlcore.study.chunks import chunks
 from gwlcore.study.study import Pumping, Study
 from gwlcore.study.timeline import Timeline
 
@@ -62,15 +74,22 @@ class Drawdown:
     """(wells, parameters) best values."""
     earlier: np.ndarray
     """(wells, periods) multiple of the first recorded year's pumping that went before it."""
-    usual: np.ndarray
-    """(wells,) mean effect at the readings that were fitted."""
+    mean_effect: np.ndarray
+    """(wells,) at the readings that were fitted."""
     departures: np.ndarray
     """(members, wells, parameters): the ensemble's parameter sets, less the best values."""
+    clay: Clay
+    water_table: np.ndarray
+    """(wells,) whether the well was fitted as one."""
     _gathered: _Gathered | None = field(default=None, repr=False)
 
     @property
     def responds(self) -> np.ndarray:
         return self.status == RESPONDS
+
+    @property
+    def usual(self) -> np.ndarray:
+        return self.mean_effect
 
     @property
     def refusal(self) -> str:
@@ -110,20 +129,60 @@ class Drawdown:
 
     def effect_of(self, around: Around, wells: np.ndarray, first: int, timeline: Timeline) -> np.ndarray:
         """As `effect`, of pumping that is already gathered and is recorded from step `first` on."""
+        return self.compacted(self.elastic_effect(around, wells, first, timeline), wells, first, timeline)
+
+    def elastic_effect(self, around: Around, wells: np.ndarray, first: int, timeline: Timeline) -> np.ndarray:
+        """As `effect_of`, if no clay compacted."""
         effects = np.zeros((len(wells), len(timeline)))
         for rows, history, kernels in self._blocks(around, wells, first, timeline):
             effects[rows] = -history.drawdown(kernels, self.earlier[wells[rows]])
         return effects
 
+    def compacted(self, elastic: np.ndarray, wells: np.ndarray, first: int, timeline: Timeline) -> np.ndarray:
+        """The (wells, steps) elastic effect, with what compaction adds to it in place."""
+        if (soft := self._compacting(wells)).any():
+            elastic[soft] += self.clay[wells[soft]].states(elastic[soft], timeline, first)[0]
+        return elastic
+
     def forecast(self, study: Study, wells: np.ndarray, origins: np.ndarray, horizon: int) -> np.ndarray:
         """(wells, origins, leads) effect, if pumping after each origin repeats the year before it."""
         timeline, effects = study.timeline, np.zeros((*origins.shape, horizon))
-        if study.pumping is not None and self.used[wells].any():
-            around = self.gathering(study).around
-            for rows, history, kernels in self._blocks(around, wells, study.pumping.first, timeline):
-                earlier = self.earlier[wells[rows]]
-                effects[rows] = -history.foreseen(kernels, earlier, origins[rows], horizon, timeline.per_year)
+        if study.pumping is None or not self.used[wells].any():
+            return effects
+        around, first = self.gathering(study).around, study.pumping.first
+        for rows, history, kernels in self._blocks(around, wells, first, timeline):
+            earlier = self.earlier[wells[rows]]
+            effects[rows] = -history.foreseen(kernels, earlier, origins[rows], horizon, timeline.per_year)
+        if (soft := self._compacting(wells)).any():
+            elastic = self.elastic_effect(around, wells[soft], first, timeline)
+            effects[soft] += self.clay[wells[soft]].foreseen(
+                elastic, effects[soft], origins[soft], timeline, first
+            )
         return effects
+
+    def step_response(
+        self, study: Study, wells: np.ndarray, days: np.ndarray, members: int = 16
+    ) -> np.ndarray:
+        """(wells, 1 + members, days) metres by which the level has changed so many days after all extraction rose
+        for good by its own mean rate, with no compaction: the best fit, and then members of the what-if's ensemble.
+        It is NaN for a well that gets no number."""
+        changes = np.full((len(wells), 1 + members, len(days)), np.nan)
+        numbered = np.flatnonzero(self.responds[wells])
+        if not len(numbered):
+            return changes
+        gathering = self.gathering(study)
+        rates = (gathering.weights @ gathering.rates.clip(0).mean(axis=1)).reshape(len(self.status), -1)
+        form = FORM_ERROR * ndtri((np.arange(members) + 0.5) / members)[:, None]
+        for rows in chunks(numbered, 200 * self.parameters.shape[1] * rates.shape[1]):
+            own = wells[rows]
+            slopes = step_responses(self.parameters[own], self.rings, rates[own], days)
+            best = slopes[:, :1].clip(1e-12)
+            moved = self.departures[:members, own].swapaxes(0, 1) @ (slopes / best)
+            changes[rows] = -best * np.exp(np.pad((moved + form).clip(-2, 2), ((0, 0), (1, 0), (0, 0))))
+        return changes
+
+    def _compacting(self, wells: np.ndarray) -> np.ndarray:
+        return self.clay.compacts[wells] & self.used[wells]
 
     def _blocks(
         self, around: Around, wells: np.ndarray, first: int, timeline: Timeline
@@ -136,18 +195,16 @@ class Drawdown:
             yield rows, history, self.kernels(wells[rows], history.length, timeline.step_days)[:, 0]
 
     def save(self, folder: Path) -> None:
-        arrays = {
-            name: getattr(self, name)
-            for name in ("status", "used", "parameters", "earlier", "usual", "departures")
-        }
-        arrays |= {"radii": self.rings.radii, "typical": self.rings.typical}
-        save_arrays(arrays, folder / FILE)
+        arrays = {name: values for name, values in vars(self).items() if isinstance(values, np.ndarray)}
+        arrays |= {f"clay.{name}": values for name, values in vars(self.clay).items()}
+        save_arrays(arrays | {"radii": self.rings.radii, "typical": self.rings.typical}, folder / FILE)
 
     @classmethod
     def load(cls, folder: Path) -> Drawdown:
-        arrays: dict[str, Any] = load_file(folder / FILE)
+        arrays: dict[str, Any] = brought_up_to_date(load_file(folder / FILE))
         radii, typical = arrays.pop("radii"), arrays.pop("typical")
-        return cls(rings=Rings(radii, len(typical) > len(radii), typical), **arrays)
+        clay = Clay(*(arrays.pop(f"clay.{field.name}") for field in fields(Clay)))
+        return cls(rings=Rings(radii, len(typical) > len(radii), typical), clay=clay, **arrays)
 
 
 def fit_drawdown(
@@ -165,39 +222,50 @@ def fit_drawdown(
         return _unfitted(study, STEADY)
     fitted = _unfitted(study, FEW_READINGS, rings)
     fitted._gathered = _Gathered(study.pumping, gathering)
-    parts = tiles(study, np.flatnonzero(read.any(axis=1)))
-    tasks = ((sample_tile(study, wells, read[wells], rings, gathering), seed) for wells in parts)
-    for done, (chance, tile) in enumerate(spread(_tested_fit, tasks, cores=len(parts) >= TILES_FOR_CORES)):
-        wells = parts[done]
-        fitted.status[wells] = STEADY if np.isnan(chance) else CANNOT_TELL
-        if tile is not None:
-            fitted.used[wells], fitted.usual[wells] = tile.responds, tile.usual
+    parts, unconfined = (
+        tiles(study, np.flatnonzero(read.any(axis=1))),
+        water_tables(study, read, rings, gathering),
+    )
+    tasks = ((samples_of(study, wells, read, unconfined, rings, gathering), seed) for wells in parts)
+    for done, fits in enumerate(spread(_tested_fits, tasks, cores=len(parts) >= TILES_FOR_CORES)):
+        for wells, chance, tile in fits:
+            fitted.status[wells] = STEADY if np.isnan(chance) else CANNOT_TELL
+            if tile is None:
+                continue
+            fitted.used[wells], fitted.mean_effect[wells] = tile.responds, tile.mean_effect
             fitted.parameters[wells], fitted.earlier[wells] = tile.parameters, tile.earlier
-            fitted.departures[:, wells] = tile.departures
+            fitted.departures[:, wells], fitted.clay[wells] = tile.departures, tile.clay
+            fitted.water_table[wells] = tile.water_table
             if chance < CONVINCING:
                 fitted.status[wells] = np.where(tile.responds, RESPONDS, NO_RESPONSE)
         report((done + 1) / len(parts))
+    add_form_errors(fitted.departures, fitted.water_table, fitted.clay.compacts, seed)
     return fitted
 
 
-def _tested_fit(sample: Sample, seed: int) -> tuple[float, TileFit | None]:
-    chance = chance_agreement(sample)
-    return chance, fit_tile(
-        sample, np.random.default_rng([seed, sample.wells[0]])
-    ) if chance < SUGGESTIVE else None
+def _tested_fits(samples: list[Sample], seed: int) -> list[tuple[np.ndarray, float, TileFit | None]]:
+    """For a tile's water table and for its other wells: the wells, their `chance_agreement`, and their fit."""
+    fits, above = [], None
+    for sample in samples:
+        chance, rng = chance_agreement(sample), np.random.default_rng([seed, sample.wells[0]])
+        tile = fit_tile(sample, rng, above) if chance < SUGGESTIVE else None
+        fits.append((sample.wells, chance, tile))
+        above = tile if chance < CONVINCING else None
+    return fits
 
 
 def _unfitted(study: Study, status: int, rings: Rings | None = None) -> Drawdown:
     wells, members = len(study.wells), MEMBERS if rings else 0
     rings = rings or Rings(np.ones(1), False, np.ones(1))
-    centres = np.tile([PARAMETERS[name][0] for name in parameter_names(rings)], (wells, 1))
-    departures = np.zeros((members, *centres.shape), np.float32)
+    centres = np.tile([PARAMETERS[name] for name in parameter_names(rings)], (wells, 1))
     return Drawdown(
-        np.full(wells, status, np.int8),
-        np.zeros(wells, bool),
-        rings,
-        centres,
-        np.ones((wells, len(EARLIER_YEARS))),
-        np.zeros(wells),
-        departures,
+        status=np.full(wells, status, np.int8),
+        used=np.zeros(wells, bool),
+        rings=rings,
+        parameters=centres,
+        earlier=np.ones((wells, len(EARLIER_YEARS))),
+        mean_effect=np.zeros(wells),
+        departures=np.zeros((members, *centres.shape), np.float32),
+        clay=Clay.unseen(np.zeros(wells), elastic_days(centres)),
+        water_table=np.zeros(wells, bool),
     )

@@ -40,8 +40,10 @@ class Prepared:
     """With `shares` and `sources`, the compressed rows of `weights`."""
     kernels: np.ndarray
     """(wells, parameters, bins, rings) change in level per lag and unit of rate, and its derivatives."""
+    pumping_part: np.ndarray
+    """(steps, wells) what all pumping does to the level, as far as a scenario can go."""
     elastic: np.ndarray
-    """(steps, wells) what all pumping does to the level before any compaction, as far as a scenario can go."""
+    """The same, if no clay compacted."""
     level: np.ndarray
     spread: np.ndarray
     """With `level`, the `baseline` as far as any scenario goes."""
@@ -89,7 +91,13 @@ def _arrays(study: Study, drawdown: Drawdown) -> Iterator[tuple[str, np.ndarray]
     around = (weights @ net).reshape(len(study.wells), len(rings.distances), -1)
     yield "around", around
     del weights, rates, net
-    yield "elastic", _elastic(drawdown, around, first, timeline.resized(steps))
+    effects = _elastic(drawdown, around, first, timeline.resized(steps))
+    yield "elastic", effects
+    effects = effects.copy()
+    for wells in chunks(np.arange(len(around)), steps):
+        effects[:, wells] = drawdown.compacted(effects[:, wells].T, wells, first, timeline.resized(steps)).T
+    yield "pumping_part", effects
+    del effects
     recorded = around[..., : len(timeline) - first]
     yield from zip(("level", "spread"), baseline(study, drawdown, recorded, steps), strict=True)
 
@@ -103,7 +111,7 @@ def _elastic(drawdown: Drawdown, around: np.ndarray, first: int, timeline: Timel
 
     effects = np.empty((len(timeline), len(around)), np.float32)
     for wells in chunks(np.arange(len(around)), len(timeline)):
-        effects[:, wells] = drawdown.effect_of(carried, wells, first, timeline).T
+        effects[:, wells] = drawdown.elastic_effect(carried, wells, first, timeline).T
     return effects
 
 

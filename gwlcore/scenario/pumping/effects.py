@@ -7,11 +7,9 @@ run apart, and each member scales their effect by a positive factor: no member c
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import chain
-from statistics import NormalDist
-from typing import TypeAlias, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -23,33 +21,20 @@ from gwlcore.forcing.pumping import Change
 from gwlcore.forcing.schedule import Places, Schedule
 from gwlcore.hydrology.drawdown.model import REASONS, Drawdown
 from gwlcore.run.storage.prepared import Prepared
+from gwlcore.scenario.effect import CONFIDENCE, Effect, Groups
+from gwlcore.scenario.pumping.band import banded, compacted, unseen_error
+from gwlcore.scenario.pumping.cautions import cautions, check_sites, unrecorded_pumping
+from gwlcore.scenario.pumping.clay import Compaction
 from gwlcore.scenario.pumping.patterns import Pattern, Terms, signed_terms
 from gwlcore.scenario.pumping.responses import Responses
 from gwlcore.study.study import Study
 
-CONFIDENCE = 0.95
-"""Of each edge of the band, which so holds 90%."""
-FORM_ERROR = 0.10
-"""Spread of the effect's logarithm that stands for the model's own form being wrong."""
-WIDEST = 1.0
-"""Where an effect has barely begun, its relative spread is huge and means nothing."""
 MAP_SHARE = 0.05
 """From this share of the wells on, one date is run faster for all of them at once."""
+COMPACTION_VALUES = 4_000_000
+"""Wells times knots that are followed at once."""
 
 Answer = TypeVar("Answer")
-
-
-Groups: TypeAlias = np.ndarray | sparse.sparray
-"""A (groups, wells) mask."""
-
-
-@dataclass(frozen=True)
-class Effect:
-    """Scenario minus baseline in metres, with its band; NaN where there is no number."""
-
-    value: np.ndarray
-    low: np.ndarray
-    high: np.ndarray
 
 
 class PumpingEffects:
@@ -79,61 +64,86 @@ class PumpingEffects:
         self._departures = self._responses.tensor(drawdown.departures)
         members = self._departures.transpose(0, 1)
         self._covariances = members.mT @ members / max(len(self._departures), 1)
-        self._unit_values, self._unit_means = _kept(self._values, 2), _kept(self._means, 16)
+        self._unit_values, self._unit_means = _kept(self._values, 6), _kept(self._means, 16)
         self._terms = lru_cache(16)(self._signed_terms)
-
-    @cached_property
-    def ceiling(self) -> np.ndarray:
-        """(wells,) the level that a water table cannot pass; infinite for other wells."""
-        return np.full(len(self.numbered), np.inf)
+        self._compaction = Compaction(
+            drawdown.clay, prepared.elastic, study.timeline, self.schedule.first, self._responses.tensor
+        )
 
     def cautions(self, changes: Sequence[Change], steps: int) -> list[str]:
-        """What the answer over this many steps rests on, beyond the record: a sentence each."""
-        return []
+        """What an answer over this many steps rests on: a sentence each."""
+        return cautions(self, changes, steps)
+
+    @cached_property
+    def unrecorded_pumping(self) -> list[str]:
+        return unrecorded_pumping(self)
 
     def pumping_part(self, wells: np.ndarray, steps: np.ndarray) -> np.ndarray:
         """(wells, steps) what all pumping does to the level, with no change: the pumping part of the simulation."""
-        return self._prepared.elastic[np.ix_(steps, wells)].T.astype(float)
+        return self._prepared.pumping_part[np.ix_(steps, wells)].T.astype(float)
+
+    @cached_property
+    def lowest_on_record(self) -> np.ndarray:
+        """(wells,) the least of `pumping_part` while pumping was recorded."""
+        return self._prepared.pumping_part[self.schedule.first : self.schedule.record].min(axis=0)
 
     def values(self, changes: Sequence[Change], wells: np.ndarray, steps: np.ndarray) -> np.ndarray:
         """`effect(...).value`, without the cost of a band."""
-        values = np.zeros((len(wells), len(steps)))
-        for amount, pattern in chain(*self._terms_to(changes, steps)):
-            values += amount * self._unit_values(pattern, steps, wells)
-        values[~self.numbered[wells]] = np.nan
-        return values
+        signed = self._terms_to(changes, steps)
+        values, lifts = np.zeros((len(signed), len(wells), len(steps))), np.zeros((len(wells), len(steps)))
+        for total, terms in zip(values, signed, strict=True):
+            for amount, pattern in terms:
+                total += amount * self._unit_values(pattern, steps, wells)
+        for part, own in self._lifts(signed, wells, steps, self.drawdown.clay.compacts):
+            lifts[part] = own[0]
+        return np.where(self._answered(signed)[wells, None], compacted(values, lifts), np.nan)
 
     def effect(
         self, changes: Sequence[Change], wells: np.ndarray, steps: np.ndarray, confidence: float = CONFIDENCE
     ) -> Effect:
         """(wells, steps) arrays. Only what is asked for is evaluated."""
-        result = np.zeros((3, len(wells), len(steps)))
-        for terms in self._terms_to(changes, steps):
+        signed = self._terms_to(changes, steps)
+        values, variances = np.zeros((2, len(signed), len(wells), len(steps)))
+        for sign, terms in enumerate(signed):
             for part, slopes in self._run(terms, wells, steps):
                 variance = (self._covariances[wells[part]] @ slopes * slopes).sum(dim=1)
-                result[:, part] += _banded(slopes[:, 0], variance, confidence)
-        result[:, ~self.numbered[wells]] = np.nan
-        return Effect(*result)
+                values[sign, part], variances[sign, part] = (
+                    torch.stack([slopes[:, 0], variance]).cpu().numpy()
+                )
+        lifts = np.zeros((3, len(wells), len(steps)))
+        for part, own in self._lifts(signed, wells, steps, self._may_compact):
+            lifts[:, part] = own
+        drawdown = self._prepared.elastic[np.ix_(steps, wells)].T + values.sum(axis=0)
+        effect = banded(values, variances, unseen_error(drawdown, self._seen[:, wells]), lifts, confidence)
+        return _where(self._answered(signed)[wells], effect)
 
     def mean_effect(self, changes: Sequence[Change], groups: Groups, steps: np.ndarray) -> Effect:
         """(groups, steps) mean over the wells with a number in each row of the mask."""
-        counted = sparse.csr_array(sparse.csr_array(groups, dtype=float).multiply(self.numbered))
+        signed = self._terms_to(changes, steps)
+        counted = sparse.csr_array(
+            sparse.csr_array(groups, dtype=np.float32).multiply(self._answered(signed))
+        )
         counted.eliminate_zeros()
         sizes = np.diff(counted.indptr)
-        result = np.zeros((3, len(sizes), len(steps)))
-        for terms in self._terms_to(changes, steps):
+        values, variances = np.zeros((2, len(signed), len(sizes), len(steps)))
+        for sign, terms in enumerate(signed):
             parts = [
                 amount * self._unit_means(pattern, steps, counted.indices, sizes) for amount, pattern in terms
             ]
-            means = torch.stack(parts).sum(dim=0)
-            result += _banded(means[0], means[1:].square().mean(dim=0), CONFIDENCE)
-        result[:, sizes == 0] = np.nan
-        return Effect(*result)
+            members = torch.stack(parts).sum(dim=0).cpu().numpy()
+            values[sign], variances[sign] = members[0], np.square(members[1:]).mean(axis=0)
+        means = sparse.csc_array(counted.multiply(1 / sizes.clip(1)[:, None].astype(np.float32)))
+        lifts, wells = np.zeros((3, len(sizes), len(steps))), np.unique(counted.indices)
+        for part, own in self._lifts(signed, wells, steps, self._may_compact):
+            lifts += [means[:, wells[part]] @ one for one in own]
+        drawdown = means @ self._prepared.elastic[steps].T + values.sum(axis=0)
+        unseen = unseen_error(drawdown, (means @ self._seen.T).T)
+        return _where(sizes > 0, banded(values, variances, unseen, lifts, CONFIDENCE))
 
     def zone_rises(
         self, wells: np.ndarray, steps: np.ndarray, course: np.ndarray | None = None
     ) -> sparse.csr_array:
-        """(wells, zones) metres that each well has risen at its own step if one zone alone stops pumping, without
+        """(wells, zones) metres that each well has risen at its own step if one zone alone stops extracting, without
         compaction. `course` is the share of that stop in each step after the record; its last value holds on."""
         schedule, groups = self.schedule, self._prepared.groups
         after = np.arange(max(steps.max(initial=0) + 1 - schedule.record, 1))
@@ -142,21 +152,56 @@ class PumpingEffects:
             return sparse.csr_array((len(wells), len(schedule.zones)))
         pattern = Pattern.of(Places(), np.ones(len(schedule.groups)), np.pad(stopped, (schedule.record, 0)))
         places = np.arange(len(groups)), schedule.zones.get_indexer(schedule.groups["zone"])[groups]
-        signs = -schedule.groups["sign"].to_numpy(float)[groups]
+        signs = -schedule.groups["sign"].to_numpy(float).clip(0)[groups]
         zones = sparse.csr_array((signs, places), (len(groups), len(schedule.zones)))
         parts = self._responses.blocks(len(wells), self._prepared.recent.shape[1])
         rises = [self._responses.by_source(pattern, wells[part], steps[part]) @ zones for part in parts]
         return sparse.vstack([zones[:0], *rises], format="csr")
 
     def _terms_to(self, changes: Sequence[Change], steps: np.ndarray) -> list[Terms]:
-        """In whole years past the record, so that the dates of one scenario share their patterns."""
+        return self._terms(tuple(changes), self._horizon(steps))
+
+    def _horizon(self, steps: np.ndarray) -> int:
+        """A whole number of years past the record, so that the dates of one scenario share their patterns."""
         record, per_year = self.schedule.record, self.study.timeline.per_year
-        years = -((record - 1 - steps.max(initial=record - 1)) // per_year)
-        return self._terms(tuple(changes), record + years * per_year)
+        return int(record - per_year * ((record - 1 - steps.max(initial=record - 1)) // per_year))
 
     def _signed_terms(self, changes: tuple[Change, ...], steps: int) -> list[Terms]:
         amounts = self.schedule.amounts(changes, steps)
-        return [] if self.refusal else signed_terms(amounts)
+        if self.refusal:
+            return []
+        for places in filter(lambda places: places.sites, amounts):
+            check_sites(self.schedule, self.drawdown.rings, places)
+        return signed_terms(amounts)
+
+    def _answered(self, signed: list[Terms]) -> np.ndarray:
+        """(wells,) which get a number: a new site's effect takes a position too."""
+        if any(pattern.places.sites for _, pattern in chain(*signed)):
+            return self.numbered & self.study.wells["lon"].notna().to_numpy()
+        return self.numbered
+
+    @cached_property
+    def _seen(self) -> np.ndarray:
+        """(2, wells) the least and the most elastic effect of pumping on record."""
+        recorded = self._prepared.elastic[self.schedule.first : self.schedule.record]
+        return np.array([recorded.min(axis=0), recorded.max(axis=0)])
+
+    @cached_property
+    def _may_compact(self) -> np.ndarray:
+        return self.drawdown.clay.ratios.any(axis=1)
+
+    def _lifts(
+        self, signed: list[Terms], wells: np.ndarray, steps: np.ndarray, soft: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Blocks of positions in `wells` of those that are `soft`, each with the (3, wells, steps) metres that
+        compaction adds to their effect. That depends on the whole course of the change, not only on these steps."""
+        terms, rows = list(chain(*signed)), np.flatnonzero((soft & self.numbered)[wells])
+        if not terms or not len(rows) or not len(steps):
+            return
+        knots = self._compaction.knots(min(pattern.start for _, pattern in terms), self._horizon(steps))
+        for part in np.array_split(rows, len(rows) * len(knots) // COMPACTION_VALUES + 1):
+            courses = [amount * self._unit_values(pattern, knots, wells[part]) for amount, pattern in terms]
+            yield part, self._compaction.lifts(sum(courses[1:], courses[0]), wells[part], knots, steps)
 
     def _values(self, pattern: Pattern, steps: np.ndarray, wells: np.ndarray) -> np.ndarray:
         values = np.zeros((len(wells), len(steps)), np.float32)
@@ -216,9 +261,7 @@ def _kept(run: Callable[..., Answer], size: int) -> Callable[..., Answer]:
     return answer
 
 
-def _banded(value: torch.Tensor, variance: torch.Tensor, confidence: float) -> np.ndarray:
-    """The value with the lower and upper edges of its log-normal band."""
-    relative = (variance.clamp(min=0).sqrt() / value.abs()).nan_to_num(0)
-    spread = (relative**2 + FORM_ERROR**2).sqrt().clamp(max=WIDEST)
-    factor = torch.exp(value.sign() * NormalDist().inv_cdf(confidence) * spread)
-    return torch.stack([value, value / factor, value * factor]).cpu().numpy()
+def _where(rows: np.ndarray, effect: Effect) -> Effect:
+    return Effect(
+        *(np.where(rows[:, None], part, np.nan) for part in (effect.value, effect.low, effect.high))
+    )

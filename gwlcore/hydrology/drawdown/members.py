@@ -1,0 +1,33 @@
+"""What the ensemble allows for beyond the posterior, which holds only if the model's form is right.
+
+All are spreads of a logarithm. They were set so that the band holds the truth in simulated basins.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from gwlcore.hydrology.drawdown.kernel import column
+
+FORM_ERROR = 0.10
+"""Of any effect."""
+COMPACTING_ERROR, WATER_TABLE_ERROR = 0.10, 0.25
+"""What those two forms add to it."""
+PATH_ERRORS = {"leakage_factor": (0.2, 0.35), "response_time": (0.15, 0.5)}
+"""In a confined aquifer and in a water table. A well's parameters are a mean over the ground between it and all
+the pumps. The ground on the way to one zone or one new site has its own."""
+SHARED_VARIANCE = 0.5
+"""The share of these errors that all wells have in common, and that a mean over wells therefore keeps."""
+
+
+def add_form_errors(departures: np.ndarray, water_table: np.ndarray, compacts: np.ndarray, seed: int) -> None:
+    """To (members, wells, parameters) departures, in place."""
+    if not len(departures):
+        return
+    spreads = {name: np.where(water_table, both[1], both[0]) for name, both in PATH_ERRORS.items()}
+    spreads["gain"] = WATER_TABLE_ERROR * water_table + COMPACTING_ERROR * compacts
+    rng = np.random.default_rng(seed)
+    for name, spread in spreads.items():
+        shared, own = rng.standard_normal((len(departures), 1)), rng.standard_normal(departures.shape[:2])
+        draws = np.sqrt(SHARED_VARIANCE) * shared / shared.std() + np.sqrt(1 - SHARED_VARIANCE) * own
+        departures[..., column(name)] += spread * draws

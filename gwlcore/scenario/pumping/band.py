@@ -1,0 +1,49 @@
+"""The band of an effect, from the ensemble's spread, the distance from what was ever seen, and compaction."""
+
+from __future__ import annotations
+
+from statistics import NormalDist
+
+import numpy as np
+
+from gwlcore.hydrology.drawdown.members import FORM_ERROR
+from gwlcore.scenario.effect import CONFIDENCE, Effect
+
+UNSEEN_ERROR = 0.15
+"""Spread of an effect's logarithm, for each e-fold by which it widens the range that pumping ever gave the level."""
+WIDEST = 1.0
+"""Where an effect has barely begun, its relative spread is huge and means nothing."""
+
+
+def unseen_error(drawdown: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """For the (rows, steps) effect of all pumping in a scenario, and its (2, rows) least and most on record."""
+    least, most = seen[..., None]
+    beyond = np.maximum(least - drawdown, drawdown - most).clip(0)
+    return UNSEEN_ERROR * np.log1p(beyond / (most - least + 1e-6))
+
+
+def banded(
+    values: np.ndarray, variances: np.ndarray, unseen: np.ndarray, lifts: np.ndarray, confidence: float
+) -> Effect:
+    """`values` and `variances` are (signs, rows, steps): the elastic effects of the increases and of the cuts. Each
+    is log-normal, so that no edge has the wrong sign. `lifts` are (3, rows, steps), as `Clay.ratios` are."""
+    score = NormalDist().inv_cdf(confidence)
+    relative = np.divide(variances, values**2, out=np.zeros_like(values), where=values**2 > 0)
+    spread = np.sqrt(relative.clip(0) + FORM_ERROR**2 + unseen**2).clip(max=WIDEST)
+    factor, elastic = np.exp(np.sign(values) * score * spread), values.sum(axis=0)
+    below, above = elastic - (values / factor).sum(axis=0), (values * factor).sum(axis=0) - elastic
+    if not lifts.any():
+        return Effect(elastic, elastic - below, elastic + above)
+    # Compaction takes away a share of the effect, and as much of its doubt. It then adds a doubt of its own.
+    value, *others = compacted(values, lifts)
+    left = 1 - np.abs(value - elastic) / np.maximum(np.abs(values).sum(axis=0), 1e-12)
+    scale = score / NormalDist().inv_cdf(CONFIDENCE)
+    below = np.hypot(left * below, scale * (value - np.minimum(*others)).clip(0))
+    above = np.hypot(left * above, scale * (np.maximum(*others) - value).clip(0))
+    low = np.maximum(value - below, np.where((values < 0).any(axis=0), -np.inf, 0))
+    return Effect(value, low, np.minimum(value + above, np.where((values > 0).any(axis=0), np.inf, 0)))
+
+
+def compacted(values: np.ndarray, lifts: np.ndarray) -> np.ndarray:
+    """The sum of the elastic `values` with their `lifts`, which can neither undo more than those nor come sooner."""
+    return (values.sum(axis=0) + lifts).clip(values.clip(max=0).sum(axis=0), values.clip(0).sum(axis=0))
