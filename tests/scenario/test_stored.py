@@ -2,20 +2,17 @@
 
 import shutil
 
-import pandas as pd
+import numpy as np
 import pytest
 
+from gwlcore.forcing.pumping import WHOLE_RECORD, Change
 from gwlcore.run.folder import Run
+from gwlcore.run.storage.checksums import is_sound
 from gwlcore.run.storage.prepared import Prepared
 from gwlcore.run.storage.whatif import stored_whatif, trained_drawdown
-from gwlcore.run.training import train
 from gwlcore.run.updating import update
-from gwlcore.scenario.opening import open_response
-from gwlcore.scenario.pumping.engine import ResponseWhatIf
-from gwlcore.scenario.scenario import Scenario
+from gwlcore.scenario.pumping.effects import PumpingEffects
 from tests.simulated import simulated_tables, write_study
-
-SCENARIO = Scenario(pumping=60, years=2)
 
 
 @pytest.fixture
@@ -23,38 +20,45 @@ def run(small_run, tmp_path):
     return Run(shutil.copytree(small_run.folder, tmp_path / "run"))
 
 
+def rises(run, drawdown, prepared=None):
+    study = run.modelled_study()
+    asked = [Change(start=WHOLE_RECORD, pumping_pct=60)], study.modelled, np.arange(len(study.timeline) + 24)
+    return PumpingEffects(study, drawdown, prepared=prepared).effect(*asked).low
+
+
 def assert_as_from_the_model(run):
-    fresh = ResponseWhatIf(run.current_study(), trained_drawdown(run)).table(SCENARIO)
-    assert fresh["effect_m"].max() > 0
-    pd.testing.assert_frame_equal(open_response(run).table(SCENARIO), fresh)
+    fresh = rises(run, trained_drawdown(run))
+    assert np.nanmax(fresh) > 0
+    np.testing.assert_array_equal(rises(run, *stored_whatif(run)), fresh)
 
 
 def test_a_trained_run_answers_without_gathering(run, monkeypatch):
     assert_as_from_the_model(run)
     monkeypatch.delattr(Prepared, "of")
-    assert open_response(run).zone_totals(SCENARIO, 100)["effect_m"].item() > 0
+    monkeypatch.delattr(Prepared, "write")
+    assert np.nanmax(rises(run, *stored_whatif(run))) > 0
 
 
-def test_damage_is_passed_over_and_training_mends_it(run):
+def test_damage_is_mended_on_opening_or_else_passed_over(run, monkeypatch):
+    def refuse(*_):
+        raise PermissionError
+
     (path,) = run.folder.glob("whatif/*/around.npy")
     path.write_bytes(path.read_bytes()[:-4000] + bytes(4000))
-    assert stored_whatif(run)[1] is None
+    with monkeypatch.context() as patch:
+        patch.setattr(Prepared, "write", refuse)
+        assert stored_whatif(run)[1] is None
     assert_as_from_the_model(run)
-    assert stored_whatif(train(run.folder, run.folder))[1] is not None
+    assert is_sound(path.parent)
 
 
 def test_an_update_replaces_the_folder_and_the_old_one_is_never_read(run, tmp_path):
-    old = shutil.copytree(run.folder / "whatif", tmp_path / "old")
-    tables = simulated_tables(years=15)
+    (old,) = run.folder.glob("whatif/*")
+    steps, tables = len(stored_whatif(run)[1].elastic), simulated_tables(years=15)
     newer = {
         name: table.query("date >= '2014'") if "date" in table else table for name, table in tables.items()
     }
     update(run, write_study(tmp_path / "newer", newer))
-    assert len(list(run.folder.glob("whatif/*"))) == 1
-    assert stored_whatif(run)[1] is not None
-    assert open_response(run).dates()[-1] == pd.Timestamp("2014-12-01")
-    assert_as_from_the_model(run)
-
-    shutil.rmtree(run.folder / "whatif")
-    shutil.copytree(old, run.folder / "whatif")
+    assert len(stored_whatif(run)[1].elastic) == steps + 12
+    assert not old.exists()
     assert_as_from_the_model(run)

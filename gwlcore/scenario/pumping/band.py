@@ -38,10 +38,16 @@ def banded(
     value, *others = compacted(values, lifts)
     left = 1 - np.abs(value - elastic) / np.maximum(np.abs(values).sum(axis=0), 1e-12)
     scale = score / NormalDist().inv_cdf(CONFIDENCE)
-    below = np.hypot(left * below, scale * (value - np.minimum(*others)).clip(0))
-    above = np.hypot(left * above, scale * (np.maximum(*others) - value).clip(0))
-    low = np.maximum(value - below, np.where((values < 0).any(axis=0), -np.inf, 0))
-    return Effect(value, low, np.minimum(value + above, np.where((values > 0).any(axis=0), np.inf, 0)))
+    rising, falling = (values >= 0).all(axis=0), (values <= 0).all(axis=0)
+    below = _joined(left * below, scale * (value - np.minimum(*others)), np.where(rising, value, np.inf))
+    above = _joined(left * above, scale * (np.maximum(*others) - value), np.where(falling, -value, np.inf))
+    return Effect(value, value - below, value + above)
+
+
+def _joined(one: np.ndarray, other: np.ndarray, room: np.ndarray) -> np.ndarray:
+    """Two independent margins together. Each takes its share of the `room` up to zero from what the other leaves."""
+    one, other = np.minimum(one, room), other.clip(0, room)
+    return np.minimum(np.hypot(one, other), one + other - one * other / (room + 1e-300)).clip(max=room)
 
 
 def compacted(values: np.ndarray, lifts: np.ndarray) -> np.ndarray:

@@ -40,7 +40,7 @@ class Compaction:
     ) -> np.ndarray:
         """(3, wells, steps) metres added to the (wells, knots) elastic effect of a change that begins with them."""
         begin, changes = int(self._knots.searchsorted(knots[0])), self._tensor(effects).T.contiguous()
-        step, heads, lowest = self._baseline(wells.tobytes(), begin, begin + len(knots))
+        step, heads, lowest = self._baseline(wells.astype(int).tobytes(), begin, begin + len(knots))
         # Near a pump, a change's effect fades faster than the aquifer's response time. The lift that it caused must
         # fade with it, or more pumping could raise a level.
         kept = torch.minimum(step.kept, (changes[1:] / changes[:-1]).nan_to_num(1).clamp(min=0)[:, None])
