@@ -37,7 +37,6 @@ from pages.parts.widgets import panels, pickers, words
 YEARS = (1, 2, 3, 5, 10, 15, 20, 30, 50)
 CONFIDENCES = (0.5, 0.8, 0.9, 0.95, 0.99)
 GOALS = {"warning": "Warning level", "critical": "Critical level", LOWEST: "Lowest on record"}
-FEW_ZONES, FEW_ZONES_PX = 2, 108
 
 
 def plan(run: Run) -> None:
@@ -202,17 +201,14 @@ def saving(run: Run, scenario: Scenario, goal: Goal) -> None:
 def side(run: Run, made: Planning, planned: bool) -> None:
     words.numbers(figures.plan_numbers(made, planned))
     well = name if (name := current.well(run)) in made.study.wells.index else None
-    if made.plan:
-        table = made.quota_table()
-        # Beside a hydrograph the table scrolls, to leave that on the screen.
-        height = FEW_ZONES_PX if well and len(table) > FEW_ZONES else "auto"
-        title, context = made.quota_title(), made.quota_context()
-        panels.table(table, title, "quotas", context, made.plan.zones, made.about(True), height=height)
     if well:
         rows, (title, context) = made.course(well), made.course_title(well)
         figure = figures.course_chart(made, well, rows)
         panels.chart(figure, title, "planned-level", rows.reset_index(), context, made.about(True, well))
         st.button("Clear", type="tertiary", icon=":material/close:", on_click=current.select, args=[None])
+    if made.plan:
+        title, context = made.quota_title(), made.quota_context()
+        panels.table(made.quota_table(), title, "quotas", context, made.plan.zones, made.about(True))
     for warning in made.warnings():
         words.notice(warning)
     if details := made.details():

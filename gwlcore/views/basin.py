@@ -108,7 +108,7 @@ class BasinAnswer:
             )
         return (
             f"The mean over {self.year}, as the 90% range that yearly totals and {counted(len(found.wells), 'well')} "
-            f"allow, {found.years[0]} to {found.years[-1]}. A change applies to all of those years."
+            f"allow, {found.years[0]} to {found.years[-1]}. The change is backdated."
         )
 
     def numbers(self) -> list[tuple[str, ...]]:
@@ -123,7 +123,7 @@ class BasinAnswer:
         """What the record and the water balance say of each other."""
         rows = self.ranges.dropna()
         if rows.empty or not self.more_m3:
-            return "The range that the record allows"
+            return f"The change in level in {self.year}"
         inside = rows["balance_m"].between(rows["effect_low_m"], rows["effect_high_m"])
         if inside.all():
             return "The water balance lies within what the record allows"
@@ -138,9 +138,10 @@ class BasinAnswer:
             return (
                 "A water balance needs the basin's area, since the wells have no positions that enclose one."
             )
+        over = f"{float(f'{area / 1e6:.3g}'):,.10g} km²"
         return (
             f"The volume is {number(abs(self.more_m3) / area * 1000, ',.0f')} mm of water over "
-            f"{float(f'{area / 1e6:.3g}'):,.10g} km². The balance takes all of it from one aquifer's storage."
+            f"{over if self.area_km2 else f'the {over} that the wells cover'}. The balance takes it all from storage."
         )
 
     def caveat(self) -> str:
@@ -232,42 +233,35 @@ def supply_finding(whatif: BasinWhatIf) -> tuple[str, str]:
 
 
 def needed(whatif: BasinWhatIf) -> pd.DataFrame:
-    """The `Data` that would narrow this study's range, the most useful first, and `What it would settle`."""
-    study, aquifers = whatif.study, whatif.aquifers.values()
-    years, table = max((len(aquifer.years) for aquifer in aquifers), default=0), whatif.supply.table
-    lasting, latest = _lasting_wells(whatif)
-    data = {
-        (
-            "Monthly pumping, by district",
-            "Seasons and places tell the response to pumping from a trend",
-        ): True,
-        ("Each aquifer's share of the pumping", "One total now stands for every aquifer"): len(aquifers) > 1,
-        (
-            "Old wells read beside new ones",
-            f"{'None' if not lasting else f'Only {lasting:,}'} of the last year's {latest:,} wells "
-            f"{'was' if lasting <= 1 else 'were'} read in the first",
-        ): lasting < FEW_LASTING * latest,
-        ("Totals and levels from before the diversion", "Which way levels were already heading"): (
-            table["diverted_m3"].iloc[0] > 0
-        ),
-        ("More years of both", f"The range rests on {counted(years, 'year')}"): years < LONG_RECORD_YEARS,
-        ("Monthly rain", "Wet years can pass for less pumping"): "precipitation_mm" not in study.drivers,
-        ("Storage, from pumping tests", "The water balance is in inverse proportion to it"): True,
+    """The `Data` that would narrow this study's range, the most useful first, and `Why`."""
+    aquifers, diverted = whatif.aquifers.values(), whatif.supply.table["diverted_m3"]
+    years = max(len(aquifer.years) for aquifer in aquifers)
+    whys = {
+        "Monthly pumping, by district": "Seasons and places tell the response to pumping from a trend",
+        "Each aquifer's share of the pumping": "One total now stands for all aquifers" * (len(aquifers) > 1),
+        "Old wells read beside new ones": _turnover(whatif),
+        "Totals and levels from before the diversion": "They show where levels were already heading"
+        * bool(diverted.iloc[0]),
+        "More years of both": f"The record has {counted(years, 'year')}" * (years < LONG_RECORD_YEARS),
+        "Monthly rain": "Wet years can pass for less pumping"
+        * ("precipitation_mm" not in whatif.study.drivers),
+        "Storage, from pumping tests": "Half the storage doubles the water balance",
     }
-    return pd.DataFrame(
-        [row for row, lacking in data.items() if lacking], columns=["Data", "What it would settle"]
-    )
+    return pd.DataFrame([row for row in whys.items() if row[1]], columns=["Data", "Why"])
 
 
-def _lasting_wells(whatif: BasinWhatIf) -> tuple[int, int]:
-    """How many of the wells read in the last year were read in the first year of supply too, and of how many."""
-    study, year = whatif.study, whatif.study.timeline.per_year
-    start = min(int(study.dates.year.searchsorted(whatif.supply.first_year)), len(study.dates) - 1)
+def _turnover(whatif: BasinWhatIf) -> str:
+    """How few wells span the years that are used, or "" if most do."""
+    study, years = whatif.study, next(iter(whatif.aquifers.values())).years
+    if not len(years):
+        return ""
     first, last = (
-        np.isfinite(study.observed[:, part]).any(axis=1)
-        for part in (np.s_[start : start + year], np.s_[-year:])
+        np.isfinite(study.observed[:, study.dates.year == year]).any(axis=1) for year in years[[0, -1]]
     )
-    return int((first & last).sum()), int(last.sum())
+    if (lasting := int((first & last).sum())) >= FEW_LASTING * last.sum():
+        return ""
+    some = f"only {lasting:,} {'were' if lasting > 1 else 'was'}" if lasting else "none was"
+    return f"Of the {counted(int(last.sum()), 'well')} read in {years[-1]}, {some} read in {years[0]}"
 
 
 def _too_short(aquifer: Aquifer) -> str:

@@ -59,8 +59,8 @@ def notes(
     return (
         Note(f"{outcome(wells, goal, cut)}, {assurance(year, goal)}.", FINDING),
         *(Note(text, WARNING) for text, applies in warnings.items() if applies),
-        *coverage(today, goal),
         *(Note(text) for text, applies in details.items() if applies),
+        *coverage(today, goal),
         *map(Note, [*overlaps, *whatif.doubts]),
     )
 

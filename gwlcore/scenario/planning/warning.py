@@ -1,3 +1,0 @@
-"""Until benchmarks/what_if.py lets go of it."""
-
-LEVELS = ["warning_level_m", "critical_level_m"]
