@@ -1,85 +1,102 @@
-"""Well: one hydrograph, with its backtest, outlook, scores, drivers and cleaning."""
+"""Well: one well's forecast, what moves it, and which of its readings to doubt."""
 
 from dataclasses import replace
 
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from gwlcore.evaluation.outlook import assumptions
-from gwlcore.figures import hydrograph, status
-from gwlcore.figures.hydrograph import Hydrograph
-from gwlcore.figures.skill import Scores, simulation_sentence, trust_sentence
-from gwlcore.figures.text import WEATHER, chance, column_label, counted, date_label, number
-from gwlcore.figures.theme import FORECAST, YELLOW
+from gwlcore.figures import hydrograph as figures
+from gwlcore.figures.maps import WellMap
+from gwlcore.figures.status import status_map
+from gwlcore.figures.well import well_numbers
 from gwlcore.models.base import Weather
 from gwlcore.models.registry import ENSEMBLE, model_title
 from gwlcore.run.folder import Run
-from gwlcore.views.hydrograph import driver_series, pumping_series
+from gwlcore.views import hydrograph as views
+from gwlcore.views.about import About
+from gwlcore.views.hydrograph import Hydrograph, Period
+from gwlcore.views.skill import Scores, simulation_sentence, trust_sentence
+from gwlcore.views.status import standing
+from gwlcore.views.text import WEATHER, counted
+from pages.parts.diagnostics import sheet, suspects
 from pages.parts.frame import current, page, training, view
 from pages.parts.models import own_panels
 from pages.parts.widgets import panels, pickers, words
 
 HEIGHT = 370
+TABS = {"forecast": "Forecast", "causes": "What moves it", "readings": "Readings"}
 PERIODS = {"since test": "Since the test", "recent": "Recent", "all": "All"}
 
 
 def well_page(run: Run) -> None:
-    study, well = current.study(run), chosen_well(run)
-    shown, top = Hydrograph(study, current.status(run).loc[well]), st.container()
-    step, excluded, lead = study.timeline.step, study.wells.loc[well, "excluded"], run.settings.horizon
-    modelled = not excluded and well in run.study.wells.index and ENSEMBLE in run.models()
-    with pickers.row():
-        if modelled:
-            model, lead, weather = pickers.model(run), pickers.lead(run), pickers.weather()
-            shown = with_forecasts(run, shown, model, weather, lead)
-        period = view.choice(st.segmented_control, "Period", list(PERIODS), "period", format_func=PERIODS.get)
-    with top:
-        words.headline(shown.finding(lead), describe(study.wells.loc[well]))
-        if pd.notna(shown.status["date"]):
-            words.numbers(latest_numbers(shown.status, step) + outlook_numbers(shown.outlook_at(lead), step))
+    well = chosen_well(run)
+    shown, top, controls = (
+        Hydrograph(current.study(run), current.status(run).loc[well]),
+        st.container(),
+        pickers.row(),
+    )
+    with controls:
+        tab = view.choice(st.segmented_control, "Show", list(TABS), "tab", format_func=TABS.get)
+    if tab == "causes":
+        sheet.for_well(run, well, top, controls)
+    elif tab == "readings":
+        suspects.for_well(run, shown, top)
+    else:
+        forecast(run, shown, top, controls)
+
+
+def forecast(run: Run, shown: Hydrograph, top: DeltaGenerator, controls: DeltaGenerator) -> None:
+    study, well, lead = shown.study, shown.well, run.settings.horizon
+    excluded = study.wells.loc[well, "excluded"]
+    modelled = not excluded and ENSEMBLE in current.models(run)
+    with controls:
+        lead = pickers.lead(run) if modelled else lead
+        with st.popover("Chart", icon=":material/tune:", key="chart options"):
+            period = view.choice(
+                st.segmented_control, "Period", list(PERIODS), "period", format_func=PERIODS.get
+            )
+            shown = with_forecasts(run, shown, lead) if modelled else shown
+    shown = replace(shown, suspects=suspects.of_well(run, well))
 
     left, right = st.columns([9, 5], gap="medium")
+    with top:
+        words.headline(shown.finding(lead), shown.place())
+        words.numbers(well_numbers(shown, lead))
     with left:
-        title = "Readings, backtest and outlook, with 80% and 95% bands" if modelled else "Readings"
-        panels.chart(shown.figure(period, HEIGHT), title, "hydrograph", lambda: shown.table().reset_index())
+        figure, rows = figures.hydrograph_chart(shown, period, HEIGHT), lambda: shown.table().reset_index()
+        panels.chart(figure, shown.title(), "hydrograph", rows, about=shown.about(period))
+        if excluded:
+            words.notice(f"This well gets no forecast: it has {excluded}.")
+        elif training.has_model(run) and shown.outlook_at() is not None:
+            words.note(assumptions(study))
     with right:
-        if study.wells["lon"].notna().any():
-            standing = status.standing(current.status(run))
-            panels.well_map(
-                status.status_map(study, standing), "Its place in the network", "place", height=HEIGHT
-            )
-    if modelled:
-        scores, ahead = current.scores(run, model, weather, lead, [well]), counted(lead, step)
+        place_map(run)
+
+    if shown.model and shown.backtest is not None:
+        scores, ahead = (
+            current.scores(run, shown.model, shown.weather, lead, [well]),
+            counted(lead, shown.step),
+        )
         with left:
-            words.note(f"{trust_sentence(scores, ahead, weather)} {assumptions(study)}")
+            words.note(trust_sentence(scores, ahead, shown.weather))
             if shown.simulation is not None:
                 words.note(simulation_sentence(shown.simulation))
         with right:
-            beside_baselines(scores, ahead, weather)
+            beside_baselines(
+                scores,
+                About.backtest(run.study, well=well, model=shown.model, weather=shown.weather, lead=lead),
+                shown.weather,
+            )
+    elif modelled:
+        with left:
+            words.notice("This well came after the training, so it has no backtest.")
     with left:
-        if excluded:
-            words.notice(f"This well gets no forecast: {excluded}.")
-        elif not modelled and training.has_model(run):
-            words.notice("This well came with an update, after the training, and has no forecast.")
         drivers(shown, period)
-    cleaning(shown)
-    if modelled:
+    if shown.model and shown.backtest is not None:
         with page.guarded():
-            own_panels.for_well(run, model, well)
-
-
-def beside_baselines(scores: Scores, ahead: str, weather: Weather) -> None:
-    own, *baselines = scores
-    if len(scores[own]):
-        short = {model_title(name): model_title(name).removesuffix(" baseline") for name in baselines}
-        context = f"{counted(scores[own]['n'].iloc[0], 'reading')} scored, {WEATHER[weather]}; beside the baselines."
-        short[model_title(own)] = "Model"
-        columns = {
-            name: st.column_config.NumberColumn(label, format="%.2f", width=16 + 6 * len(label))
-            for name, label in short.items()
-        }
-        columns["Score"] = st.column_config.Column(width=175)
-        panels.score_table(scores, f"Scores {ahead} ahead", context, height="content", column_config=columns)
+            own_panels.for_well(run, shown.model, well)
 
 
 def chosen_well(run: Run) -> str:
@@ -96,69 +113,55 @@ def chosen_well(run: Run) -> str:
     return well
 
 
-def with_forecasts(run: Run, shown: Hydrograph, model: str, weather: Weather, lead: int) -> Hydrograph:
+def with_forecasts(run: Run, shown: Hydrograph, lead: int) -> Hydrograph:
+    """Draws the controls that choose them."""
+    model, weather = pickers.model(run), pickers.weather()
     simulation = run.simulation(model, shown.well)
     hint = "The test period run from weather and pumping alone, with no reading to correct it."
     simulated = len(simulation) > 0 and view.switch("Simulation", "simulation", help=hint)
     return replace(
-        shown,
+        shown.tested(run, model, weather, lead),
         outlook=run.outlook(model, well=shown.well) if model in run.models_with("outlook") else None,
-        backtest=run.backtest(model, weather, lead, shown.well),
         simulation=simulation if simulated else None,
     )
 
 
-def describe(well: pd.Series) -> str:
-    known = well.filter(["zone", "aquifer", "ground_elevation_m"]).replace("", None).dropna()
-    parts = [f"{column_label(name).capitalize()}: {value}" for name, value in known.items()]
-    return " · ".join([*parts, *(["No position, so not on the maps"] if pd.isna(well["lon"]) else [])])
+def place_map(run: Run) -> None:
+    study, status = current.study(run), current.status(run)
+    if study.wells["lon"].notna().any():
+        about = About(study.timeline.step, wells=len(status), dates=(status["as_of"].iloc[0],))
+        panels.well_map(network_map(run), "Its place in the network", "place", height=HEIGHT, about=about)
 
 
-def latest_numbers(now: pd.Series, step: str) -> list[tuple[str, ...]]:
-    numbers: list[tuple[str, ...]] = [
-        (f"{number(now['level_m'])} m", f"Read {date_label(now['date'], step)}")
-    ]
-    if colour := status.STATUS.classes.get(label := now["status"].capitalize()):
-        years = f"{now['reference_from']:%Y} to {now['date']:%Y}" + "; provisional" * bool(now["provisional"])
-        numbers.append((label, f"Against this season in {years}", colour))
-    else:
-        numbers.append(("No status", "It needs five years of this season"))
-    if pd.notna(trend := now["trend_m_per_year"]):
-        numbers.append((f"{number(100 * trend, '+z.1f')} cm", "Trend a year, over the record"))
-    return numbers
+def beside_baselines(scores: Scores, about: About, weather: Weather) -> None:
+    own, *baselines = scores
+    if len(scores[own]):
+        short = {model_title(name): model_title(name).removesuffix(" baseline") for name in baselines}
+        context = f"{counted(int(scores[own]['n'].iloc[0]), 'reading')} scored, {WEATHER[weather]}."
+        short[model_title(own)] = "Model"
+        columns = {
+            name: st.column_config.NumberColumn(label, format="%.2f", width=16 + 6 * len(label))
+            for name, label in short.items()
+        }
+        columns["Score"] = st.column_config.Column(width=175)
+        title = f"Scores {about.ahead} ahead, beside the baselines"
+        panels.score_table(scores, title, context, about=about, height="content", column_config=columns)
 
 
-def outlook_numbers(then: pd.Series | None, step: str) -> list[tuple[str, ...]]:
-    if then is None:
-        return []
-    band = f"80% band {number(then['low80_m'])} to {number(then['high80_m'])}"
-    numbers = [
-        (f"{number(then['level_m'])} m", f"Outlook for {date_label(then['date'], step)}; {band}", FORECAST)
-    ]
-    if pd.notna(then["p_below_warning"]):
-        kind = "statistical warning level" if then["warning_statistical"] else "warning level"
-        below = f"Chance below the {kind} then; below critical, {chance(then['p_below_critical'])}"
-        numbers.append((chance(then["p_below_warning"]), below, YELLOW))
-    return list(numbers)
-
-
-def drivers(shown: Hydrograph, period: hydrograph.Period) -> None:
-    series = driver_series(shown.study, shown.well) | pumping_series(shown.study)
+def drivers(shown: Hydrograph, period: Period) -> None:
+    series = views.driver_series(shown.study, shown.well) | views.pumping_series(shown.study)
     if series:
-        figure = hydrograph.drivers_chart(series, shown.window(period))
+        figure = figures.drivers_chart(series, shown.window(period))
         rows = lambda: pd.concat(series, names=["driver"]).reset_index()  # noqa: E731
-        context = f"Per {shown.study.timeline.step}. Grey stretches are estimated, not recorded."
-        panels.chart(figure, "What drives the level", "drivers", rows, context)
+        estimated = any(table["estimated"].any() for table in series.values())
+        context = f"Per {shown.step}." + " Grey stretches are estimated, not recorded." * estimated
+        about = About(shown.step, shown.well, dates=shown.window(period, margins=False))
+        panels.chart(figure, "The drivers, over the same dates", "drivers", rows, context, about)
 
 
-def cleaning(shown: Hydrograph) -> None:
-    rows = shown.cleaning()
-    if rows.empty:
-        words.note("Cleaning changed nothing at this well.")
-        return
-    dropped, filled = ((rows["action"] == action).sum() for action in ("dropped", "filled"))
-    title = f"Cleaning set aside {counted(dropped, 'reading')} and filled {counted(filled, 'gap')}"
-    panels.table(rows.rename(columns=str.capitalize), title, "cleaning")
+@current.cached
+def network_map(run: Run) -> WellMap:
+    return status_map(current.study(run), standing(current.status(run)))
 
 
 page.show(well_page)

@@ -12,9 +12,7 @@ from gwlcore.diagnostics.suspects import KINDS
 from gwlcore.figures import theme
 from gwlcore.figures.text import plotly_text
 from gwlcore.figures.units import on_gauge
-from gwlcore.views import hydrograph as views
-from gwlcore.views.hydrograph import ALL_PUMPING, Window
-from gwlcore.views.hydrograph import Period as Period
+from gwlcore.views.hydrograph import ALL_PUMPING, Hydrograph, Period, Window
 from gwlcore.views.text import column_label, counted
 
 MARGIN = {"l": 66, "r": 8, "t": 28, "b": 24}
@@ -22,17 +20,19 @@ MARGIN = {"l": 66, "r": 8, "t": 28, "b": 24}
 SUSPECT = theme.SCENARIO
 
 
-class Hydrograph(views.Hydrograph):
-    def figure(self, period: Period = "since test", height: int = 420, compact: bool = False) -> go.Figure:
-        return hydrograph_chart(self, period, height, compact)
-
-
 def hydrograph_chart(
-    shown: views.Hydrograph, period: Period = "since test", height: int = 420, compact: bool = False
+    shown: Hydrograph,
+    period: Period = "since test",
+    height: int = 420,
+    compact: bool = False,
+    judged: bool = True,
 ) -> go.Figure:
-    """`compact` suits a narrow panel: no marks of cleaning, and a backtest stands alone with the readings."""
+    """`compact` suits a narrow panel: it has no marks of cleaning.
+
+    A `judged` chart has the normal range and the thresholds. A backtest alone never has them.
+    """
     table, window, step = shown.table(), shown.window(period), shown.step
-    judged = shown.outlook is not None or not (period == "tested" or shown.suspects is not None)
+    judged = judged and period != "tested"
     table = table if judged else table.assign(normal_low_m=np.nan, normal_high_m=np.nan)
     limits = _limits(table[window[0] : window[1]], shown.status if judged else None)
     below_ground = shown.study.wells.loc[shown.well, "below_ground"]
@@ -79,7 +79,7 @@ def _limits(rows: pd.DataFrame, status: pd.Series | None) -> tuple[float, float]
     return low - margin, high + margin
 
 
-def _thresholds(shown: views.Hydrograph, dates: pd.Index, compact: bool) -> list[dict[str, Any]]:
+def _thresholds(shown: Hydrograph, dates: pd.Index, compact: bool) -> list[dict[str, Any]]:
     traces = []
     for name, colour in (("warning", theme.YELLOW), ("critical", theme.RED)):
         if np.isfinite(level := shown.status[f"{name}_level_m"]) and len(dates):
@@ -103,9 +103,7 @@ def _readings(table: pd.DataFrame) -> list[dict[str, Any]]:
     ]
 
 
-def _cleaning(
-    shown: views.Hydrograph, table: pd.DataFrame, limits: tuple[float, float]
-) -> list[dict[str, Any]]:
+def _cleaning(shown: Hydrograph, table: pd.DataFrame, limits: tuple[float, float]) -> list[dict[str, Any]]:
     traces, filled, aside = [], table["filled_m"].dropna(), shown.dropped().dropna(subset="date")
     if len(filled):
         marker = {"symbol": "circle-open", "size": 5, "color": theme.MUTED}

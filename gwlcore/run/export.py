@@ -10,13 +10,14 @@ import numpy as np
 import pandas as pd
 
 from gwlcore.diagnostics.region import SpecificYield, with_storage
+from gwlcore.diagnostics.sheet import component_table
 from gwlcore.errors import InputError, UnsupportedError
 from gwlcore.files.outputs import check_outputs
 from gwlcore.files.writing import write_table
 from gwlcore.models.base import Weather
-from gwlcore.models.registry import ENSEMBLE, explaining
+from gwlcore.models.registry import ENSEMBLE, RESPONSE, explaining
 from gwlcore.run.folder import Run
-from gwlcore.run.storage.diagnostics import REGION, SUSPECTS, diagnostics_table
+from gwlcore.run.storage.diagnostics import REGION, SHEETS, SUSPECTS, diagnostics_table, trained_response
 from gwlcore.study.chunks import chunks
 from gwlcore.study.cleaning.listing import cleaning_table, driver_table, level_table
 
@@ -30,6 +31,7 @@ ANALYSES: dict[str, str] = {
     "model_tests": "gwlcore.run.statistics.analyses:model_tests",
     "winners": "gwlcore.run.statistics.analyses:winners",
 }
+COMPONENTS = "components"
 STUDY_TABLES: dict[str, Callable[[Run, np.ndarray], pd.DataFrame]] = {
     "wells": lambda run, wells: run.study.wells.iloc[wells].reset_index(),
     "status": lambda run, wells: run.status().iloc[wells].reset_index(),
@@ -60,6 +62,7 @@ def export(
 
 def table_names(run: Run) -> list[str]:
     stored = {name for model in run.models() for name in run.results(model).table_names()}
+    stored |= {COMPONENTS, SHEETS} if RESPONSE in run.models() else set()
     return sorted({"backtest", "cleaning", REGION, SUSPECTS, *STUDY_TABLES, *ANALYSES, *stored})
 
 
@@ -84,6 +87,8 @@ def table_blocks(
         raise InputError(f"--specific-yield is for the {REGION} table. Leave it out.")
     if well is not None and table == REGION:
         raise InputError(f"The {REGION} table is about zones and aquifers. Leave --well out.")
+    if table in (COMPONENTS, SHEETS) and model not in (None, RESPONSE):
+        raise UnsupportedError(f"Only {RESPONSE} has a {table} table. Leave --model out.")
     if model is not None:
         run.results(model)
     blocks: Iterable[pd.DataFrame]
@@ -94,8 +99,10 @@ def table_blocks(
         blocks = [listed if well is None else listed[listed["id"] == well]]
     elif table == REGION:
         blocks = [with_storage(diagnostics_table(run, REGION), specific_yield)]
-    elif table == SUSPECTS:
-        blocks = [diagnostics_table(run, SUSPECTS)]
+    elif table in (SUSPECTS, SHEETS):
+        blocks = [diagnostics_table(run, table)]
+    elif table == COMPONENTS:
+        blocks = _components(run, wells)
     elif table in ANALYSES:
         blocks = [resolve_name(ANALYSES[table])(run, model=model or ENSEMBLE, lead=lead)]
     elif table == "backtest":
@@ -122,6 +129,14 @@ def table_blocks(
             if value is not None and column in block:
                 keep &= (block[column] == value).to_numpy()
         yield block[keep]
+
+
+def _components(run: Run, wells: np.ndarray) -> Iterator[pd.DataFrame]:
+    response, study = trained_response(run), run.modelled_study()
+    if not len(wells := np.intersect1d(wells, study.modelled)):
+        raise UnsupportedError("This well has no model, so it has no components.")
+    for part in chunks(wells, 8 * len(study.timeline)):
+        yield component_table(response, study, part)
 
 
 def _models(run: Run, table: str, model: str | None) -> list[str]:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from gwlcore.evaluation.status import NO_CLASS, Reference
 from gwlcore.models.base import Weather
-from gwlcore.models.registry import ENSEMBLE
+from gwlcore.models.registry import ENSEMBLE, model_title
 from gwlcore.run.folder import Run
 from gwlcore.study.cleaning.flat import flat_at_end
 from gwlcore.study.cleaning.listing import cleaning_table
@@ -18,7 +18,7 @@ from gwlcore.study.stretches import inside_record
 from gwlcore.study.study import Study
 from gwlcore.views.about import About
 from gwlcore.views.display import Gauge, amount
-from gwlcore.views.text import counted, date_label, on_date
+from gwlcore.views.text import WEATHER, counted, date_label, on_date
 
 Period = Literal["recent", "tested", "since test", "all"]
 Window = tuple[pd.Timestamp, pd.Timestamp]
@@ -89,6 +89,28 @@ class Hydrograph:
         if self.backtest is None or self.backtest.empty:
             return known
         return replace(known, weather=self.weather, lead=int(self.backtest["lead"].iloc[0]))
+
+    def title(self) -> str:
+        """What the chart shows."""
+        drawn = [
+            name
+            for name in ("backtest", "outlook")
+            if getattr(self, name) is not None and len(getattr(self, name))
+        ]
+        if not drawn:
+            return "Readings"
+        by = "" if self.model in (None, ENSEMBLE) else f" by “{model_title(self.model)}”"
+        names = [f"backtest ({WEATHER[self.weather]})" if name == "backtest" else name for name in drawn]
+        return (
+            f"Readings{', ' if len(names) > 1 else ' and '}{' and '.join(names)}{by}, with 80% and 95% bands"
+        )
+
+    def place(self) -> str:
+        well = self.study.wells.loc[self.well]
+        known = well.filter(["zone", "aquifer"]).replace("", None).dropna()
+        parts = [f"{str(name).capitalize()}: {value}" for name, value in known.items()]
+        parts += [f"Ground at {amount(ground)}"] if pd.notna(ground := well.get("ground_elevation_m")) else []
+        return " · ".join([*parts, *(["No position, so not on the maps"] if pd.isna(well["lon"]) else [])])
 
     def table(self) -> pd.DataFrame:
         """Everything that is drawn, by date, from the first reading on."""

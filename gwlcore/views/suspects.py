@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gwlcore.diagnostics.faults import DRIFT, STEP
+from gwlcore.diagnostics.residuals import FEWEST_READINGS
 from gwlcore.diagnostics.suspects import DRY, KINDS, STUCK, evidence, find_suspects
 from gwlcore.run.folder import Run
 from gwlcore.run.storage.diagnostics import SUSPECTS, diagnostics_table, is_stored
@@ -56,6 +57,13 @@ def well_finding(well: str, suspects: pd.DataFrame, step: str) -> str:
         return f"{well} has {len(suspects)} doubtful stretches of readings"
     named = title(suspects.iloc[0], step)
     return f"{well} has one doubtful stretch of readings: {named[0].lower()}{named[1:]}"
+
+
+def searched(study: Study, well: str) -> str:
+    """What finding nothing at this well means."""
+    if np.isfinite(study.observed[study.row(well)]).sum() < FEWEST_READINGS:
+        return f"With under {FEWEST_READINGS} readings, steps, drifts and spikes cannot be looked for."
+    return "A fault that is smaller than the well's own unexplained movement would not be found."
 
 
 def network_finding(suspects: pd.DataFrame, wells: int) -> str:

@@ -13,14 +13,16 @@ from pathlib import Path
 import pandas as pd
 
 from gwlcore.diagnostics.region import region_tables
+from gwlcore.diagnostics.sheet import sheet_table
 from gwlcore.diagnostics.suspects import find_suspects
 from gwlcore.files.disk import landing, remove
+from gwlcore.models.response.model import Response
 from gwlcore.run.folder import Run
 from gwlcore.run.storage.checksums import CHECKSUMS, is_sound, seal
 
 LAYOUT = 1
 """Raise it when a table changes in form or in meaning, so that folders stored before are passed over."""
-REGION, REGION_YEARS, SUSPECTS = "region", "region_years", "suspects"
+REGION, REGION_YEARS, SUSPECTS, SHEETS = "region", "region_years", "suspects", "sheets"
 Tables = dict[str, pd.DataFrame]
 
 
@@ -32,13 +34,31 @@ def _suspects(run: Run) -> Tables:
     return {SUSPECTS: find_suspects(run.current_study())}
 
 
-MAKERS: dict[str, Callable[[Run], Tables]] = {REGION: _region, REGION_YEARS: _region, SUSPECTS: _suspects}
+def _sheets(run: Run) -> Tables:
+    model, study = trained_response(run), run.modelled_study()
+    tested = run.simulation(RESPONSE)
+    sheets = sheet_table(model, study, study.modelled, tested, diagnostics_table(run, SUSPECTS))
+    return {SHEETS: sheets.reset_index()}
+
+
+MAKERS: dict[str, Callable[[Run], Tables]] = {
+    REGION: _region,
+    REGION_YEARS: _region,
+    SUSPECTS: _suspects,
+    SHEETS: _sheets,
+}
+
+
+def trained_response(run: Run) -> Response:
+    model = run.load_model(RESPONSE)
+    assert isinstance(model, Response)
+    return model
 
 
 def store_diagnostics(run: Run) -> None:
     """Bring the folder up to date."""
     for name in MAKERS:
-        if not is_stored(run, name):
+        if (name != SHEETS or RESPONSE in run.models()) and not is_stored(run, name):
             _store(run, MAKERS[name](run))
 
 
@@ -71,6 +91,6 @@ def _store(run: Run, tables: Tables) -> None:
 
 def _folder(run: Run, name: str) -> Path:
     """Named after what the table is made from, so that it is never stale."""
-    inputs = [[run.folder / "study", *run.updates()][-1]]
-    digest = sha256(b"".join((folder / CHECKSUMS).read_bytes() for folder in inputs)).hexdigest()
-    return run.folder / "diagnostics" / f"{name}-{LAYOUT}-{digest[:16]}"
+    model = (run.results(RESPONSE).folder / CHECKSUMS).read_bytes() if name == SHEETS else b""
+    digest = sha256(run.records_version().encode() + model).hexdigest()
+    return run.stored / "diagnostics" / f"{name}-{LAYOUT}-{digest[:16]}"

@@ -1,47 +1,51 @@
 """The selected well's hydrograph, as it appears beside a map."""
 
+from dataclasses import replace
+
+import pandas as pd
 import streamlit as st
 
-from gwlcore.figures.hydrograph import Hydrograph
-from gwlcore.figures.skill import trust_sentence
-from gwlcore.figures.text import counted
+from gwlcore.figures.hydrograph import hydrograph_chart
 from gwlcore.models.base import Weather
 from gwlcore.run.folder import Run
+from gwlcore.views.hydrograph import Hydrograph, Period
+from gwlcore.views.skill import trust_sentence
+from gwlcore.views.text import counted
 from pages.parts.frame import current, view
 from pages.parts.widgets import panels, words
 
 HEIGHT = 290
 
 
-def outlook(run: Run, well: str, model: str | None, lead: int) -> None:
-    """Recent readings and the outlook, with the backtest's verdict at `lead`. Without a model, just readings."""
-    shown = Hydrograph(
-        current.study(run), current.status(run).loc[well], run.outlook(model, well=well) if model else None
-    )
-    figure = shown.figure("recent", HEIGHT, compact=True)
-    panels.chart(figure, shown.finding(lead), "hydrograph", lambda: shown.table().reset_index())
-    _footer(run, well, model, "unknown", lead)
+def outlook(
+    run: Run, well: str, model: str | None, lead: int, rows: pd.DataFrame | None = None, edits: str = ""
+) -> None:
+    """Recent readings and the outlook, with the backtest's verdict at `lead`. Without a model, just readings.
+
+    `rows` replace the model's outlook with one under other weather, which `edits` names.
+    """
+    rows = run.outlook(model, well=well) if model and rows is None else rows
+    shown = Hydrograph(current.study(run), current.status(run).loc[well], rows, model=model, edits=edits)
+    _draw(run, shown, shown.finding(lead), "recent", lead)
 
 
 def backtest(run: Run, well: str, model: str, weather: Weather, lead: int) -> None:
-    shown = Hydrograph(
-        run.study, current.status(run).loc[well], backtest=run.backtest(model, weather, lead, well)
-    )
-    title = f"{well}: forecasts made {counted(lead, run.study.timeline.step)} ahead, against the readings"
-    panels.chart(
-        shown.figure("tested", HEIGHT, compact=True), title, "hydrograph", lambda: shown.table().reset_index()
-    )
-    _footer(run, well, model, weather, lead)
+    shown = Hydrograph(current.study(run), current.status(run).loc[well]).tested(run, model, weather, lead)
+    title = f"{well}: forecasts made {counted(lead, shown.step)} ahead, against the readings"
+    if shown.backtest is None:
+        shown, title = replace(shown, model=None), f"{well} came after the training, so it has no backtest"
+    elif shown.backtest.empty:
+        title = f"{well} has no forecast {counted(lead, shown.step)} ahead in the test period"
+    _draw(run, shown, title, "tested", lead)
 
 
-def _footer(run: Run, well: str, model: str | None, weather: Weather, lead: int) -> None:
-    if model:
-        scores = current.scores(run, model, weather, lead, [well])
-        words.note(trust_sentence(scores, counted(lead, run.study.timeline.step), weather))
+def links(**more: object) -> None:
+    """To the Well page, with the view as it is and `more`, and to let go of the well."""
     with st.container(horizontal=True, vertical_alignment="center"):
         shared = {name: value for name, value in view.current().items() if name in view.SHARED}
+        address = shared | {name: str(value) for name, value in more.items()}
         st.page_link(
-            "pages/well.py", label="Open this well", icon=":material/arrow_forward:", query_params=shared
+            "pages/well.py", label="Open this well", icon=":material/arrow_forward:", query_params=address
         )
         st.button(
             "Clear",
@@ -51,3 +55,12 @@ def _footer(run: Run, well: str, model: str | None, weather: Weather, lead: int)
             on_click=current.select,
             args=[None],
         )
+
+
+def _draw(run: Run, shown: Hydrograph, title: str, period: Period, lead: int) -> None:
+    figure, rows = hydrograph_chart(shown, period, HEIGHT, compact=True), lambda: shown.table().reset_index()
+    panels.chart(figure, title, "hydrograph", rows, about=shown.about(period))
+    if shown.model:
+        scores = current.scores(run, shown.model, shown.weather, lead, [shown.well])
+        words.note(trust_sentence(scores, counted(lead, shown.step), shown.weather))
+    links(tab="forecast")

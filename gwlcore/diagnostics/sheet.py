@@ -1,0 +1,137 @@
+"""The well sheet's figures: what moves each well, how fast, and how far its model can be trusted."""
+
+from __future__ import annotations
+
+import numpy as np
+import pandas as pd
+
+from gwlcore.diagnostics.checks import with_verdicts
+from gwlcore.diagnostics.faults import DRIFT, STEP
+from gwlcore.diagnostics.responses import RESPONSE_YEARS, StepResponses
+from gwlcore.diagnostics.suspects import DRY, STUCK
+from gwlcore.evaluation.outlook import long_table
+from gwlcore.models.response.model import Response
+from gwlcore.study.chunks import chunks
+from gwlcore.study.study import Study
+
+CAUSES = ("weather", "pumping", "other")
+PARTS = (*CAUSES, "unexplained")
+RAIN, PUMPING = "rain", "pumping"
+GAINS = {RAIN: "rain_gain{}_m_per_mm_day", PUMPING: "pumping_gain{}_m"}
+"""Column names, to be filled in with "", "_low" or "_high". Pumping's is the gain of its own mean rate."""
+ENDS = ("", "_low", "_high")
+FEWEST_PAIRS = 8
+TREND_YEARS = 3
+"""Over less, a trend would mostly measure the season."""
+
+
+def component_table(model: Response, study: Study, wells: np.ndarray) -> pd.DataFrame:
+    """A row per well and step. `base_m`, `weather_m`, `pumping_m` and `other_m` add up to `simulated_m`."""
+    parts = {f"{name}_m": values for name, values in model.components(study, wells).items()}
+    simulated = sum(parts.values(), np.zeros(1))
+    columns = {
+        "well_id": study.wells.index[wells].to_numpy()[:, None],
+        "date": study.dates.to_numpy(),
+        "observed_m": study.observed[wells],
+        "simulated_m": simulated,
+        **{f"{name}_m": parts[f"{name}_m"] for name in ("base", *CAUSES)},
+    }
+    return long_table(columns, np.isfinite(simulated))
+
+
+def step_responses(model: Response, study: Study, wells: np.ndarray) -> dict[str, StepResponses]:
+    """To 1 mm of rain a day, and to all recorded pumping at its mean rate, where the study has them."""
+    steps, days, found = RESPONSE_YEARS * study.timeline.per_year, study.timeline.step_days, {}
+    if "precipitation_mm" in study.drivers:
+        found[RAIN] = StepResponses.by_step(model.rain_response(study, wells, steps), days)
+    if study.pumping:
+        found[PUMPING] = StepResponses.by_step(model.drawdown_.step_response(study, wells, steps), days)
+    return found
+
+
+def mean_pumping(study: Study) -> float:
+    """All recorded pumps together, in the study's unit of pumping per day."""
+    assert study.pumping is not None
+    recorded = slice(study.pumping.first, None)
+    return float(study.pumping.totals[0, recorded].sum() / study.timeline.days[recorded].sum())
+
+
+def sheet_table(
+    model: Response, study: Study, wells: np.ndarray, tested: pd.DataFrame, suspects: pd.DataFrame
+) -> pd.DataFrame:
+    """By `well_id`, for those of `wells` that have a simulation.
+
+    `tested` is the simulation of the test period, from a fit that had not seen it.
+    """
+    blocks = [_figures(model, study, part) for part in chunks(wells, 8 * len(study.timeline))]
+    table = pd.concat(blocks).dropna(subset="explained")
+    errors = np.square(tested["observed_m"] - tested["level_m"]).groupby(tested["well_id"])
+    squares = errors.mean().where(errors.count() >= FEWEST_PAIRS).reindex(table.index)
+    lasting = suspects[suspects["in_use"] & suspects["kind"].isin([STEP, DRIFT, STUCK, DRY])]
+    # A stress that hardly moves the well need not be well known.
+    matters = {
+        stress: table[f"{cause}_share"] > 0.1 for stress, cause in ((RAIN, "weather"), (PUMPING, "pumping"))
+    }
+    widths, times = [], []
+    for stress, name in GAINS.items():
+        gain, low, high = (table[name.format(end)].where(matters[stress]) for end in ENDS)
+        widths.append((high - low) / 2 / gain.abs())
+        times.append(table[f"{stress}_t95_days"].where(matters[stress]) / 365.25)
+    return with_verdicts(
+        table.assign(
+            explained_in_test=1 - squares / table["deviation_m"] ** 2,
+            response_share=np.fmax(*times) / table["years"],
+            gain_error=np.fmax(*widths),
+            lasting_suspects=lasting["well_id"].value_counts().reindex(table.index, fill_value=0),
+        )
+    )
+
+
+def _figures(model: Response, study: Study, wells: np.ndarray) -> pd.DataFrame:
+    parts, observed = model.components(study, wells), study.observed[wells]
+    read, per_year = np.isfinite(observed), study.timeline.per_year
+    parts["unexplained"] = observed - sum(parts.values())
+    count = np.maximum(read.sum(axis=1), 1)
+
+    def centred(values: np.ndarray) -> np.ndarray:
+        values = np.where(read, values, 0)
+        return (values - (values.sum(axis=1) / count)[:, None]) * read
+
+    def ratio(above: np.ndarray, below: np.ndarray) -> np.ndarray:
+        return above / np.where(below > 0, below, np.nan)
+
+    series = {name: centred(parts[name]) for name in PARTS}
+    variances = {name: np.square(values).sum(axis=1) / count for name, values in series.items()}
+    whole, years = (
+        np.square(centred(observed)).sum(axis=1) / count,
+        centred(np.arange(read.shape[1]) / per_year),
+    )
+    span = (study.latest[wells] - read.argmax(axis=1) + 1) / per_year
+    spread = np.square(years).sum(axis=1) * (span >= TREND_YEARS)
+    trends = {name: ratio((values * years).sum(axis=1), spread) for name, values in series.items()}
+
+    left, pairs = series["unexplained"], (read[:, per_year:] & read[:, :-per_year]).sum(axis=1)
+    lagged = ratio((left[:, per_year:] * left[:, :-per_year]).sum(axis=1), pairs * (pairs >= FEWEST_PAIRS))
+    columns = {
+        "readings": read.sum(axis=1),
+        "years": span,
+        "deviation_m": np.sqrt(whole),
+        "unexplained_m": np.sqrt(variances["unexplained"]),
+        "explained": 1 - ratio(variances["unexplained"], whole),
+        **{f"{name}_share": ratio(variances[name], sum(variances.values(), np.zeros(1))) for name in PARTS},
+        "trend_m_per_year": sum(trends.values()),
+        **{f"{name}_trend_m_per_year": trends[name] for name in PARTS},
+        "trend_left": ratio(np.abs(trends["unexplained"]) * span, 2 * np.sqrt(whole)),
+        "error_correlation": ratio(lagged, variances["unexplained"]).clip(-1, 1),
+        "pumping_told": model.drawdown_.responds[wells],
+    }
+    responses = step_responses(model, study, wells)
+    for stress, name in GAINS.items():
+        unknown = np.full((len(ENDS), len(wells)), np.nan)
+        found = responses.get(stress)
+        gains, times = (found.gains(), found.times()) if found else (unknown, unknown)
+        columns |= {name.format(end): values for end, values in zip(ENDS, gains, strict=True)}
+        columns |= {f"{stress}_t95{end}_days": values for end, values in zip(ENDS, times, strict=True)}
+    if study.pumping and study.pumping.unit == "volume_m3":
+        columns["pumping_gain_m_per_1000_m3_day"] = columns["pumping_gain_m"] * 1000 / mean_pumping(study)
+    return pd.DataFrame(columns, study.wells.index[wells])
