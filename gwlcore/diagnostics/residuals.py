@@ -81,7 +81,7 @@ def _moving(study: Study, wells: np.ndarray) -> np.ndarray:
     """The readings without their flat stretches, unless too few would be left."""
     levels = study.observed[wells]
     for flat in flat_stretches(levels, study.timeline).itertuples():
-        levels[flat.row, flat.first + 1 : flat.last + 1] = np.nan
+        levels[flat.row, flat.first : flat.last + 1] = np.nan
     return np.where(
         np.isfinite(levels).sum(axis=1, keepdims=True) < FEWEST_READINGS, study.observed[wells], levels
     )

@@ -141,7 +141,7 @@ def _flat(study: Study, wells: np.ndarray) -> Iterator[Row]:
         levels = study.observed[part]
         for flat in flat_stretches(levels, study.timeline).itertuples():
             series = pd.Series(levels[flat.row]).interpolate(limit_area="inside")
-            series = series.drop(range(flat.first + 1, flat.last + 1))
+            series = series.drop(range(flat.first, flat.last + 1))
             span = series.rolling(flat.last - flat.first + 1, min_periods=min(len(series), flat.readings))
             yield {
                 "row": part[flat.row],

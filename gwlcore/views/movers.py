@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 
 from gwlcore.diagnostics.checks import SOUND, UNRELIABLE
-from gwlcore.diagnostics.sheet import ENDS, GAINS, PARTS, PUMPING, RAIN
+from gwlcore.diagnostics.sheet import CAUSES, ENDS, GAINS, PARTS, PUMPING, RAIN
 from gwlcore.models.registry import RESPONSE
 from gwlcore.run.folder import Run
 from gwlcore.run.storage.diagnostics import SHEETS, diagnostics_table
 from gwlcore.study.study import Study
 from gwlcore.views.about import About
 from gwlcore.views.display import amount
-from gwlcore.views.sheet import duration, has_clear_trend, leading_causes, part_name
+from gwlcore.views.sheet import NAMES, duration, has_clear_trend, leading_causes, part_name
 from gwlcore.views.text import counted, number, share_of_wells
 
 CAUSE, VERDICT = "cause", "verdict"
@@ -192,20 +192,21 @@ class Movers:
         if values.empty:
             return "No well has a model that can tell this"
         if measure == VERDICT:
-            return f"The model passes every check at {share_of_wells((values == SOUND.capitalize()).sum(), len(values))}"
+            sound = share_of_wells(int((self.sheets["verdict"] == SOUND).sum()), len(values))
+            return f"The model passes every check at {sound}"
         if measure == CAUSE:
             return self._cause_finding()
-        where = "At the one well" if len(values) == 1 else "At the median well"
-        return f"{where}{f' {about.among}' if about.among else ''}, {about.sentence.format(about.written(values.median()))}"
+        where = f"At the {'one' if len(values) == 1 else 'median'} well {about.among}".strip()
+        return f"{where}, {about.sentence.format(about.written(values.median()))}"
 
     def _cause_finding(self) -> str:
         counts = leading_causes(self.sheets).value_counts()
-        named = counts.drop(["mixed", "untold", "unexplained"], errors="ignore")
+        named = counts[counts.index.isin(CAUSES)].rename(self.causes)
         if named.empty:
             return "No single cause stands out at any well"
         (first, most), *others = named.head(2).items()
-        said = f"{self.causes[first]} {'matter' if self.causes[first].endswith('s') else 'matters'} most at {share_of_wells(most, counts.sum())}"
-        return said + "".join(f", {self.causes[name].lower()} at {count:,}" for name, count in others)
+        said = f"{first} {'lead' if first == NAMES['other'] else 'leads'} at {share_of_wells(most, counts.sum())}"
+        return said + "".join(f", {str(name).lower()} at {count:,}" for name, count in others)
 
     def context(self, measure: str = CAUSE) -> str:
         """How many wells it rests on, and at how many of them the model is not reliable."""

@@ -9,7 +9,7 @@ import pandas as pd
 
 from gwlcore.diagnostics.faults import DRIFT, STEP
 from gwlcore.diagnostics.residuals import FEWEST_READINGS
-from gwlcore.diagnostics.suspects import DRY, KINDS, STUCK, evidence, find_suspects
+from gwlcore.diagnostics.suspects import KINDS, evidence, find_suspects
 from gwlcore.run.folder import Run
 from gwlcore.run.storage.diagnostics import SUSPECTS, diagnostics_table, is_stored
 from gwlcore.study.study import Study
@@ -92,8 +92,7 @@ def remedies(study: Study, row: pd.Series, size_m: float | None = None) -> list[
     """What can be done about a suspect. `size_m` replaces its size, as when the field notes give the true one."""
     timeline, size = study.timeline, row["size_m"] if size_m is None else size_m
     start, end = timeline.locate(row[["from", "to"]].to_numpy("datetime64[s]"))
-    # The first reading of a flat stretch was still a measurement.
-    first, last = timeline.edges[start + (row["kind"] in (STUCK, DRY))], timeline.last_day(end)
+    first, last = timeline.edges[start], timeline.last_day(end)
     day, never, what = np.timedelta64(1, "D"), np.datetime64("NaT", "D"), title(row, timeline.step)
 
     def remedy(label: str, done: str, *spans: tuple[np.datetime64, np.datetime64, float]) -> Remedy:

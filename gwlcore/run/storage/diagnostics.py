@@ -16,6 +16,7 @@ from gwlcore.diagnostics.region import region_tables
 from gwlcore.diagnostics.sheet import sheet_table
 from gwlcore.diagnostics.suspects import find_suspects
 from gwlcore.files.disk import landing, remove
+from gwlcore.models.registry import RESPONSE
 from gwlcore.models.response.model import Response
 from gwlcore.run.folder import Run
 from gwlcore.run.storage.checksums import CHECKSUMS, is_sound, seal
