@@ -156,7 +156,7 @@ def _flat(study: Study, wells: np.ndarray) -> Iterator[Row]:
 
 def _cleaned(study: Study, wells: np.ndarray) -> Iterator[Row]:
     """The jumps that cleaning dropped."""
-    dropped = study.dropped[study.dropped["reason"].isin([listing.SPIKE])]
+    dropped = study.dropped[study.dropped["reason"].isin([listing.SPIKE, listing.UNCONFIRMED])]
     rows, steps = (
         study.wells.index.get_indexer(dropped["id"]),
         study.timeline.locate(dropped["date"].to_numpy()),

@@ -108,6 +108,9 @@ def _cleaning(shown: Hydrograph, table: pd.DataFrame, limits: tuple[float, float
     if len(filled):
         marker = {"symbol": "circle-open", "size": 5, "color": theme.MUTED}
         traces.append(dated_trace(filled.index, filled, "Gap filled", mode="markers", marker=marker))
+    if len(before := shown.dropped(shifted=True)):
+        dots = {"mode": "markers", "marker": {"size": 3, "color": theme.faded(theme.MUTED, 0.6)}}
+        traces.append(dated_trace(before["date"], pd.to_numeric(before["value"]), "Before your shift", **dots))
     if len(aside):
         # A wild value is pinned to the chart's edge, and one that is no number to its floor.
         level, inset = pd.to_numeric(aside["value"], errors="coerce"), 0.02 * (limits[1] - limits[0])

@@ -14,6 +14,7 @@ from gwlcore.models.registry import ENSEMBLE, model_title
 from gwlcore.run.folder import Run
 from gwlcore.study.cleaning.flat import flat_at_end
 from gwlcore.study.cleaning.listing import cleaning_table
+from gwlcore.study.keeping.continuing import OFFSET_BY_USER
 from gwlcore.study.stretches import inside_record
 from gwlcore.study.study import Study
 from gwlcore.views.about import About
@@ -135,9 +136,11 @@ class Hydrograph:
         )
         return cleaning_table(alone).drop(columns=["table", "id"]).sort_values("date")
 
-    def dropped(self) -> pd.DataFrame:
+    def dropped(self, shifted: bool = False) -> pd.DataFrame:
+        """The readings that were set aside or, with `shifted`, those that the user has shifted, as they were."""
         dropped = self.study.dropped
-        return dropped[(dropped["id"] == self.well) & (dropped["table"] == "levels")]
+        dropped = dropped[(dropped["id"] == self.well) & (dropped["table"] == "levels")]
+        return dropped[dropped["reason"].astype(str).str.startswith(OFFSET_BY_USER) == shifted]
 
     def window(self, period: Period, margins: bool = True) -> Window:
         """The dates on show at first. The rest of the record is a pan or a zoom away."""

@@ -120,4 +120,4 @@ def remedies(study: Study, row: pd.Series, size_m: float | None = None) -> list[
 def cleaning_finding(rows: pd.DataFrame) -> str:
     """From `Hydrograph.cleaning`."""
     dropped, filled = ((rows["action"] == action).sum() for action in ("dropped", "filled"))
-    return f"Cleaning set aside {counted(dropped, 'reading')} and filled {counted(filled, 'gap')}"
+    return f"{counted(dropped, 'reading')} set aside, and {counted(filled, 'gap')} filled"
