@@ -26,7 +26,10 @@ TREND_YEARS = 3
 
 
 def component_table(model: Response, study: Study, wells: np.ndarray) -> pd.DataFrame:
-    """A row per well and step. `base_m`, `weather_m`, `pumping_m` and `other_m` add up to `simulated_m`."""
+    """A row per well and step. `base_m`, `weather_m`, `pumping_m` and `other_m` add up to `simulated_m`.
+
+    `other_m` holds the other drivers, and `trend_m`: the straight line that the model fits for want of a cause.
+    """
     parts = {f"{name}_m": values for name, values in model.components(study, wells).items()}
     simulated = sum(parts.values(), np.zeros(1))
     columns = {
@@ -34,7 +37,9 @@ def component_table(model: Response, study: Study, wells: np.ndarray) -> pd.Data
         "date": study.dates.to_numpy(),
         "observed_m": study.observed[wells],
         "simulated_m": simulated,
-        **{f"{name}_m": parts[f"{name}_m"] for name in ("base", *CAUSES)},
+        **{f"{name}_m": parts[f"{name}_m"] for name in ("base", "weather", "pumping")},
+        "other_m": parts["other_m"] + parts["trend_m"],
+        "trend_m": parts["trend_m"],
     }
     return long_table(columns, np.isfinite(simulated))
 
@@ -90,7 +95,8 @@ def sheet_table(
 def _figures(model: Response, study: Study, wells: np.ndarray) -> pd.DataFrame:
     parts, observed = model.components(study, wells), study.observed[wells]
     read, per_year = np.isfinite(observed), study.timeline.per_year
-    parts["unexplained"] = observed - sum(parts.values())
+    residuals = observed - sum(parts.values())
+    parts["unexplained"] = residuals + parts["trend"]
     count = np.maximum(read.sum(axis=1), 1)
 
     def centred(values: np.ndarray) -> np.ndarray:
@@ -110,19 +116,20 @@ def _figures(model: Response, study: Study, wells: np.ndarray) -> pd.DataFrame:
     spread = np.square(years).sum(axis=1) * (span >= TREND_YEARS)
     trends = {name: ratio((values * years).sum(axis=1), spread) for name, values in series.items()}
 
-    left, pairs = series["unexplained"], (read[:, per_year:] & read[:, :-per_year]).sum(axis=1)
+    left, pairs = centred(residuals), (read[:, per_year:] & read[:, :-per_year]).sum(axis=1)
     lagged = ratio((left[:, per_year:] * left[:, :-per_year]).sum(axis=1), pairs * (pairs >= FEWEST_PAIRS))
+    errors = np.square(left).sum(axis=1) / count
     columns = {
         "readings": read.sum(axis=1),
         "years": span,
         "deviation_m": np.sqrt(whole),
-        "unexplained_m": np.sqrt(variances["unexplained"]),
-        "explained": 1 - ratio(variances["unexplained"], whole),
+        "rmse_m": np.sqrt(errors),
+        "explained": 1 - ratio(errors, whole),
         **{f"{name}_share": ratio(variances[name], sum(variances.values(), np.zeros(1))) for name in PARTS},
         "trend_m_per_year": sum(trends.values()),
         **{f"{name}_trend_m_per_year": trends[name] for name in PARTS},
         "trend_left": ratio(np.abs(trends["unexplained"]) * span, 2 * np.sqrt(whole)),
-        "error_correlation": ratio(lagged, variances["unexplained"]).clip(-1, 1),
+        "error_correlation": ratio(lagged, errors).clip(-1, 1),
         "pumping_told": model.drawdown_.responds[wells],
     }
     responses = step_responses(model, study, wells)

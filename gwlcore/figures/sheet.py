@@ -50,9 +50,9 @@ def components_chart(sheet: WellSheet, responses: bool = False) -> go.Figure:
             dated_trace(rows.index, rows["simulated_m"], "Simulation", line=line),
         ]
     )
-    span = 1.1 * max(rows[f"{part}_m"].max() - rows[f"{part}_m"].min() for part in parts) or 1
+    span = 1.1 * max(np.ptp(sheet.series(part)) for part in parts) or 1
     for strip, part in enumerate(parts, 2):
-        values, style = rows[f"{part}_m"].dropna(), {"line": {"color": COLOURS[part], "width": 1.2}}
+        values, style = sheet.series(part), {"line": {"color": COLOURS[part], "width": 1.2}}
         style = dots if part == "unexplained" else style
         figure.add_trace(
             dated_trace(values.index, values, sheet.name(part), yaxis=f"y{strip}", showlegend=False, **style)

@@ -7,66 +7,77 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from gwlcore.errors import InputError
+from gwlcore.errors import InputError, UnsupportedError
 from gwlcore.evaluation.outlook import assumptions
 from gwlcore.evaluation.status import THRESHOLD_PERCENTILES
-from gwlcore.figures import skill, status, theme
+from gwlcore.figures import status
+from gwlcore.figures.hydrograph import hydrograph_chart
 from gwlcore.figures.maps import bounds_of
 from gwlcore.figures.scenario import Comparison, describe, effect_phrase
-from gwlcore.figures.text import chance, counted, date_label, number
-from gwlcore.models.registry import ENSEMBLE
-from gwlcore.report import forecast_steps, whatif_steps
+from gwlcore.figures.sheet import components_chart
+from gwlcore.figures.well import well_numbers
+from gwlcore.models.registry import ENSEMBLE, RESPONSE
+from gwlcore.report import whatif_steps
 from gwlcore.report.region import region_panels
 from gwlcore.report.step import Panel, Step
 from gwlcore.report.story import Story
 from gwlcore.run.folder import Run
+from gwlcore.run.storage.diagnostics import trained_response
+from gwlcore.views import skill
+from gwlcore.views.hydrograph import Hydrograph, Period
+from gwlcore.views.sheet import WellSheet
+from gwlcore.views.status import standing, status_caveats, status_finding
+from gwlcore.views.suspects import record_sentence, well_suspects
+from gwlcore.views.text import counted, number
 
 
 def well_sheet(told: Story, well: str) -> Step:
-    run, study = told.run, told.run.current_study()
-    about, now, step = study.wells.iloc[study.row(well)], run.status().loc[well], study.timeline.step
-    record = forecast_steps.well_panel(run, well, told.lead, "all")
-    place = [f"Zone: {about['zone']}." if about["zone"] else ""]
-    if about["excluded"]:
-        place.append(f"It gets no forecast: {about['excluded']}.")
-    if pd.notna(about.get("aquifer")):
-        place.insert(0, f"Aquifer: {about['aquifer']}.")
-    if pd.notna(about["lon"]):
-        place.append(f"Longitude {number(about['lon'], '.4f')}, latitude {number(about['lat'], '.4f')}.")
-    if pd.isna(now["date"]):
-        return Step(record.title, " ".join(place))
-    place.append(f"Its status rests on {counted(now['reference_years'], 'year')} of that season.")
-    place += [
-        f"{name.capitalize()} level {number(level)} m{' (statistical)' if now[f'{name}_statistical'] else ''}."
+    run, shown = told.run, Hydrograph.of(told.run, well)
+    if pd.isna(shown.status["date"]):
+        return Step(shown.finding(), _place(shown))
+    shown, notes = replace(shown, suspects=well_suspects(run, well)), []
+    try:
+        sheet = WellSheet.of(run, well, trained_response(run))
+    except UnsupportedError as error:
+        sheet, notes = None, [str(error)] if RESPONSE in run.models() else []
+    period: Period = "recent" if sheet else "all"
+    chart = hydrograph_chart(shown, period, compact=True)
+    panels = [Panel(shown.title(), chart, shown.table().reset_index(), shown.about(period))]
+    if sheet:
+        title = f"{sheet.finding()}. {sheet.trend_finding()}"
+        parts = Panel(title, components_chart(sheet, True), sheet.components.reset_index(), sheet.about())
+        panels = [parts, *panels, Panel(sheet.verdict(), sheet.checks(), about=sheet.about())]
+        notes += [sheet.response_sentence(stress) for stress in sheet.responses]
+    if shown.outlook_at() is not None:
+        notes += [assumptions(shown.study), _verdict(run, told.lead, well)]
+    if sheet and told.has_whatif:
+        notes.append(_well_effect(told, well))
+    notes += [record_sentence(run, well)]
+    numbers = well_numbers(shown, told.lead)
+    return Step(shown.finding(told.lead), _place(shown), panels, numbers, " ".join(filter(None, notes)))
+
+
+def _place(shown: Hydrograph) -> str:
+    well, now = shown.study.wells.loc[shown.well], shown.status
+    parts = [shown.place()]
+    if pd.notna(well["lon"]):
+        parts.append(f"Longitude {number(well['lon'], '.4f')}, latitude {number(well['lat'], '.4f')}")
+    parts += [
+        f"{name.capitalize()} at {shown.gauge.text(level)}{' (statistical)' * bool(now[f'{name}_statistical'])}"
         for name in THRESHOLD_PERCENTILES
         if np.isfinite(level := now[f"{name}_level_m"])
     ]
-    numbers = [
-        (f"{number(now['level_m'])} m", f"Level, {date_label(now['date'], step)}", theme.OBSERVED),
-        (number(now["trend_m_per_year"], "+z.2f", "–"), "Trend (m a year)"),
-    ]
-    panels, notes = [replace(record, title="Readings, and the outlook with its 80% and 95% bands")], []
-    if ENSEMBLE in run.models() and len(outlook := run.outlook(lead=told.lead, well=well)):
-        then = outlook.iloc[0]
-        band = f"80% band {number(then['low80_m'])} to {number(then['high80_m'])} m"
-        numbers += [
-            (
-                f"{number(then['level_m'])} m",
-                f"Expected, {date_label(then['date'], step)}; {band}",
-                theme.FORECAST,
-            ),
-            (chance(then["p_below_warning"]), "Chance of being below the warning level then"),
-        ]
-        notes += [assumptions(study), _verdict(run, told.lead, well)]
-    if told.has_whatif and not about["excluded"]:
-        shown = told.basin.compare(told.on_slider())
-        course = whatif_steps.course(shown, well)
-        if told.basin.whatif.reasons[well]:
-            notes.append(f"What pumping does: {course.title}")
-        else:
-            panels.append(replace(course, title=f"{describe(shown.scenario)}, {course.title}"))
-            notes += shown.implied.notes
-    return Step(record.title, " ".join(place), panels, numbers, " ".join(notes))
+    return " · ".join(filter(None, parts))
+
+
+def _well_effect(told: Story, well: str) -> str:
+    shown = told.basin.compare(told.on_slider())
+    title = whatif_steps.course(shown, well).title
+    return (
+        f"What pumping does: {title}"
+        if told.basin.whatif.reasons[well]
+        else f"{describe(shown.scenario)}, {title}."
+    )
 
 
 def zone_sheet(told: Story, zone: str) -> Step:
@@ -78,14 +89,14 @@ def zone_sheet(told: Story, zone: str) -> Step:
             f"The study has no well in a zone {zone!r}. "
             + (f"Its zones are {names}." if names else "It has no zones.")
         )
-    table, step = status.standing(run.status()).loc[study.wells.index[inside]], study.timeline.step
+    table, step = standing(run.status()).loc[study.wells.index[inside]], study.timeline.step
     outline = None if study.zones is None else study.zones[study.zones["name"] == zone]
     wells = replace(
         status.status_map(study, table, "threshold"), frame=bounds_of(study.wells[inside], outline)
     )
-    finding = status.status_finding(table, "threshold")
-    numbers, context = forecast_steps.class_numbers(table, "threshold"), []
-    notes = [status.status_caveats(table, "threshold", step)]
+    finding = status_finding(table, "threshold")
+    numbers, context = status.class_numbers(table, "threshold"), []
+    notes = [status_caveats(table, "threshold", step)]
     if told.has_whatif and not told.basin.whatif.refusal:
         usual = told.basin.compare(told.on_slider())
         context += _zone_effects(usual, inside)

@@ -50,7 +50,8 @@ RESULTS = {
 """How each check's measure is read out."""
 METHOD = (
     "The simulation runs from the weather, the pumping and the other drivers alone, with no reading to correct "
-    "it. It is fitted to the whole record. Causes that rise and fall together are hard to tell apart."
+    "it. It includes a straight trend where no cause is known, which counts as unexplained here. Causes that "
+    "rise and fall together are hard to tell apart."
 )
 
 
@@ -60,7 +61,8 @@ class WellSheet:
     figures: pd.Series
     """The well's row of `sheet_table`."""
     components: pd.DataFrame
-    """Its rows of `component_table`, by date, from its first reading to its last, with `unexplained_m`."""
+    """Its rows of `component_table`, by date, from its first reading to its last, with `unexplained_m`,
+    which counts the fitted trend too."""
     responses: dict[str, StepResponses]
     """Only those that the model can tell."""
     pumping_reason: str
@@ -80,7 +82,7 @@ class WellSheet:
             raise UnsupportedError(f"{well} has too few readings to tell what moves it.")
         parts = component_table(model, study, rows).drop(columns="well_id").set_index("date")
         read = parts["observed_m"].dropna().index
-        parts = parts[read[0] : read[-1]].eval("unexplained_m = observed_m - simulated_m")
+        parts = parts[read[0] : read[-1]].eval("unexplained_m = observed_m - simulated_m + trend_m")
         found = step_responses(model, study, rows)
         known = {stress: each for stress, each in found.items() if np.isfinite(each.times()[0]).all()}
         reason = REASONS[model.drawdown_.status[rows[0]]] if study.pumping else ""
@@ -94,6 +96,11 @@ class WellSheet:
     def parts(self) -> list[str]:
         """Those that move this well at all."""
         return [name for name in PARTS if name == "unexplained" or self.figures[f"{name}_share"] > 1e-9]
+
+    def series(self, part: str) -> pd.Series:
+        """One of `parts`, by date."""
+        rows = self.components
+        return (rows[f"{part}_m"] - (part == "other") * rows["trend_m"]).dropna()
 
     def name(self, part: str) -> str:
         return part_name(self.study, part)
@@ -176,6 +183,9 @@ class WellSheet:
         within = duration(self.figures[f"{stress}_t95_days"])
         return f"{cause} {'raises' if gain > 0 else 'lowers'} it {amount(abs(gain))}, over {within}"
 
+    def response_sentence(self, stress: str) -> str:
+        return f"{self.response_finding(stress)}. {self.response_context(stress)}"
+
     def response_context(self, stress: str) -> str:
         _, low, high = (length(self.figures[GAINS[stress].format(end)]) for end in ENDS)
         early, late = (duration(self.figures[f"{stress}_t95{end}_days"]) for end in ENDS[1:])
@@ -203,7 +213,11 @@ def leading_causes(sheets: pd.DataFrame) -> pd.Series:
     untold = ~sheets["pumping_told"].to_numpy(bool) & (
         LEADS * sheets["pumping_share"].to_numpy(float) > first
     )
-    conditions = {"unexplained": sheets["explained"] < 0.5, "untold": untold, "mixed": first < LEADS * second}
+    conditions = {
+        "unexplained": sheets["unexplained_share"] > 0.5,
+        "untold": untold,
+        "mixed": first < LEADS * second,
+    }
     return pd.Series(np.select(list(conditions.values()), list(conditions), cause), sheets.index)
 
 

@@ -16,6 +16,7 @@ from gwlcore.study.study import Study
 from gwlcore.views.display import amount
 from gwlcore.views.text import counted, date_label, share_of_wells
 
+MOST_NAMED = 3
 METHOD = (
     "Each well is set against the season, the weather, the pumping nearby and the wells around it. A score is "
     "the fault's size over what is usual at that well. A real local change looks the same as a fault, so "
@@ -57,6 +58,17 @@ def well_finding(well: str, suspects: pd.DataFrame, step: str) -> str:
         return f"{well} has {len(suspects)} doubtful stretches of readings"
     named = title(suspects.iloc[0], step)
     return f"{well} has one doubtful stretch of readings: {named[0].lower()}{named[1:]}"
+
+
+def record_sentence(run: Run, well: str) -> str:
+    """For a sheet that is signed: what is doubted in the readings, and what was changed in them."""
+    found, step, table = well_suspects(run, well), run.study.timeline.step, run.corrections()
+    doubted = [title(row, step) for _, row in found.nlargest(MOST_NAMED, "score").sort_index().iterrows()]
+    doubted += [f"{len(found) - MOST_NAMED} more"] if len(found) > MOST_NAMED else []
+    notes = table["note"][table["well_id"] == well].unique()
+    changed = list(notes) if len(notes) <= MOST_NAMED and all(notes) else [counted(len(notes), "change")]
+    lists = {"Suspect readings": doubted, "Corrected by the user": changed}
+    return " ".join(f"{name}: {'; '.join(items)}." for name, items in lists.items() if items)
 
 
 def searched(study: Study, well: str) -> str:
