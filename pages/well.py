@@ -11,17 +11,18 @@ from gwlcore.figures import hydrograph as figures
 from gwlcore.figures.maps import WellMap
 from gwlcore.figures.status import status_map
 from gwlcore.figures.well import well_numbers
-from gwlcore.models.base import Weather
 from gwlcore.models.registry import ENSEMBLE, model_title
 from gwlcore.run.folder import Run
 from gwlcore.views import hydrograph as views
 from gwlcore.views.about import About
 from gwlcore.views.hydrograph import Hydrograph, Period
-from gwlcore.views.skill import Scores, simulation_sentence, trust_sentence
+from gwlcore.views.skill import simulation_sentence, trust_sentence
 from gwlcore.views.status import standing
+from gwlcore.views.suspects import suspects_note
 from gwlcore.views.text import WEATHER, counted
 from pages.parts.diagnostics import sheet, suspects
 from pages.parts.frame import current, page, training, view
+from pages.parts.issues import earlier
 from pages.parts.models import own_panels
 from pages.parts.widgets import panels, pickers, words
 
@@ -32,11 +33,10 @@ PERIODS = {"since test": "Since the test", "recent": "Recent", "all": "All"}
 
 def well_page(run: Run) -> None:
     well = chosen_well(run)
-    shown, top, controls = (
-        Hydrograph(current.study(run), current.status(run).loc[well]),
-        st.container(),
-        pickers.row(),
+    shown = Hydrograph(
+        current.study(run), current.status(run).loc[well], suspects=suspects.of_well(run, well)
     )
+    top, controls = st.container(), pickers.row()
     with controls:
         tab = view.choice(st.segmented_control, "Show", list(TABS), "tab", format_func=TABS.get)
     if tab == "causes":
@@ -48,55 +48,44 @@ def well_page(run: Run) -> None:
 
 
 def forecast(run: Run, shown: Hydrograph, top: DeltaGenerator, controls: DeltaGenerator) -> None:
-    study, well, lead = shown.study, shown.well, run.settings.horizon
-    excluded = study.wells.loc[well, "excluded"]
+    well, excluded = shown.well, shown.study.wells.loc[shown.well, "excluded"]
     modelled = not excluded and ENSEMBLE in current.models(run)
     with controls:
-        lead = pickers.lead(run) if modelled else lead
+        lead = pickers.lead(run) if modelled else run.settings.horizon
         with st.popover("Chart", icon=":material/tune:", key="chart options"):
             period = view.choice(
                 st.segmented_control, "Period", list(PERIODS), "period", format_func=PERIODS.get
             )
             shown = with_forecasts(run, shown, lead) if modelled else shown
-    shown = replace(shown, suspects=suspects.of_well(run, well))
+    tiles, (left, right) = st.container(), st.columns([9, 5], gap="medium")
 
-    left, right = st.columns([9, 5], gap="medium")
     with top:
         words.headline(shown.finding(lead), shown.place())
+    with tiles:
         words.numbers(well_numbers(shown, lead))
     with left:
         figure, rows = figures.hydrograph_chart(shown, period, HEIGHT), lambda: shown.table().reset_index()
         panels.chart(figure, shown.title(), "hydrograph", rows, about=shown.about(period))
-        if excluded:
-            words.notice(f"This well gets no forecast: it has {excluded}.")
-        elif training.has_model(run) and shown.outlook_at() is not None:
-            words.note(assumptions(study))
+        if shown.outlook_at() is not None:
+            words.note(assumptions(shown.study))
+
     with right:
         place_map(run)
-
-    if shown.model and shown.backtest is not None:
-        scores, ahead = (
-            current.scores(run, shown.model, shown.weather, lead, [well]),
-            counted(lead, shown.step),
-        )
-        with left:
-            words.note(trust_sentence(scores, ahead, shown.weather))
-            if shown.simulation is not None:
-                words.note(simulation_sentence(shown.simulation))
-        with right:
-            beside_baselines(
-                scores,
-                About.backtest(run.study, well=well, model=shown.model, weather=shown.weather, lead=lead),
-                shown.weather,
-            )
-    elif modelled:
-        with left:
+    with left:
+        if excluded:
+            words.notice(f"This well gets no forecast: it has {excluded}.")
+        elif training.has_model(run) and shown.backtest is None:
             words.notice("This well came after the training, so it has no backtest.")
+        words.note(suspects_note(shown.suspects, shown.step))
+    if shown.backtest is not None:
+        scores(run, shown, lead, left, right)
     with left:
         drivers(shown, period)
-    if shown.model and shown.backtest is not None:
+    if shown.model:
         with page.guarded():
-            own_panels.for_well(run, shown.model, well)
+            earlier.show(run, well, shown.model)
+            if shown.backtest is not None:
+                own_panels.for_well(run, shown.model, well)
 
 
 def chosen_well(run: Run) -> str:
@@ -133,19 +122,27 @@ def place_map(run: Run) -> None:
         panels.well_map(network_map(run), "Its place in the network", "place", height=HEIGHT, about=about)
 
 
-def beside_baselines(scores: Scores, about: About, weather: Weather) -> None:
-    own, *baselines = scores
-    if len(scores[own]):
-        short = {model_title(name): model_title(name).removesuffix(" baseline") for name in baselines}
-        context = f"{counted(int(scores[own]['n'].iloc[0]), 'reading')} scored, {WEATHER[weather]}."
-        short[model_title(own)] = "Model"
-        columns = {
-            name: st.column_config.NumberColumn(label, format="%.2f", width=16 + 6 * len(label))
-            for name, label in short.items()
-        }
-        columns["Score"] = st.column_config.Column(width=175)
-        title = f"Scores {about.ahead} ahead, beside the baselines"
-        panels.score_table(scores, title, context, about=about, height="content", column_config=columns)
+def scores(run: Run, shown: Hydrograph, lead: int, left: DeltaGenerator, right: DeltaGenerator) -> None:
+    """The backtest's verdict, and its table beside the baselines."""
+    model, weather = shown.model or ENSEMBLE, shown.weather
+    tables = current.scores(run, model, weather, lead, [shown.well])
+    about = About.backtest(run.study, well=shown.well, model=model, weather=weather, lead=lead)
+    with left:
+        words.note(trust_sentence(tables, about.ahead, weather))
+        if shown.simulation is not None:
+            words.note(simulation_sentence(shown.simulation))
+    if tables[model].empty:
+        return
+    short = {model_title(name): model_title(name).removesuffix(" baseline") for name in tables}
+    columns = {
+        name: st.column_config.NumberColumn(label, format="%.2f", width=18 + 6 * len(label))
+        for name, label in (short | {model_title(model): "Model"}).items()
+    }
+    columns["Score"] = st.column_config.Column(width=155)
+    title = f"Scores {about.ahead} ahead, beside the baselines"
+    context = f"{counted(int(tables[model]['n'].iloc[0]), 'reading')} scored, {WEATHER[weather]}."
+    with right:
+        panels.score_table(tables, title, context, about=about, height="content", column_config=columns)
 
 
 def drivers(shown: Hydrograph, period: Period) -> None:

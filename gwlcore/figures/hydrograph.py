@@ -34,7 +34,9 @@ def hydrograph_chart(
     table, window, step = shown.table(), shown.window(period), shown.step
     judged = judged and period != "tested"
     table = table if judged else table.assign(normal_low_m=np.nan, normal_high_m=np.nan)
-    limits = _limits(table[window[0] : window[1]], shown.status if judged else None)
+    before = shown.dropped(shifted=True).set_index("date")["value"].astype(float)
+    before = before.iloc[:0] if judged or compact else before
+    limits = _limits(table[window[0] : window[1]], before, shown.status if judged else None)
     below_ground = shown.study.wells.loc[shown.well, "below_ground"]
     figure = theme.blank_chart(y="Level (m, ground is 0)" if below_ground else "Level (m)", height=height)
 
@@ -51,7 +53,11 @@ def hydrograph_chart(
         traces += _forecast(joined.dropna(how="all"), "outlook", "Outlook", theme.FORECAST)
     traces += _thresholds(shown, table.index, compact) if judged else []
     traces += _readings(table) + ([] if compact else _cleaning(shown, table, limits))
-    traces += [] if shown.suspects is None else _suspects(shown.suspects, table["observed_m"].dropna())
+    if len(before):
+        dots = {"mode": "markers", "marker": {"size": 3, "color": theme.faded(theme.MUTED, 0.7)}}
+        traces.append(dated_trace(before.index, before, "Before your shift", **dots))
+    if shown.suspects is not None:
+        traces += _suspects(shown.suspects, table["observed_m"][window[0] :].dropna())
 
     dated = "%B %Y" if step in ("month", "quarter") else "%-d %B %Y"
     figure.add_traces(traces).update_layout(
@@ -65,9 +71,9 @@ def hydrograph_chart(
     return on_gauge(figure, shown.gauge)
 
 
-def _limits(rows: pd.DataFrame, status: pd.Series | None) -> tuple[float, float]:
+def _limits(rows: pd.DataFrame, before: pd.Series, status: pd.Series | None) -> tuple[float, float]:
     normal = rows.filter(like="normal_")
-    values = rows.drop(columns=normal.columns).to_numpy(float)
+    values = np.r_[rows.drop(columns=normal.columns).to_numpy(float).ravel(), before]
     values = values[np.isfinite(values)]
     low, high = (values.min(), values.max()) if len(values) else (0.0, 1.0)
     # A normal range or a threshold far from every level would flatten the curve.
@@ -108,9 +114,6 @@ def _cleaning(shown: Hydrograph, table: pd.DataFrame, limits: tuple[float, float
     if len(filled):
         marker = {"symbol": "circle-open", "size": 5, "color": theme.MUTED}
         traces.append(dated_trace(filled.index, filled, "Gap filled", mode="markers", marker=marker))
-    if len(before := shown.dropped(shifted=True)):
-        dots = {"mode": "markers", "marker": {"size": 3, "color": theme.faded(theme.MUTED, 0.6)}}
-        traces.append(dated_trace(before["date"], pd.to_numeric(before["value"]), "Before your shift", **dots))
     if len(aside):
         # A wild value is pinned to the chart's edge, and one that is no number to its floor.
         level, inset = pd.to_numeric(aside["value"], errors="coerce"), 0.02 * (limits[1] - limits[0])

@@ -16,7 +16,8 @@ from gwlcore.files.outputs import check_outputs
 from gwlcore.files.writing import write_table
 from gwlcore.models.base import Weather
 from gwlcore.models.registry import ENSEMBLE, RESPONSE, explaining
-from gwlcore.run.folder import Run
+from gwlcore.run.folder import Run, opened
+from gwlcore.run.issues.record import issued_blocks
 from gwlcore.run.storage.diagnostics import REGION, SHEETS, SUSPECTS, diagnostics_table, trained_response
 from gwlcore.study.chunks import chunks
 from gwlcore.study.cleaning.listing import cleaning_table, driver_table, level_table
@@ -33,7 +34,7 @@ ANALYSES: dict[str, str] = {
 }
 COMPONENTS = "components"
 STUDY_TABLES: dict[str, Callable[[Run, np.ndarray], pd.DataFrame]] = {
-    "wells": lambda run, wells: run.study.wells.iloc[wells].reset_index(),
+    "wells": lambda run, wells: run.current_study().wells.iloc[wells].reset_index(),
     "status": lambda run, wells: run.status().iloc[wells].reset_index(),
     "levels": lambda run, wells: level_table(run.current_study(), wells),
     "drivers": lambda run, wells: driver_table(run.current_study(), wells),
@@ -55,7 +56,7 @@ def export(
     `specific_yield`, a fraction or one for each aquifer by name, adds the change in storage to `region`.
     """
     check_outputs([Path(out)])
-    run = run if isinstance(run, Run) else Run(run)
+    run = opened(run)
     blocks = table_blocks(run, table, model, well, lead, weather, specific_yield)
     return write_table(blocks, Path(out), run.current_study().wells)
 
@@ -63,7 +64,7 @@ def export(
 def table_names(run: Run) -> list[str]:
     stored = {name for model in run.models() for name in run.results(model).table_names()}
     stored |= {COMPONENTS, SHEETS} if RESPONSE in run.models() else set()
-    return sorted({"backtest", "cleaning", REGION, SUSPECTS, *STUDY_TABLES, *ANALYSES, *stored})
+    return sorted({"backtest", "cleaning", "issued", REGION, SUSPECTS, *STUDY_TABLES, *ANALYSES, *stored})
 
 
 def table_blocks(
@@ -79,7 +80,7 @@ def table_blocks(
 
     Without `model`, it holds every model that has the table.
     """
-    study, horizon = run.study, run.settings.horizon
+    study, horizon = run.current_study(), run.settings.horizon
     if lead is not None and not 1 <= lead <= horizon:
         raise InputError(f"--lead is {lead}, but this run forecasts 1 to {horizon} steps ahead.")
     wells = np.arange(len(study.wells)) if well is None else np.array([study.row(well)])
@@ -106,12 +107,16 @@ def table_blocks(
     elif table in ANALYSES:
         blocks = [resolve_name(ANALYSES[table])(run, model=model or ENSEMBLE, lead=lead)]
     elif table == "backtest":
-        parts = chunks(wells, 2 * len(study.split.origins) * horizon)
+        if not len(trained := wells[wells < len(run.study.wells)]):
+            raise UnsupportedError(f"{well} came after the training, so it has no backtest.")
+        parts = chunks(trained, 2 * len(run.study.split.origins) * horizon)
         blocks = (
             run.backtest_of(name, part, weather, lead)
             for name in _models(run, "skill", model)
             for part in parts
         )
+    elif table == "issued":
+        blocks = issued_blocks(run, model, well, lead)
     elif table == "outlook":
         blocks = (run.outlook(name, lead, well) for name in _models(run, table, model))
     elif table == "attention":

@@ -50,6 +50,13 @@ class Region:
     def _sizes(self) -> pd.Series:
         return self.rows.groupby("aquifer")["wells"].max().sort_values(ascending=False, kind="stable")
 
+    def by_storage(self) -> list[str]:
+        """`aquifers`, the one whose storage moves most first."""
+        sizes = (
+            self.rows.reindex(columns=["storage_mm"]).iloc[:, 0].groupby(self.rows["aquifer"]).std().fillna(0)
+        )
+        return sorted(self.aquifers, key=lambda name: -sizes[name])
+
     def main(self) -> Region:
         """Without the aquifers that have few of the wells."""
         shares = self._sizes / self._sizes.sum()
@@ -72,11 +79,14 @@ class Region:
         only = self.aquifers[0] if len(self.aquifers) == 1 else ""
         return About(among=", ".join(filter(None, [self.zone, only and f"aquifer {only}"])))
 
+    def _clearest(self) -> list[tuple[str, pd.DataFrame]]:
+        return sorted(self.lines().items(), key=lambda line: -_sure(line[1], "change").max())
+
     def finding(self) -> str:
         """About the aquifer that has most surely moved."""
         if self.rows.empty:
             return "The record is too short to show a change between years"
-        name, rows = max(self.lines().items(), key=lambda line: _sure(line[1], "change").max())
+        name, rows = self._clearest()[0]
         first, last = rows.iloc[0], rows.iloc[-1]
         levels = f"Levels in “{name}”" if first["aquifer"] or len(self.aquifers) > 1 else "Levels"
         # A fall and a recovery may add up to nothing, and are still the story.
@@ -94,7 +104,7 @@ class Region:
     def context(self) -> str:
         """The last year's bands, and the wells behind them."""
         parts = []
-        for name, rows in list(self.lines().items())[:2]:
+        for name, rows in self._clearest()[:2]:
             last, fewest, most = rows.iloc[-1], rows["wells"].min(), rows["wells"].max()
             low, high = (length(last[f"change_{end}_m"], "+z" + _form(last)) for end in ("low", "high"))
             wells = (f"{fewest:,} to " if fewest < most else "") + counted(most, "well")
@@ -107,7 +117,8 @@ class Region:
         last, span = self.rows.iloc[-1], f"from {self.rows['year'].iloc[0]} to {self.rows['year'].iloc[-1]}"
         water, low, high = (last[f"storage{end}_mm"] for end in ("", "_low", "_high"))
         if low <= 0 <= high:
-            return f"Storage did not clearly change {span}: {number(low, '+z,.0f')} to {number(high, '+z,.0f')} mm"
+            form = "+z,.0f" if high - low > 20 else "+z.1f"
+            return f"Storage did not clearly change {span}: {number(low, form)} to {number(high, form)} mm"
         volume = f", or {_volume(abs(last['storage_m3']))}" if np.isfinite(last["storage_m3"]) else ""
         return f"Storage {'rose' if water > 0 else 'fell'} {span} by {_two_figures(abs(water))} mm{volume}"
 

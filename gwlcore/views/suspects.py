@@ -14,7 +14,7 @@ from gwlcore.run.folder import Run
 from gwlcore.run.storage.diagnostics import SUSPECTS, diagnostics_table, is_stored
 from gwlcore.study.study import Study
 from gwlcore.views.display import amount
-from gwlcore.views.text import counted, date_label, share_of_wells
+from gwlcore.views.text import counted, date_label, number, share_of_wells
 
 MOST_NAMED = 3
 METHOD = (
@@ -58,6 +58,15 @@ def well_finding(well: str, suspects: pd.DataFrame, step: str) -> str:
         return f"{well} has {len(suspects)} doubtful stretches of readings"
     named = title(suspects.iloc[0], step)
     return f"{well} has one doubtful stretch of readings: {named[0].lower()}{named[1:]}"
+
+
+def suspects_note(suspects: pd.DataFrame | None, step: str) -> str:
+    """For a view that rests on the readings."""
+    if suspects is None or suspects.empty:
+        return ""
+    first = title(suspects.loc[suspects["score"].idxmax()], step)
+    more = f", and {len(suspects) - 1} more" * (len(suspects) > 1)
+    return f"Doubtful readings are in use: {first[0].lower()}{first[1:]}{more}. “Readings” shows them."
 
 
 def record_sentence(run: Run, well: str) -> str:
@@ -117,12 +126,14 @@ def remedies(study: Study, row: pd.Series, size_m: float | None = None) -> list[
     if row["kind"] == STEP:
         later, earlier = (first, never, -size), (never, first - day, size)
         return [
-            remedy("Shift the later readings", f"later readings shifted by {-size:+.2f} m", later),
-            remedy("Shift the earlier readings", f"earlier readings shifted by {size:+.2f} m", earlier),
+            remedy("Shift the later readings", f"later readings shifted by {number(-size, '+.2f')} m", later),
+            remedy(
+                "Shift the earlier readings", f"earlier readings shifted by {number(size, '+.2f')} m", earlier
+            ),
         ]
     found = [remedy("Set aside", "set aside", aside)]
     if end < study.latest[study.row(row["well_id"])]:
-        done = f"set aside, and later readings shifted by {-size:+.2f} m"
+        done = f"set aside, and later readings shifted by {number(-size, '+.2f')} m"
         found.append(
             remedy("Set aside, and shift the later readings", done, aside, (last + day, never, -size))
         )

@@ -43,11 +43,11 @@ def _region(run: Run) -> None:
 
 def _storage(region: Region) -> None:
     with pickers.row():
-        aquifer = region.aquifers[0]
+        aquifer = region.by_storage()[0]
         if len(region.aquifers) > 1:
             naming = lambda name: name or "Unknown"  # noqa: E731
             aquifer = view.choice(
-                st.selectbox, "Aquifer", region.aquifers, "stored_in", format_func=naming, width=180
+                st.selectbox, "Aquifer", region.by_storage(), "stored_in", format_func=naming, width=180
             )
         own = region.only(aquifer).has_storage
         given = st.number_input(

@@ -30,8 +30,7 @@ def for_well(run: Run, well: str, top: DeltaGenerator, controls: DeltaGenerator)
         words.headline(*((sheet.finding(), f"{sheet.verdict()}.") if sheet else (f"What moves {well}",)))
     if sheet is None:
         return
-    with top:
-        words.numbers([(share, name, figures.COLOURS[part]) for share, name, part in sheet.numbers()])
+    words.numbers([(share, name, figures.COLOURS[part]) for share, name, part in sheet.numbers()])
     with controls:
         _download(run, well)
 

@@ -1,7 +1,5 @@
 """Suspect readings: one well's, with what can be done about each, and the network's as a ranked list."""
 
-from dataclasses import replace
-
 import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
@@ -31,7 +29,6 @@ def for_well(run: Run, shown: Hydrograph, top: DeltaGenerator) -> None:
             if len(found)
             else said.searched(shown.study, shown.well),
         )
-    shown = replace(shown, suspects=found)
     left, right = st.columns([9, 5], gap="medium")
     with left:
         figure, rows = hydrograph_chart(shown, "all", 370, judged=False), lambda: shown.table().reset_index()
