@@ -10,8 +10,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-RESPONSE_YEARS = 40
-"""A response is followed for this long."""
+DAYS = np.geomspace(1, 40 * 365.25, 80)
+"""When a response is worked out: for 40 years, each time 13% later than the last."""
 REACHED = 0.95
 BAND = (0.05, 0.95)
 
@@ -24,9 +24,9 @@ class StepResponses:
     """(wells, 1 + draws, times) metres: the best fit, then draws of what else the record allows."""
 
     @classmethod
-    def by_step(cls, levels: np.ndarray, step_days: float) -> StepResponses:
-        """From the level at the end of each step."""
-        return cls(np.arange(levels.shape[-1] + 1) * step_days, np.pad(levels, ((0, 0), (0, 0), (1, 0))))
+    def of(cls, levels: np.ndarray) -> StepResponses:
+        """From the levels at `DAYS`."""
+        return cls(np.r_[0, DAYS], np.pad(levels, ((0, 0), (0, 0), (1, 0))))
 
     def gains(self) -> np.ndarray:
         """(3, wells): the best value, and the ends of its 90% band."""

@@ -7,7 +7,7 @@ import pandas as pd
 
 from gwlcore.diagnostics.checks import with_verdicts
 from gwlcore.diagnostics.faults import DRIFT, STEP
-from gwlcore.diagnostics.responses import RESPONSE_YEARS, StepResponses
+from gwlcore.diagnostics.responses import DAYS, StepResponses
 from gwlcore.diagnostics.suspects import DRY, STUCK
 from gwlcore.evaluation.outlook import long_table
 from gwlcore.models.response.model import Response
@@ -46,11 +46,11 @@ def component_table(model: Response, study: Study, wells: np.ndarray) -> pd.Data
 
 def step_responses(model: Response, study: Study, wells: np.ndarray) -> dict[str, StepResponses]:
     """To 1 mm of rain a day, and to all recorded pumping at its mean rate, where the study has them."""
-    steps, days, found = RESPONSE_YEARS * study.timeline.per_year, study.timeline.step_days, {}
+    found = {}
     if "precipitation_mm" in study.drivers:
-        found[RAIN] = StepResponses.by_step(model.rain_response(study, wells, steps), days)
+        found[RAIN] = StepResponses.of(model.rain_response(study, wells, DAYS))
     if study.pumping:
-        found[PUMPING] = StepResponses.by_step(model.drawdown_.step_response(study, wells, steps), days)
+        found[PUMPING] = StepResponses.of(model.drawdown_.step_response(study, wells, DAYS))
     return found
 
 

@@ -37,7 +37,6 @@ CLEAR_TREND = 1.0
 """A trend is worth a sentence once it moves the level by this many of its standard deviations."""
 LEADS = 1.5
 """A cause leads if it moves the level this many times as much, in variance, as the next one."""
-MOST_POINTS = 200
 RESULTS = {
     "explained": "{:.0%} of their variance",
     "explained_in_test": "{:.0%} of the variance",
@@ -167,9 +166,8 @@ class WellSheet:
     def response_rows(self, stress: str) -> pd.DataFrame:
         """`days, change_m, change_low_m, change_high_m`, until the response has settled."""
         found = self.responses[stress]
-        until = max(2 * self.figures[f"{stress}_t95_days"], 3 * found.days[1])
+        until = max(2 * self.figures[f"{stress}_t95_days"], self.study.timeline.step_days)
         shown = np.flatnonzero(found.days <= until)
-        shown = shown[:: -(-len(shown) // MOST_POINTS)]
         levels = with_band(found.levels[..., shown])[:, 0]
         return pd.DataFrame(
             {"days": found.days[shown]} | dict(zip((f"change{end}_m" for end in ENDS), levels, strict=True))
