@@ -1,0 +1,144 @@
+"""The well sheet's response times and gains: against planted ones, and beside Pastas's.
+
+python benchmarks/well_sheet.py planted ../shared/basins/plain/study
+python benchmarks/well_sheet.py pastas RUN     (a run of ../shared/data/seppe)
+python benchmarks/well_sheet.py cost RUN       (CPU seconds of all diagnostics, beside a fit of `response`)
+"""
+
+from __future__ import annotations
+
+import sys
+import time
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.signal import fftconvolve, lfilter
+from scipy.stats import gamma
+
+from gwlcore.diagnostics.sheet import GAINS, RAIN, step_responses
+from gwlcore.models.base import Options
+from gwlcore.models.response.model import Response
+from gwlcore.run.folder import Run
+from gwlcore.run.storage.diagnostics import MAKERS, SHEETS, diagnostics_table
+from gwlcore.study.load import load_study
+from gwlcore.study.study import Study
+
+TIMES_DAYS = (120, 240, 480, 960, 1920)
+SHAPES = (1.0, 2.0)
+WELLS_EACH = 4
+GAIN = 1.5
+"""Metres for each millimetre a day."""
+NOISE = 0.25
+"""Of the planted level's deviation. Half of the noise lasts about three months."""
+
+
+def planted(study: Study) -> pd.DataFrame:
+    """Wells that follow the study's rain less 70% of its evaporation, through gamma responses of known t95."""
+    cases = pd.MultiIndex.from_product(
+        [TIMES_DAYS, SHAPES, range(WELLS_EACH)], names=["t95", "shape", "well"]
+    )
+    cases, random = cases.to_frame(index=False), np.random.default_rng(0)
+    study, timeline = replace(study.of_wells(study.modelled[: len(cases)]), pumping=None), study.timeline
+    wells, edges = np.arange(len(cases)), np.arange(len(timeline) + 1) * timeline.step_days
+    water = study.drivers["precipitation_mm"].at(wells) / timeline.days
+    if "evaporation_mm" in study.drivers:
+        water = water - 0.7 * study.drivers["evaporation_mm"].at(wells) / timeline.days
+    scales = cases["t95"] / gamma.ppf(0.95, cases["shape"])
+    blocks = np.diff(gamma.cdf(edges, cases[["shape"]].to_numpy(), scale=scales.to_numpy()[:, None]))
+    levels = GAIN * fftconvolve(water - water.mean(axis=1, keepdims=True), blocks, axes=1)[:, : len(timeline)]
+    kept = np.exp(-timeline.step_days / 90)
+    white, slow = random.normal(size=(2, *levels.shape))
+    noise = (white + lfilter([np.sqrt(1 - kept**2)], [1, -kept], slow)) / np.sqrt(2)
+    levels += NOISE * levels.std(axis=1, keepdims=True) * noise
+    levels[np.isnan(study.observed)] = np.nan
+    study = replace(study, observed=levels, levels=levels)
+    found = step_responses(Response(Options()).fit(study, len(timeline)), study, wells)[RAIN]
+    (t95, early, late), (gain, low, high) = found.times(), found.gains()
+    return cases.assign(
+        time_ratio=t95 / cases["t95"],
+        within_25=(t95 / cases["t95"] - 1).abs() <= 0.25,
+        time_in_band=cases["t95"].between(early, late),
+        gain_ratio=gain / GAIN,
+        gain_in_band=(low <= GAIN) & (high >= GAIN),
+    ).drop(columns="well")
+
+
+def beside_pastas(run: Run) -> pd.DataFrame:
+    """Pastas fits each well with linear recharge (gamma), the pumping (Hantush) and an AR(1) noise model."""
+    import pastas
+
+    pastas.set_log_level("ERROR")
+    study, ours, rows = run.study, diagnostics_table(run, SHEETS).set_index("well_id"), {}
+    assert study.pumping is not None
+    timeline = study.timeline
+    days = pd.date_range(timeline.edges[0], timeline.edges[-1], inclusive="left")
+
+    def daily(totals: np.ndarray) -> pd.Series:
+        return pd.Series(np.repeat(totals / timeline.days, timeline.days), days, float).dropna()
+
+    for well in ours.index[ours["years"] >= 10]:
+        row = np.array([study.row(well)])
+        model = pastas.Model(pd.Series(study.observed[row[0]], days[np.cumsum(timeline.days) - 1]).dropna())
+        rain, evaporation = (
+            daily(study.drivers[name].at(row)[0]) for name in ("precipitation_mm", "evaporation_mm")
+        )
+        pastas.RechargeModel(model, rain, evaporation, pastas.Gamma(), "rain")
+        pastas.StressModel(
+            model, daily(study.pumping.totals[0]) / 1000, pastas.Hantush(), "pumping", False, "well"
+        )
+        pastas.ArNoiseModel(model)
+        model.solve(report=False, freq_obs="14D")
+        rows[well] = {
+            "explained": model.stats.evp() / 100,
+            GAINS[RAIN].format(""): model.parameters.loc["rain_A", "optimal"],
+            "rain_t95_days": model.get_response_tmax("rain", cutoff=0.95),
+            "pumping_gain_m_per_1000_m3_day": model.parameters.loc["pumping_A", "optimal"],
+            "pumping_t95_days": _t95(model.get_step_response("pumping", add_0=True)),
+        }
+    theirs = pd.DataFrame.from_dict(rows, orient="index")
+    return pd.concat({"ours": ours.loc[theirs.index, theirs.columns], "pastas": theirs}, axis=1)
+
+
+def _t95(step: pd.Series) -> float:
+    """Pastas's own t95 for Hantush's response is an approximation."""
+    return float(np.interp(0.95, step / step.iloc[-1], step.index))
+
+
+def agreement(both: pd.DataFrame) -> pd.DataFrame:
+    ours, theirs = both["ours"], both["pastas"].where(both["ours"].notna())
+    ratio = ours / theirs
+    columns = {
+        "wells": ours.count(),
+        "ours": ours.median(),
+        "pastas": theirs.median(),
+        "median_ratio": ratio.median(),
+        "within_factor_2": ratio.apply(lambda column: column.dropna().between(0.5, 2).mean()),
+        "rank_correlation": ours.corrwith(theirs, method="spearman"),
+    }
+    return pd.DataFrame(columns)
+
+
+def cost(run: Run) -> None:
+    study, started = run.study, time.process_time()
+    Response(run.options("response")).fit(study, len(study.timeline))
+    print(f"one of the three fits of response in a training: {time.process_time() - started:.2f} s")
+    for make in dict.fromkeys(MAKERS.values()):
+        started = time.process_time()
+        print(f"{', '.join(make(run))}: {time.process_time() - started:.2f} s")
+
+
+def main(task: str, folder: str) -> None:
+    if task == "planted":
+        table = planted(load_study(folder))
+        print(table.groupby(["t95", "shape"]).mean().round(2).to_string())
+        print(table.iloc[:, 2:].agg(["mean", "median"]).round(2).to_string())
+    elif task == "pastas":
+        both = beside_pastas(Run(folder))
+        print(both.to_string(float_format="%.3g"), agreement(both).to_string(float_format="%.3g"), sep="\n\n")
+    else:
+        cost(Run(folder))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
