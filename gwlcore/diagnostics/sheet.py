@@ -7,6 +7,7 @@ import pandas as pd
 
 from gwlcore.diagnostics.checks import with_verdicts
 from gwlcore.diagnostics.faults import DRIFT, STEP
+from gwlcore.diagnostics.rain import rain_responses
 from gwlcore.diagnostics.responses import DAYS, StepResponses
 from gwlcore.diagnostics.suspects import DRY, STUCK
 from gwlcore.evaluation.outlook import long_table
@@ -44,11 +45,15 @@ def component_table(model: Response, study: Study, wells: np.ndarray) -> pd.Data
     return long_table(columns, np.isfinite(simulated))
 
 
-def step_responses(model: Response, study: Study, wells: np.ndarray) -> dict[str, StepResponses]:
+def step_responses(
+    model: Response, study: Study, wells: np.ndarray, parts: dict[str, np.ndarray] | None = None
+) -> dict[str, StepResponses]:
     """To 1 mm of rain a day, and to all recorded pumping at its mean rate, where the study has them."""
     found = {}
     if "precipitation_mm" in study.drivers:
-        found[RAIN] = StepResponses.of(model.rain_response(study, wells, DAYS))
+        parts = model.components(study, wells) if parts is None else parts
+        levels = study.observed[wells] - parts["pumping"] - parts["other"]
+        found[RAIN] = StepResponses.of(rain_responses(study, wells, levels))
     if study.pumping:
         found[PUMPING] = StepResponses.of(model.drawdown_.step_response(study, wells, DAYS))
     return found
@@ -132,7 +137,7 @@ def _figures(model: Response, study: Study, wells: np.ndarray) -> pd.DataFrame:
         "error_correlation": ratio(lagged, errors).clip(-1, 1),
         "pumping_told": model.drawdown_.responds[wells],
     }
-    responses = step_responses(model, study, wells)
+    responses = step_responses(model, study, wells, parts)
     for stress, name in GAINS.items():
         unknown = np.full((len(ENDS), len(wells)), np.nan)
         found = responses.get(stress)
