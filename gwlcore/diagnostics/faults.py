@@ -7,6 +7,7 @@ contrast usually has in the rest of the well's record, so that a restless well n
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -95,37 +96,50 @@ class _Windows:
     def __init__(self, years: np.ndarray) -> None:
         self.years, self.at = years, np.arange(len(years))
         self.spacing = float(np.median(np.diff(years)))
-        self._edges: dict[float, np.ndarray] = {}
+        self.edge, self._before, self._after = (
+            cache(self._edge),
+            cache(self._span_before),
+            cache(self._span_after),
+        )
 
     def needed(self, kind: str) -> float:
         """A short record says less about what is usual, so it needs a higher score, as in Student's test."""
         return SCORES[kind] * (1 + SHORT_YEARS / (len(self.at) * self.spacing))
 
-    def edge(self, years: float) -> np.ndarray:
-        """The first reading at or after that much later than each."""
-        if years not in self._edges:
-            self._edges[years] = np.searchsorted(self.years, self.years + years - self.spacing / 4)
-        return self._edges[years]
-
     def contrast(self, sums: np.ndarray, width: float, gap: float = 0) -> np.ndarray:
         """The mean from `gap` after each reading, less the mean before it. NaN with too few on a side."""
-        after, fewest = self.edge(gap), max(SEASON / 2 / self.spacing, 2)
-        start = np.maximum(np.minimum(self.edge(-width), self.at - 2), 0)
-        end = np.minimum(np.maximum(self.edge(gap + width), after + 2), len(self.at))
-        early, late = (np.where(count >= fewest, count, np.nan) for count in (self.at - start, end - after))
-        return (sums[..., end] - sums[..., after]) / late - (sums[..., :-1] - sums[..., start]) / early
+        (start, early), (after, end, late) = self._before(width), self._after(width, gap)
+        return (sums.take(end, -1) - sums.take(after, -1)) * late - (
+            sums[..., :-1] - sums.take(start, -1)
+        ) * early
 
     def usual(self, contrast: np.ndarray, reach: float, guess: np.ndarray | None = None) -> np.ndarray:
         """The contrast's deviation further than `reach` from each reading. `guess` counts as one reach."""
-        known = np.isfinite(contrast)
-        sums, counts = _running(np.array([np.abs(np.where(known, contrast, 0)), known]))
-        reach = max(reach, 2.5 * self.spacing)
-        start, end = self.edge(-reach), self.edge(reach)
+        known, reach = np.isfinite(contrast), max(reach, 2.5 * self.spacing)
+        sums = _running(np.array([np.fmax(np.abs(contrast), 0), known]))
+        total, count = sums[:, -1:] - sums.take(self.edge(reach), 1) + sums.take(self.edge(-reach), 1)
         # For normal errors, the deviation is 1.25 times the mean size.
-        total, count = 1.25 * (sums[-1] - sums[end] + sums[start]), counts[-1] - counts[end] + counts[start]
+        total *= 1.25
         if guess is not None:
             total, count = total + guess * reach / self.spacing, count + reach / self.spacing
         return np.maximum(total / np.where(count > 0, count, np.nan), 0.01)
+
+    def _edge(self, years: float) -> np.ndarray:
+        """The first reading at or after that much later than each."""
+        return np.searchsorted(self.years, self.years + (years - self.spacing / 4))
+
+    def _span_before(self, width: float) -> tuple[np.ndarray, np.ndarray]:
+        start = np.maximum(np.minimum(self.edge(-width), self.at - 2), 0)
+        return start, self._each(self.at - start)
+
+    def _span_after(self, width: float, gap: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        after = self.edge(gap)
+        end = np.minimum(np.maximum(self.edge(gap + width), after + 2), len(self.at))
+        return after, end, self._each(end - after)
+
+    def _each(self, count: np.ndarray) -> np.ndarray:
+        """The weight of a reading in a mean of so many."""
+        return 1 / np.where(count >= max(SEASON / 2 / self.spacing, 2), count, np.nan)
 
 
 def _running(values: np.ndarray) -> np.ndarray:

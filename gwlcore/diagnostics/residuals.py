@@ -59,20 +59,22 @@ def residuals(study: Study, wells: np.ndarray) -> Iterator[Residuals]:
         return
     nearest, lags = _nearest(study, usable, wells), sorted({study.timeline.steps(days) for days in LAG_DAYS})
     pool = np.union1d(wells, nearest)
-    own, moves = np.zeros((2, len(pool), len(study.timeline)), np.float32)
+    own, moves, recharge = np.zeros((3, len(pool), len(study.timeline)), np.float32)
+    if "precipitation_mm" in study.drivers:
+        for part in chunks(np.arange(len(pool)), 2 * own.shape[1]):
+            recharge[part] = signals(study, pool[part])[1][:, 0]
     for part in chunks(np.arange(len(pool)), 20 * own.shape[1]):
-        for row, levels, stresses in zip(
-            part, _moving(study, pool[part]), _stresses(study, pool[part]), strict=True
-        ):
-            own[row], moves[row] = _own(levels, stresses, lags)
+        stresses = _stresses(study, pool[part], recharge[part])
+        for row, levels, columns in zip(part, _moving(study, pool[part]), stresses, strict=True):
+            own[row], moves[row] = _own(levels, columns, lags)
 
     for part in chunks(np.arange(len(wells)), 20 * own.shape[1]):
         rows, left, counts = np.searchsorted(pool, wells[part]), _moving(study, wells[part]), []
-        alone = np.where(np.isfinite(left), own[rows], np.nan)
-        for place, stresses in enumerate(_stresses(study, wells[part])):
-            others = np.setdiff1d(np.searchsorted(pool, nearest[part[place]]), rows[place])
+        alone, around = np.where(np.isfinite(left), own[rows], np.nan), np.searchsorted(pool, nearest[part])
+        for place, columns in enumerate(_stresses(study, wells[part], recharge[rows])):
+            others = around[place][around[place] != rows[place]]
             others = others[_most_alike(moves[rows[place]], moves[others])]
-            left[place] -= _fitted(left[place], np.vstack([stresses, own[others]]), lags)
+            left[place] -= _fitted(left[place], np.vstack([columns, own[others]]), lags)
             counts.append(len(others))
         yield Residuals(wells[part], alone, left, np.array(counts))
 
@@ -99,11 +101,11 @@ def _nearest(study: Study, usable: np.ndarray, wells: np.ndarray) -> np.ndarray:
     return usable[KDTree(points).query(points[np.searchsorted(usable, wells)], k=ranks)[1]]
 
 
-def _stresses(study: Study, wells: np.ndarray) -> np.ndarray:
+def _stresses(study: Study, wells: np.ndarray, recharge: np.ndarray) -> np.ndarray:
     """(wells, columns, steps): the season, and recharge, each driver and the pumping nearby at each memory."""
     timeline, series = study.timeline, [driver.at(wells) for driver in study.drivers.values()]
     if "precipitation_mm" in study.drivers:
-        series.append(signals(study, wells)[1][:, 0])
+        series.append(recharge)
     if study.pumping:
         rate = extraction(study, wells, PUMPS_WITHIN_M)
         series.append(np.where(np.isnan(rate), rate[:, [study.pumping.first]], rate))
@@ -127,34 +129,32 @@ def _own(levels: np.ndarray, stresses: np.ndarray, lags: list[int]) -> tuple[np.
 
 def _most_alike(own: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Positions in `others`, by the correlation of their changes over this well's record."""
-    during = own != 0
-    theirs = others[:, during]
-    alike = theirs @ own[during] / np.sqrt(np.square(theirs).sum(axis=1) * (own @ own) + 1e-9)
+    alike = others @ own / np.sqrt(np.square(others) @ np.sign(own**2) * (own @ own) + 1e-9)
     best = np.argsort(-alike, kind="stable")[:NEIGHBOURS]
     return best[alike[best] > 0.1]
 
 
 def _fitted(levels: np.ndarray, columns: np.ndarray, lags: list[int]) -> np.ndarray:
     """(steps,) the part of the levels that (columns, steps) explain."""
-    steps, starts, ends = np.flatnonzero(np.isfinite(levels)), [], []
-    for lag in lags:
-        later = steps[:: -(-len(steps) // MOST_CHANGES)]
-        before = np.searchsorted(steps, later - lag, "right") - 1
-        starts.append(steps[before[before >= 0]])
-        ends.append(later[before >= 0])
-    start, end = np.concatenate(starts), np.concatenate(ends)
-    inputs, target = (columns[:, end] - columns[:, start]).astype(float), levels[end] - levels[start]
-    parts = np.split(np.arange(len(end)), np.cumsum([len(part) for part in ends])[:-1])
-    errors, slopes = target, np.zeros(len(columns))
+    steps = np.flatnonzero(np.isfinite(levels))
+    later = steps[:: -(-len(steps) // MOST_CHANGES)]
+    before = np.searchsorted(steps, later - np.array(lags)[:, None], "right") - 1
+    paired, (start, end) = before >= 0, np.broadcast_arrays(steps[before], later)
+    start, end, lag = start[paired], end[paired], np.nonzero(paired)[0]
+    inputs, target = (
+        (columns.take(end, 1) - columns.take(start, 1)).astype(float),
+        levels[end] - levels[start],
+    )
+    counts, ridge = np.maximum(paired.sum(axis=1), 1), 1 + np.eye(len(columns)) * RIDGE / max(len(end), 1)
+    errors, slopes, sizes = target, np.zeros(len(columns)), np.full(paired.shape, np.inf)
     for cut in (np.inf, 2 * BISQUARE, BISQUARE):
-        weights = np.zeros(len(end))
-        for part in filter(len, parts):
-            sizes = np.abs(errors[part])
-            typical = max(np.partition(sizes, len(part) // 2)[len(part) // 2], 0.3 * sizes.mean(), 1e-4)
-            weights[part] = np.square(1 - np.minimum(sizes / (cut * typical), 1) ** 2) / typical**2
-        gram = (weighted := inputs * weights) @ inputs.T
-        gram.flat[:: len(gram) + 1] *= 1 + RIDGE / max(len(end), 1)
-        gram.flat[:: len(gram) + 1] += 1e-9
-        slopes = lapack.dposv(gram, weighted @ target)[1]
+        # Each lag's changes are weighed against their own median, which a coarse gauge may make zero.
+        sizes[paired] = size = np.abs(errors)
+        medians = np.sort(sizes)[np.arange(len(lags)), counts // 2]
+        typical = np.maximum(medians, 0.3 * np.bincount(lag, size, len(lags)) / counts + 1e-4)[lag]
+        roots = np.maximum(1 - np.square(size / (cut * typical)), 0) / typical
+        weighted = inputs * roots
+        gram, moments = weighted @ weighted.T, weighted @ (target * roots)
+        slopes = lapack.dposv(gram * ridge + 1e-9 * np.eye(len(gram)), moments)[1]
         errors = target - slopes @ inputs
     return slopes.astype(np.float32) @ columns

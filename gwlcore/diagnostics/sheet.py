@@ -8,7 +8,7 @@ import pandas as pd
 from gwlcore.diagnostics.checks import with_verdicts
 from gwlcore.diagnostics.faults import DRIFT, STEP
 from gwlcore.diagnostics.rain import rain_responses
-from gwlcore.diagnostics.responses import DAYS, StepResponses
+from gwlcore.diagnostics.responses import StepResponses
 from gwlcore.diagnostics.suspects import DRY, STUCK
 from gwlcore.evaluation.outlook import long_table
 from gwlcore.models.response.model import Response
@@ -54,8 +54,6 @@ def step_responses(
         parts = model.components(study, wells) if parts is None else parts
         levels = study.observed[wells] - parts["pumping"] - parts["other"]
         found[RAIN] = StepResponses.of(rain_responses(study, wells, levels))
-    if study.pumping:
-        found[PUMPING] = StepResponses.of(model.drawdown_.step_response(study, wells, DAYS))
     return found
 
 

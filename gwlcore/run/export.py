@@ -53,7 +53,12 @@ def export(
 ) -> int:
     """Write a table in the format that the file's ending names, and return its number of rows.
 
-    `specific_yield`, a fraction or one for each aquifer by name, adds the change in storage to `region`.
+    Levels are heads in metres. `specific_yield`, a fraction or one for each aquifer by name, adds the change
+    in storage to `region`, in mm and m³.
+
+    >>> import gwlcore as gwl
+    >>> gwl.export("my-run", "outlook", "outlook.csv", model="ensemble", well="W020")
+    12
     """
     check_outputs([Path(out)])
     run = opened(run)

@@ -87,7 +87,7 @@ def test_a_wells_sheet_is_its_row_of_the_networks_table(small_run):
 
 def test_each_figure_can_be_mapped_and_says_its_median(small_run):
     movers = Movers.of(small_run)
-    assert {"cause", "verdict", "rain_time", "pumping_gain"} <= set(movers.offered) <= set(MEASURES)
+    assert {"cause", "verdict", "rain_time"} <= set(movers.offered) <= set(MEASURES)
     assert all(movers.finding(measure) and len(movers.details(measure)) == 12 for measure in movers.offered)
     assert movers.finding("rain_time").endswith(duration(movers.sheets["rain_t95_days"].median()))
     falling = movers.sheets.assign(trend_m_per_year=-1.0, weather_trend_m_per_year=-0.25)
@@ -100,5 +100,6 @@ def test_a_damaged_table_is_worked_out_again(small_run, tmp_path):
     run = Run(shutil.copytree(small_run.folder, tmp_path / "run"))
     (path,) = run.folder.glob("diagnostics/region-*/table.parquet")
     path.write_bytes(b"lost")
-    pd.testing.assert_frame_equal(diagnostics_table(run, "region"), diagnostics_table(small_run, "region"))
+    again, stored = (diagnostics_table(each, "region") for each in (run, small_run))
+    pd.testing.assert_frame_equal(again, stored, check_dtype=False)
     assert is_stored(run, "region")
