@@ -73,7 +73,7 @@ def forecast(run: Run, shown: Hydrograph, top: DeltaGenerator, controls: DeltaGe
         place_map(run)
     with left:
         if excluded:
-            words.notice(f"This well gets no forecast: it has {excluded}.")
+            words.notice(f"This well gets no forecast: {excluded}.")
         elif training.has_model(run) and shown.backtest is None:
             words.notice("This well came after the training, so it has no backtest.")
         words.note(suspects_note(shown.suspects, shown.step))

@@ -41,6 +41,8 @@ LATEST_SMALLEST_M = 0.3
 LATEST_SCREEN = 4.0
 """Only a change of this many times the well's mean one is worth a regression, which keeps updates quick."""
 HIGHEST_SCORE = 99.0
+MOST_CHECKED, SAMPLE_CHECKED = 1500, 50
+"""A check must be quick, so past the first number of wells it searches only the second."""
 Row = dict[str, Any]
 
 
@@ -80,13 +82,24 @@ def doubtful_latest(study: Study) -> pd.DataFrame:
 
 def suspect_sentences(study: Study) -> list[str]:
     """For `gwl check`: the most doubtful stretches that are in use, and a count of the others."""
-    table = find_suspects(study).query("in_use")
+    every = np.arange(len(study.wells))
+    searched = every if len(every) <= MOST_CHECKED else _most_jumpy(study)
+    rows = [
+        *_flat(study, every),
+        *(row for block in residuals(study, searched) for row in _faults(study, block)),
+    ]
+    table = _table(study, rows)
     lines = [f"{row['well_id']}, {_dates(row)}: {row['evidence']}" for _, row in table.head(NAMED).iterrows()]
     if len(rest := table.iloc[NAMED:]):
         kinds = ", ".join(f"{kind} {count:,}" for kind, count in rest["kind"].value_counts().items())
         lines.append(
             f"{len(rest):,} more, at {counted(rest['well_id'].nunique(), 'well')} ({kinds}). "
             "After training, gwl export RUN suspects lists them all."
+        )
+    if len(searched) < len(every):
+        lines.append(
+            f"For steps, drifts and spikes, only the {len(searched)} wells with the most unusual jumps were "
+            "searched. Training searches them all."
         )
     return lines
 
@@ -97,7 +110,8 @@ def evidence(row: Any, size: str) -> str:
     if kind in (STUCK, DRY):
         where = ", at the well's lowest level" if kind == DRY else ""
         cause = "has it run dry, or fallen below the sensor?" if kind == DRY else "a stuck logger?"
-        return f"The reading does not change{where}, though it usually moves {size} in that time: {cause}"
+        usually = f", though it usually moves {size} in that time" if row["size_m"] else ""
+        return f"The reading does not change{where}{usually}: {cause}"
     if not row["in_use"]:
         return f"A reading {size} {'above' if up else 'below'} those around it, which cleaning has set aside."
     what = {
@@ -140,15 +154,15 @@ def _flat(study: Study, wells: np.ndarray) -> Iterator[Row]:
     for part in chunks(wells, len(study.timeline)):
         levels = study.observed[part]
         for flat in flat_stretches(levels, study.timeline).itertuples():
-            series = pd.Series(levels[flat.row]).interpolate(limit_area="inside")
-            series = series.drop(range(flat.first, flat.last + 1))
-            span = series.rolling(flat.last - flat.first + 1, min_periods=min(len(series), flat.readings))
+            series, span = pd.Series(levels[flat.row]), flat.last - flat.first + 1
+            others = series.mask(series.index.isin(range(flat.first, flat.last + 1))).rolling(span, 2)
+            ranges = (others.max() - others.min()).dropna()
             yield {
                 "row": part[flat.row],
                 "from": flat.first,
                 "to": flat.last,
                 "kind": DRY if flat.dry else STUCK,
-                "size_m": np.nan_to_num((span.max() - span.min()).median(), nan=series.max() - series.min()),
+                "size_m": ranges.median() if len(ranges) else 0,
                 # The deviation of a normal error that is about as unlikely.
                 "score": np.sqrt(-2 * np.log(max(flat.chance, 1e-300))),
             }
@@ -190,11 +204,27 @@ def _faults(study: Study, block: Residuals) -> Iterator[Row]:
             }
 
 
-def _jumped(observed: np.ndarray) -> np.ndarray:
-    """For each well, whether its last change is large enough to look into."""
+def _most_jumpy(study: Study) -> np.ndarray:
+    """The rows whose largest change between two readings is the most times their mean one."""
+    ratios = np.zeros(len(study.wells))
+    for part in chunks(np.arange(len(ratios)), len(study.timeline)):
+        rows, changes = _changes(study.observed[part])
+        largest, total = np.zeros(len(part)), np.bincount(rows, changes, len(part))
+        np.maximum.at(largest, rows, changes)
+        ratios[part] = largest * np.bincount(rows, minlength=len(part)) / np.maximum(total, 1e-9)
+    return np.sort(np.argsort(-ratios, kind="stable")[:SAMPLE_CHECKED])
+
+
+def _changes(observed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The row and the size of each change between two readings."""
     rows, changes = np.nonzero(read := np.isfinite(observed))[0], np.abs(np.diff(observed[read]))
     follows = rows[1:] == rows[:-1]
-    rows, changes, last = rows[1:][follows], changes[follows], np.zeros(len(observed))
+    return rows[1:][follows], changes[follows]
+
+
+def _jumped(observed: np.ndarray) -> np.ndarray:
+    """For each well, whether its last change is large enough to look into."""
+    (rows, changes), last = _changes(observed), np.zeros(len(observed))
     ends = np.diff(rows, append=-1) != 0
     last[rows[ends]] = changes[ends]
     total, count = (np.bincount(rows[~ends], values, len(observed)) for values in (changes[~ends], None))

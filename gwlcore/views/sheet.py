@@ -74,7 +74,7 @@ class WellSheet:
             run.current_study().row(well)
             raise UnsupportedError(f"{well} came after the training. Train again to see what moves it.")
         if excluded := study.wells.loc[well, "excluded"]:
-            raise UnsupportedError(f"{well} has no model: it has {excluded}.")
+            raise UnsupportedError(f"{well} has no model: {excluded}.")
         rows = np.array([study.row(well)])
         table = sheet_table(model, study, rows, run.simulation(RESPONSE, well), well_suspects(run, well))
         if table.empty:

@@ -37,8 +37,9 @@ def flat_stretches(observed: np.ndarray, timeline: Timeline) -> pd.DataFrame:
     first_repeat = (count(repeats & ~bottom) - own + 0.5) / (count(follows & ~bottom) - own + 5)
     further = (count(again & ~bottom) - np.maximum(own - 1, 0) + 0.5) / (count(repeats & ~bottom) - own + 2)
     chance = first_repeat * np.maximum(further, first_repeat) ** (readings - 2)
-    kept = (chance < CHANCE) & ((last - first + 1) * timeline.step_days >= SHORTEST_DAYS) & (high > low)[row]
-    found = {"row": row, "first": first, "last": last, "readings": readings, "dry": bottom[starts]}
+    kept = (chance < CHANCE) & ((last - first + 1) * timeline.step_days >= SHORTEST_DAYS)
+    dry = bottom[starts] & (high > low)[row]
+    found = {"row": row, "first": first, "last": last, "readings": readings, "dry": dry}
     return pd.DataFrame(found).assign(chance=chance)[kept].reset_index(drop=True)
 
 
