@@ -8,7 +8,7 @@ import pandas as pd
 from gwlcore.diagnostics.checks import with_verdicts
 from gwlcore.diagnostics.faults import DRIFT, STEP
 from gwlcore.diagnostics.rain import rain_responses
-from gwlcore.diagnostics.responses import StepResponses
+from gwlcore.diagnostics.responses import DAYS, StepResponses
 from gwlcore.diagnostics.suspects import DRY, STUCK
 from gwlcore.evaluation.outlook import long_table
 from gwlcore.models.response.model import Response
@@ -54,14 +54,17 @@ def step_responses(
         parts = model.components(study, wells) if parts is None else parts
         levels = study.observed[wells] - parts["pumping"] - parts["other"]
         found[RAIN] = StepResponses.of(rain_responses(study, wells, levels))
+    if study.pumping:
+        found[PUMPING] = StepResponses.of(model.drawdown_.step_response(study, wells, DAYS))
     return found
 
 
 def mean_pumping(study: Study) -> float:
-    """All recorded pumps together, in the study's unit of pumping per day."""
+    """What all recorded pumps extract together, in the study's unit of pumping per day."""
     assert study.pumping is not None
-    recorded = slice(study.pumping.first, None)
-    return float(study.pumping.totals[0, recorded].sum() / study.timeline.days[recorded].sum())
+    recorded, volumes = slice(study.pumping.first, None), study.pumping.values
+    taken = volumes[:, recorded].sum(axis=0, dtype=float, where=volumes[:, recorded] > 0)
+    return float(np.mean(taken / study.timeline.days[recorded]))
 
 
 def sheet_table(
@@ -73,6 +76,8 @@ def sheet_table(
     """
     blocks = [_figures(model, study, part) for part in chunks(wells, 8 * len(study.timeline))]
     table = pd.concat(blocks).dropna(subset="explained")
+    if study.pumping and study.pumping.unit == "volume_m3":
+        table["pumping_gain_m_per_1000_m3_day"] = table["pumping_gain_m"] * 1000 / (mean_pumping(study) or 1)
     errors = np.square(tested["observed_m"] - tested["level_m"]).groupby(tested["well_id"])
     squares = errors.mean().where(errors.count() >= FEWEST_PAIRS).reindex(table.index)
     lasting = suspects[suspects["in_use"] & suspects["kind"].isin([STEP, DRIFT, STUCK, DRY])]
@@ -142,6 +147,4 @@ def _figures(model: Response, study: Study, wells: np.ndarray) -> pd.DataFrame:
         gains, times = (found.gains(), found.times()) if found else (unknown, unknown)
         columns |= {name.format(end): values for end, values in zip(ENDS, gains, strict=True)}
         columns |= {f"{stress}_t95{end}_days": values for end, values in zip(ENDS, times, strict=True)}
-    if study.pumping and study.pumping.unit == "volume_m3":
-        columns["pumping_gain_m_per_1000_m3_day"] = columns["pumping_gain_m"] * 1000 / mean_pumping(study)
     return pd.DataFrame(columns, study.wells.index[wells])

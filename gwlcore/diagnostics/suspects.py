@@ -41,7 +41,7 @@ LATEST_SMALLEST_M = 0.3
 LATEST_SCREEN = 4.0
 """Only a change of this many times the well's mean one is worth a regression, which keeps updates quick."""
 HIGHEST_SCORE = 99.0
-MOST_CHECKED, SAMPLE_CHECKED = 1500, 50
+MOST_CHECKED, SAMPLE_CHECKED = 1500, 25
 """A check must be quick, so past the first number of wells it searches only the second."""
 Row = dict[str, Any]
 

@@ -87,7 +87,7 @@ def test_a_wells_sheet_is_its_row_of_the_networks_table(small_run):
 
 def test_each_figure_can_be_mapped_and_says_its_median(small_run):
     movers = Movers.of(small_run)
-    assert {"cause", "verdict", "rain_time"} <= set(movers.offered) <= set(MEASURES)
+    assert {"cause", "verdict", "rain_time", "pumping_gain"} <= set(movers.offered) <= set(MEASURES)
     assert all(movers.finding(measure) and len(movers.details(measure)) == 12 for measure in movers.offered)
     assert movers.finding("rain_time").endswith(duration(movers.sheets["rain_t95_days"].median()))
     falling = movers.sheets.assign(trend_m_per_year=-1.0, weather_trend_m_per_year=-0.25)
