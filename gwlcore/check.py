@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
+from gwlcore.diagnostics.suspects import suspect_sentences
 from gwlcore.models.registry import known_models, missing
 from gwlcore.study.aquifers import has_surface
 from gwlcore.study.review import cautions, describe_study, set_aside
 from gwlcore.study.study import SURFACE_POSITIONS, Study
 
 
-def check_study(study: Study) -> dict[str, list[str]]:
-    """Sentences by heading."""
+def check_study(study: Study, *, suspects: bool = True) -> dict[str, list[str]]:
+    """Sentences by heading. Finding the `suspects` takes most of the time."""
     reasons = {name: missing(name, study) for name in known_models()}
     supported = [name for name, reason in reasons.items() if not reason]
     return {
         "Read": describe_study(study),
         "Set aside": set_aside(study) or ["Nothing."],
         "Worth a look": cautions(study) or ["Nothing."],
+        **({"Suspect readings": suspect_sentences(study) or ["None found."]} if suspects else {}),
         "Models": [f"Supported: {', '.join(supported)}, ensemble.", *filter(None, reasons.values())],
         "Pages": _pages(study),
     }

@@ -33,6 +33,8 @@ def unzip(archive: Path | BinaryIO, folder: Path, name: str) -> None:
                 if path in seen and not member.is_dir():
                     raise InputError(f"{name} holds two files named {member.filename!r}. Rename one.")
                 seen.add(path)
+            if all(member.is_dir() for member in members):
+                raise InputError(f"{name} is an empty zip. Zip the files again.")
             opened.extractall(folder, members)
     except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError) as error:
         raise InputError(f"{name} cannot be unpacked ({error}). Zip it again, without a password.") from error

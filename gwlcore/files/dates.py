@@ -115,14 +115,17 @@ def _days(text: pd.Series, source: str, order: str | None) -> pd.Series:
     month = month_numbers(text).to_numpy()
     dated = text.str.fullmatch(DATE).to_numpy()
     numeric, named = dated & np.isnan(month), dated & ~np.isnan(month)
-    serial = _floats(_extract(text.str.replace(",", "."), r"^(?P<days>\d{5}(?:\.\d+)?)$")["days"])
+    serial = _floats(_extract(text.str.replace(",", "."), r"^(?P<days>\d{3,5}(?:\.\d+)?)$")["days"])
+    # Before 1927 a spreadsheet's day has four digits, like a year. The column as a whole tells which.
+    counts_days = ((serial < FIRST_YEAR) | (serial > LAST_YEAR)).sum() > max(1, len(text) / 2)
+    serial = np.where(counts_days | (serial >= 10_000), serial, np.nan)
     forms = [
         (numeric & (a > 99), assemble(a, b, np.nan_to_num(c, nan=1))),
         (numeric & (b > 99), assemble(b, a, 1)),
         (named & np.isnan(b), assemble(a, month, 1)),
         (named & (a > 99), assemble(a, month, b)),
         (named, assemble(b, month, a)),
-        (text.str.fullmatch(r"\d{4}").to_numpy() & (a > 99), assemble(a, 1, 1)),
+        (text.str.fullmatch(r"\d{4}").to_numpy() & (a > 99) & ~counts_days, assemble(a, 1, 1)),
         # Spreadsheets count days from the end of 1899.
         (~np.isnan(serial), np.datetime64("1899-12-30") + (serial * 86400).round().astype("m8[s]")),
     ]

@@ -23,16 +23,16 @@ def landing(target: Path) -> Iterator[Path]:
     try:
         yield draft
         if draft.is_dir() and target.is_dir():
-            _move(target, old)
-        _move(draft, target)
+            move(target, old)
+        move(draft, target)
     finally:
         if old.exists() and not target.exists():
-            _move(old, target)
+            move(old, target)
         remove(draft)
         remove(old)
 
 
-def _move(source: Path, target: Path) -> None:
+def move(source: Path, target: Path) -> None:
     """Windows refuses while a page or a virus scanner has one of the files open, which soon passes."""
     for _ in range(ATTEMPTS - 1):
         try:

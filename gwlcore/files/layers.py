@@ -28,6 +28,7 @@ def read_layer(path: Path, layer: str | None = None, crs: str | None = None) -> 
     import geopandas as gpd
 
     try:
+        _check_whole(path)
         source = _pinned(path)
         names = gpd.list_layers(source).dropna()["name"].tolist()
         chosen = [name for name in names if len(names) == 1 or name.lower() == layer]
@@ -47,6 +48,23 @@ def read_layer(path: Path, layer: str | None = None, crs: str | None = None) -> 
             f"{path.name} cannot be read as a GIS layer ({error}). Export it again; a shapefile needs its "
             ".shx, .dbf and .prj files beside it."
         ) from error
+
+
+def _check_whole(path: Path) -> None:
+    """GDAL reads a shapefile without its table as one without columns, and answers a cut-off database in SQL."""
+    with path.open("rb") as file:
+        header = file.read(32)
+    if header.startswith(SIGNATURES[1]):
+        beside = {other.name.lower() for other in path.parent.iterdir()}
+        for ending, holds in ((".dbf", "names and attributes"), (".shx", "index")):
+            if path.with_suffix(ending).name.lower() not in beside:
+                raise InputError(
+                    f"{path.name} lacks {path.stem}{ending}, which holds its {holds}. Add that file."
+                )
+    # SQLite's header gives the size of a page, and their number.
+    size = int.from_bytes(header[16:18], "big") * int.from_bytes(header[28:32], "big")
+    if header.startswith(SIGNATURES[0]) and path.stat().st_size < max(size, 512):
+        raise InputError(f"{path.name} is cut off, as by a download that stopped. Copy or export it again.")
 
 
 def _in_degrees(features: gpd.GeoDataFrame, name: str, crs: str | None) -> gpd.GeoDataFrame:

@@ -179,6 +179,7 @@ def _infer_header(rows: Rows) -> int:
         return rows.index(rows[best])
     # Columns of compact dates or ids, and of levels, under a header such as `date,101,102`.
     first = rows[filled[0]]
-    return (
-        filled[0] if any(_kind(_at(first, at)) == "word" for at in typed) and len(first) >= len(kinds) else -1
-    )
+    worded = any(_kind(_at(first, at)) == "word" for at in typed)
+    # pandas leaves the dates' header empty, and numbers the other columns.
+    numbered = not first[0] and typed.get(0) == "date" and all(map(str.isdigit, first[1:]))
+    return filled[0] if (worded or numbered) and len(first) >= len(kinds) else -1

@@ -13,6 +13,7 @@ FILES = 200_000
 ROWS = 100_000_000
 WELLS = 100_000
 PUMPS = 1_000_000
+DRIVERS = 200
 
 
 def check_limit(source: str, amount: int, limit: int, what: str) -> None:

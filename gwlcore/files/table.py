@@ -34,6 +34,13 @@ from gwlcore.files.spreadsheets import unshielded
 from gwlcore.files.text import as_utf8
 
 HEAD_BYTES = 300_000
+NOT_TABLES = {
+    b"%PDF": "a PDF",
+    b"\x89PNG": "a picture",
+    b"\xff\xd8\xff": "a picture",
+    b"\x1f\x8b": "packed with gzip",
+    b"GRIB": "a GRIB grid",
+}
 CLOSING = r"(?:grand )?totals?|totaal|totale|sum|summe|gesamt|合计|总计|```|\x1a|end of .*"
 
 
@@ -56,6 +63,8 @@ class Table:
     notes: list[str] = field(default_factory=list)
     typed: bool = False
     """True for a sheet whose cells like 1.234 are all stored as numbers, and not as text."""
+    last_cell: tuple[int, str] | None = None
+    """The line and the text of the number that the file ends in, if no line break follows it."""
 
     def text(self, column: str) -> pd.Series:
         """Trimmed text, as categories in sorted order."""
@@ -96,6 +105,26 @@ class Table:
         codes, distinct = self._distinct(column)
         dates = parse_dates(distinct, f"{self.name}, column {column}", order).to_numpy()
         return pd.Series(np.append(dates, np.datetime64("NaT", "us"))[codes], cells.index)
+
+    def cut_short(self, column: str) -> int | None:
+        """The last line, if the file stops there in a number that is shorter than this column's others."""
+        line, cell = self.last_cell or (0, "")
+        cells = self.cells[column]
+        if not cell or len(cells) < 3 or cells.index[-1] != line or str(cells.iloc[-1]).strip() != cell:
+            return None
+        others = cells.iloc[-200:-1].dropna().str.strip()
+        # Fractions are compared by their decimals, and whole numbers by their length.
+        whole = "^[^.,]*" if others.str.contains("[.,]").mean() > 0.5 else "^$"
+        shorter = others.str.replace(whole, "", regex=True).str.len() <= len(re.sub(whole, "", cell))
+        return line if shorter.mean() < 0.05 and cell != "0" else None
+
+    def some_with_plus(self, column: str) -> int | None:
+        """The first line with a plus sign, if other positive numbers here have none. It then means something."""
+        cells = self.cells[column]
+        if cells.dtype.kind in "fiub" or not (plus := cells.str.contains("+", regex=False)).any():
+            return None
+        plus = cells.str.match(r"\s*\+\s*[\d.,]")
+        return plus.idxmax() if plus.any() and cells.str.match(r"\s*[\d.,]*[1-9]").any() else None
 
     def sample(self, column: str) -> Table:
         """Up to 500 filled cells spread over one column, for finding out what it holds."""
@@ -151,6 +180,8 @@ def read_tables(
             tables = [_read_parquet(path)]
         elif start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
             tables = _read_workbook(path, expected, header_row)
+        elif kind := next((kind for mark, kind in NOT_TABLES.items() if start.startswith(mark)), None):
+            raise InputError(f"{path.name} is {kind}, not a table. Save its table as CSV or as a workbook.")
         else:
             tables = [_read_text(path, expected, header_row, encoding)]
     except (OSError, UnicodeError, csv.Error, zipfile.BadZipFile, pa.ArrowException) as error:
@@ -263,6 +294,9 @@ def _read_text(path: Path, expected: Collection[str], header_row: int | None, en
     table = _table(path.name, cells, rows, layout)
     table.separator = separator
     table.notes += notes
+    ending = data[-40:].decode(errors="ignore").rpartition(separator)[2].lstrip(' "')
+    if re.fullmatch(r"[-+]?[\d.,]+", ending) and len(cells):
+        table.last_cell = cells.index[-1], ending
     return table
 
 

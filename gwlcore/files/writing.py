@@ -67,11 +67,20 @@ def write_excel(table: pd.DataFrame, file: BinaryIO) -> int:
     """Text stays text: a name such as `=1+1` does not become a formula, nor an address a link."""
     if len(table) > EXCEL_ROWS:
         raise InputError(f"Excel holds {EXCEL_ROWS:,} rows, and this table has {len(table):,}. Use CSV.")
-    with pd.ExcelWriter(file, "xlsxwriter", datetime_format="YYYY-MM-DD") as writer:
+    table = _plain(table)
+    # Excel has no dates before 1900, and counts a day too many until March of that year.
+    early = [name for name, dates in table.select_dtypes("datetime").items() if (dates < "1900-03-01").any()]
+    table = table.assign(**{name: table[name].astype("str") for name in early})
+    # Through memory: on a full disk, xlsxwriter would raise an error of its own, and then another.
+    book = io.BytesIO()
+    with pd.ExcelWriter(
+        book, "xlsxwriter", datetime_format="YYYY-MM-DD", engine_kwargs={"options": {"in_memory": True}}
+    ) as writer:
         sheet = writer.book.add_worksheet("Table")
         sheet.add_write_handler(str, lambda sheet, row, column, text, *style: _text(sheet, row, column, text))
-        _plain(table).to_excel(writer, sheet_name="Table", index=False, freeze_panes=(1, 0))
+        table.to_excel(writer, sheet_name="Table", index=False, freeze_panes=(1, 0))
         sheet.set_column(0, table.shape[1], 14)
+    file.write(book.getbuffer())
     return len(table)
 
 
@@ -105,9 +114,24 @@ def _write_layer(table: pd.DataFrame, file: BinaryIO, out: Path, wells: pd.DataF
         table = table.assign(geometry=points)
     # Through memory, since pyogrio takes a path with `!` in it for a member of an archive.
     layer = io.BytesIO()
-    gpd.GeoDataFrame(table, crs=4326).to_file(layer, DRIVERS[out.suffix.lower()], layer=out.stem, index=False)
+    driver, features = DRIVERS[out.suffix.lower()], gpd.GeoDataFrame(table, crs=4326)
+    features.columns = _distinct_names(features.columns)
+    # A GeoPackage has columns of its own, which an attribute called fid or geom must not be taken for.
+    *_, key, shape = _distinct_names([*features.columns, "fid", "geom"])
+    own = {"FID": key, "GEOMETRY_NAME": shape} if driver == "GPKG" else {}
+    features.to_file(layer, driver, layer=out.stem, index=False, layer_options=own)
     file.write(layer.getbuffer())
     return len(table)
+
+
+def _distinct_names(names: Iterable[object]) -> list[str]:
+    """Names that differ in more than their case, as a database needs."""
+    distinct: dict[str, str] = {}
+    for name in map(str, names):
+        numbered = (name, *(f"{name}_{number}" for number in range(2, len(distinct) + 3)))
+        free = next(one for one in numbered if one.casefold() not in distinct)
+        distinct[free.casefold()] = free
+    return list(distinct.values())
 
 
 def _whole(blocks: Iterable[pd.DataFrame], limit: int, out: Path) -> pd.DataFrame:

@@ -14,12 +14,13 @@ from gwlcore.files.layers import read_layer
 from gwlcore.files.questions import AmbiguousError
 from gwlcore.importing.options import Options, Part
 from gwlcore.importing.places import check_crs
-from gwlcore.importing.weather import located_wells
+from gwlcore.importing.stations import located_wells
 from gwlcore.study.positions import Plane
 
 RASTER_SUFFIXES = (".tif", ".tiff")
 WINDOW_CELLS = 200
 """A finer raster is sampled at this many cells across the circle."""
+FILLS = (-999, -999.9, -9999, -9999.9, -99999, -32767, -32768, 32767, 65535, -2147483648)
 EARTH = Geod(ellps="WGS84")
 
 
@@ -41,6 +42,11 @@ def read_attribute(path: Path, wells: pd.DataFrame, options: Options, part: Part
     part.tables["wells"] = values.rename(name).rename_axis("well_id").reset_index().round(6)
     within = "to the nearest feature" if statistic == "distance" else f"within {options.radius_m:g} m"
     part.understood["Attribute"] = f"{name}: the {statistic} {within}"
+
+
+def is_fill(values: np.ndarray) -> np.ndarray:
+    """True for what marks an empty cell, in a file that does not declare it."""
+    return (np.abs(values) > 1e19) | np.isin(values.clip(-1e19, 1e19).astype(np.float32), np.float32(FILLS))
 
 
 def _from_raster(path: Path, wells: pd.DataFrame, options: Options) -> tuple[str, pd.Series]:
@@ -95,7 +101,8 @@ def _cells_around(raster: Any, project: Transformer, lon: float, lat: float, rad
         low[at] + (np.arange(shape[at]) + 0.5) * (high - low)[at] / shape[at] - centre[at] for at in (0, 1)
     ]
     radii = np.linalg.norm(np.stack(np.meshgrid(*offsets), axis=-1) @ np.linalg.inv(axes).T, axis=-1)
-    return np.ma.masked_invalid(cells[radii <= max(1, radii.min())].astype(float)).compressed()
+    values = np.ma.masked_invalid(cells[radii <= max(1, radii.min())].astype(float)).compressed()
+    return values[~is_fill(values)]
 
 
 def _from_layer(path: Path, wells: pd.DataFrame, options: Options) -> tuple[str, pd.Series]:

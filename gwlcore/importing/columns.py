@@ -48,6 +48,17 @@ class Columns:
             raise AmbiguousError(self.table.name, f"There is no column {wanted!r}.", option, names)
         return found[0]
 
+    def chosen_values(self) -> list[str]:
+        """The columns that `--value-column` names. Commas part them, unless one column is called so."""
+        wanted = self.options.value_column or ""
+        whole = name_key(wanted) in map(name_key, self.table.cells)
+        each = [
+            replace(self.options, value_column=one.strip())
+            for one in ([wanted] if whole else wanted.split(","))
+            if one
+        ]
+        return [name for options in each if (name := Columns(self.table, options).chosen("value_column"))]
+
     def share(self, column: str, pattern: str) -> float:
         """How much of what is written in a column looks like this."""
         if pattern not in self._shares:
@@ -59,6 +70,20 @@ class Columns:
         lines = (" ".join(row).strip("#% \t") for row in self.table.preamble)
         legend = [line for line in lines if re.match(rf"{re.escape(column)}(?:\s*[=:]|\s\s)", line)]
         return " ".join([*self.table.labels.get(column, (column,)), *legend]).strip() or column
+
+    @cached_property
+    def context(self) -> str:
+        """What the preamble, and columns that never change, say of the values: their quantity, unit and datum."""
+        about = f"{terms.UNIT_COLUMN}|parameter\\w*|{terms.KIND}"
+        said = []
+        for key in self.named(f"{terms.UNIT_COLUMN}|parameter\\w*", self.facts):
+            if (changed := self.restated(key).dropna() != self.facts[key]).any():
+                raise InputError(
+                    f"{self.table.name}, line {changed.idxmax()} changes the {key}. Save each table as its own file."
+                )
+            said.append(self.facts[key])
+        constant = (self.table.text(name).cat.categories for name in self.named(about) if name != self.date)
+        return " ".join([*said, *(values[0] for values in constant if len(values) == 1)])
 
     @cached_property
     def facts(self) -> dict[str, str]:
@@ -82,6 +107,12 @@ class Columns:
         keys, values = (
             self.table.cells.iloc[:, at].astype("str") for at in (0, min(1, self.table.cells.shape[1] - 1))
         )
+        # In a small table of the preamble, the value stands below its key.
+        if any(
+            row[:1] == [key] and below[:1] == [self.facts[key]]
+            for row, below in pairwise(self.table.preamble)
+        ):
+            values = keys.shift(-1)
         return values.str.strip().where(keys.str.strip("#%: ") == key)
 
     @cached_property
@@ -107,7 +138,7 @@ class Columns:
             and name not in parts
             and (
                 self.share(name, f"{dates.DATE}|{COMPACT_DATE}") > 0.6
-                or (says(terms.DATE, name) and self.share(name, r"\d{5}(?:[.,]\d+)?|[12]\d{3,13}") > 0.6)
+                or (says(terms.DATE, name) and self.share(name, r"\d{4,5}(?:[.,]\d+)?|[12]\d{3,13}") > 0.6)
             )
         ]
         found = [name for name in found if not says(terms.OTHER_DATE, name)] or found
@@ -117,6 +148,7 @@ class Columns:
     def date_parts(self) -> dict[str, str]:
         """Separate year, month and day columns."""
         found = {part: self.named(pattern) for part, pattern in terms.DATE_PARTS.items()}
+        found["year"] += self.named(terms.WATER_YEAR)
         return {part: names[0] for part, names in found.items() if names} if found["year"] else {}
 
     @cached_property
@@ -159,10 +191,13 @@ class Columns:
         if self.date:
             days = table.dates(self.date, self.options.dates)
         elif len(self.date_parts) > 1:
+            if says(terms.WATER_YEAR, self.date_parts["year"]):
+                raise InputError(
+                    f"{table.name} goes by water years. Give it a column of calendar years or of dates."
+                )
             parts = {part: table.numbers(name) for part, name in self.date_parts.items()}
             if "month" in parts:
-                written = table.text(self.date_parts["month"]).astype("str").str.lower()
-                parts["month"] = parts["month"].fillna(dates.month_numbers(written))
+                parts["month"] = self.months()
             days = pd.Series(
                 dates.assemble(parts["year"], parts.get("month", 1), parts.get("day", 1)), table.cells.index
             )
@@ -177,7 +212,19 @@ class Columns:
             times = table.text(clocks[0])
             offsets = dates.parse_times(times.cat.categories.to_series()).reindex(times.astype("str"))
             days = days + offsets.fillna(pd.Timedelta(0)).to_numpy()
+        elif hours := self.named(terms.HOUR)[:1]:
+            hour = table.numbers(hours[0])
+            # Hours that run from 1 to 24 name the end of the hour.
+            if hour.between(0, 24).all() and (days == days.dt.normalize())[days.notna()].all():
+                days = days + pd.to_timedelta(hour - (hour.max() == 24 and hour.min() > 0), "h")
         return days.dt.as_unit("us")
+
+    def months(self) -> pd.Series:
+        """Each row's month, from a column of numbers or names."""
+        name = self.date_parts["month"]
+        return self.table.numbers(name).fillna(
+            dates.month_numbers(self.table.text(name).astype("str").str.lower())
+        )
 
     def stacked(self, columns: Sequence[str], key: str, labels: Sequence[object], value: str) -> Columns:
         """A wide table made long: `columns` go into one named `value`, and their `labels` into `key`."""
@@ -189,7 +236,9 @@ class Columns:
         rows[key] = pd.Index(labels)[long.index.get_level_values(1)]
         rows[value] = long.reset_index(drop=True)
         labelled = {name: label for name, label in self.table.labels.items() if name in kept}
-        table = replace(self.table, cells=rows, labels=labelled, name=f"{self.table.name} (made long)")
+        table = replace(
+            self.table, cells=rows, labels=labelled, last_cell=None, name=f"{self.table.name} (made long)"
+        )
         return Columns(table, replace(self.options, value_column=value))
 
     def _counts_rows(self, column: str) -> bool:

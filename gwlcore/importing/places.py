@@ -14,12 +14,21 @@ from gwlcore.files.questions import AmbiguousError
 from gwlcore.importing import vocabulary as terms
 from gwlcore.importing.columns import Columns, position_names
 from gwlcore.importing.options import METRES, Part
+from gwlcore.importing.units import followed
 from gwlcore.importing.vocabulary import says, stated
-from gwlcore.study.review import named
-from gwlcore.study.tables.places import HEIGHTS, read_places
+from gwlcore.study.tables.doubts import Doubt
+from gwlcore.study.tables.places import read_places
 from gwlcore.study.tables.screening import Ledger, missing_codes
+from gwlcore.study.words import counted, named
 
 DEGREES = r"^(?P<sign>-)?(\d{1,3})\s*[°º]\s*(?:([\d.]+)\s*['′’])?\s*(?:([\d.]+)\s*(?:\"|″|''))?\s*([NSEW])?$"
+HEIGHT_WORDS = {
+    "ground_elevation_m": terms.GROUND,
+    "casing_elevation_m": terms.CASING,
+    "stickup_m": terms.STICKUP,
+}
+AREA_MARGIN_DEGREES = 4.0
+"""A country often stretches one zone of a grid over its neighbours."""
 
 
 def check_crs(crs: str) -> CRS:
@@ -45,14 +54,14 @@ def read_place_table(columns: Columns, kind: str, known_ids: pd.Index, part: Par
     screens = [name for name in columns.named(terms.SCREEN) if name != column][:1]
     for screen in screens if not matches[column] else ():
         ids = (ids + "_" + table.text(screen).astype("str")).fillna(ids)
-    added = _heights(columns, part).assign(**{id_name: ids})
+    added = _listed_heights(columns, part).assign(**{id_name: ids})
     if columns.position:
         added = added.join(_degrees(columns, part))
     used = [
         column,
         *(columns.position or ()),
         *added.columns,
-        *_ground(columns)[: "ground_elevation_m" in added],
+        *(column for name, column in _height_columns(columns).items() if name in added),
     ]
     cells = table.cells.drop(columns=used, errors="ignore")
     if "aquifer" not in cells:
@@ -82,7 +91,9 @@ def incidental_positions(columns: Columns, ids: pd.Series, part: Part) -> None:
         columns = Columns(replace(columns.table, cells=cells, labels={}), columns.options)
     else:
         columns = Columns(replace(columns.table, cells=columns.table.cells.loc[ids.index]), columns.options)
-    places = _heights(columns, part, only_stated=True).assign(well_id=ids)
+    places = heights(columns).filter(["ground_elevation_m"]).assign(well_id=ids)
+    if "ground_elevation_m" in places:
+        part.understood["Ground elevation"] = _height_columns(columns)["ground_elevation_m"]
     try:
         places = places.join(_degrees(columns, part)) if columns.position else places
     except AmbiguousError as error:
@@ -114,8 +125,7 @@ def _degrees(columns: Columns, part: Part) -> pd.DataFrame:
         raise AmbiguousError(part.source, question, "crs")
     system = check_crs(crs or "EPSG:4326")
     system = check_crs("EPSG:4326") if in_degrees and named_degrees and system.is_projected else system
-    lon, lat = Transformer.from_crs(system, 4326, always_xy=True).transform(east, north)
-    places = pd.DataFrame({"lon": lon, "lat": lat}, table.cells.index).round(7)
+    places = _in_area(east, north, system, columns, part)
     origin = (
         f"the layer, in {table.system}"
         if table.system
@@ -128,6 +138,46 @@ def _degrees(columns: Columns, part: Part) -> pd.DataFrame:
             f"Left out, not a possible position: {lost.sum():,} (first on line {lost.idxmax()})."
         )
     return places.mask(impossible, axis=0)
+
+
+def _in_area(east: pd.Series, north: pd.Series, system: CRS, columns: Columns, part: Part) -> pd.DataFrame:
+    """Degrees, with the two axes in the order that puts the places where this system is used."""
+    project = Transformer.from_crs(system, 4326, always_xy=True)
+    as_given, turned = (
+        pd.DataFrame(dict(zip(("lon", "lat"), project.transform(*pair), strict=True)), east.index).round(7)
+        for pair in ((east, north), (north, east))
+    )
+    if not (system.is_projected and (area := system.area_of_use)):
+        return as_given
+
+    def outside(places: pd.DataFrame) -> pd.Series:
+        west, width = area.west - AREA_MARGIN_DEGREES, (area.east - area.west) % 360 or 360
+        across = (places["lon"] - west) % 360 <= width + 2 * AREA_MARGIN_DEGREES
+        along = places["lat"].between(area.south - AREA_MARGIN_DEGREES, area.north + AREA_MARGIN_DEGREES)
+        return ~(across & along) & (east != 0) & east.notna() & north.notna()
+
+    # Surveyors in many countries call the northing X. A GIS never does.
+    axis = columns.options.x_axis
+    if axis is None and says(r"x|xcoord\w*", (columns.position or "?")[0]):
+        fits = [outside(places).sum() * 2 < east.count() for places in (as_given, turned)]
+        if all(fits) and system.axis_info[0].direction == "north":
+            question = (
+                f"In {system.name}, surveyors call the northing X and a GIS the easting. Which is it here?"
+            )
+            raise AmbiguousError(part.source, question, "x_axis", ("east", "north"))
+        axis = "north" if fits == [False, True] else "east"
+    places = turned if axis == "north" else as_given
+    if axis == "north":
+        part.understood["X"] = "the northing"
+    if (astray := outside(places)).any():
+        line = astray.idxmax()
+        finding = (
+            f"Outside the area of {system.name}: {counted(astray.sum(), 'position')}, such as lon "
+            f"{places['lon'][line]:.1f}, lat {places['lat'][line]:.1f} on line {line}. Check --crs."
+        )
+        if part.drops(Doubt(finding, None if astray.all() else astray)):
+            return places.mask(astray, axis=0)
+    return places
 
 
 def _coordinate(columns: Columns, name: str) -> pd.Series:
@@ -145,22 +195,43 @@ def _coordinate(columns: Columns, name: str) -> pd.Series:
     return values.mask(missing_codes(values.where(values.abs() > 360)))
 
 
-def _ground(columns: Columns) -> list[str]:
-    names = [name for name in columns.named(terms.GROUND) if columns.share(name, r"-?[\d.,]+") > 0.5]
-    return sorted(names, key=lambda name: name not in HEIGHTS)
+def _height_columns(columns: Columns) -> dict[str, str]:
+    """For each of the ground, the casing and the stick-up: the column that holds it."""
+    found = {}
+    for name, pattern in HEIGHT_WORDS.items():
+        fitting = [
+            column
+            for column in columns.named(pattern)
+            if columns.share(column, r"-?[\d.,]+") > 0.5
+            and not says(f"depth|{terms.MEANINGS['depth']}", column)
+        ]
+        if fitting:
+            found[name] = name if name in fitting else fitting[0]
+    return found
 
 
-def _heights(columns: Columns, part: Part, *, only_stated: bool = False) -> pd.DataFrame:
-    """The ground's elevation in metres, where the file has one and its unit is known."""
-    heights = pd.DataFrame(index=columns.table.cells.index)
-    for name in _ground(columns)[:1]:
-        unit = stated(terms.LENGTHS, columns.description(name)) or (
-            None if only_stated else columns.options.unit
-        )
-        if unit in METRES:
-            values = columns.table.numbers(name)
-            heights["ground_elevation_m"] = (values.mask(missing_codes(values)) * METRES[unit]).round(6)
-            part.understood["Ground elevation"] = f"{name}, in {unit}"
-        elif not only_stated:
-            part.notes.append(f"{name} states no unit. With --unit it becomes the ground elevation.")
-    return heights
+def heights(columns: Columns, unit: str | None = None) -> pd.DataFrame:
+    """Each row's heights in metres, where their unit is stated or else given."""
+    found = pd.DataFrame(index=columns.table.cells.index)
+    for name, column in _height_columns(columns).items():
+        if (own := stated(terms.LENGTHS, columns.description(column)) or unit) in METRES:
+            found[name] = _metres(columns, column, own)
+    return found
+
+
+def _listed_heights(columns: Columns, part: Part) -> pd.DataFrame:
+    """The same for a table of wells, which `--unit` may be meant for."""
+    found = pd.DataFrame(index=columns.table.cells.index)
+    given = columns.options.unit if columns.options.unit in METRES else None
+    for name, column in _height_columns(columns).items():
+        if unit := followed("unit", given, stated(terms.LENGTHS, columns.description(column)), column, part):
+            found[name] = _metres(columns, column, unit)
+            part.understood[name.removesuffix("_m").replace("_", " ").capitalize()] = f"{column}, in {unit}"
+        else:
+            part.notes.append(f"{column} states no unit. With --unit it becomes {name}.")
+    return found
+
+
+def _metres(columns: Columns, column: str, unit: str) -> pd.Series:
+    values = columns.table.numbers(column)
+    return (values.mask(missing_codes(values)) * METRES[unit]).round(6)

@@ -1,40 +1,32 @@
-"""Adding rows to a study folder, so that nothing is doubled and nothing is lost."""
+"""A study folder's tables, read with every row as it stands, and written only once they are known to open."""
 
 from __future__ import annotations
 
-import shutil
-from collections.abc import Collection, Sequence
-from datetime import datetime
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
 
 from gwlcore.errors import InputError
-from gwlcore.files import limits
+from gwlcore.files import journal
 from gwlcore.files.spreadsheets import csv_encoding, shielded
 from gwlcore.files.table import Table
+from gwlcore.importing.merging import KEYS, merge
+from gwlcore.study.load import load_study, prepare_study, study_options
 from gwlcore.study.tables.columns import COLUMNS
-from gwlcore.study.tables.folder import find_table, open_table
+from gwlcore.study.tables.folder import checked_records, find_table, open_table, openers, read_config
+from gwlcore.study.tables.frames import as_table
+from gwlcore.study.tables.habits import traces
 from gwlcore.study.tables.places import read_zones
 
-KEYS = {
-    "levels": ["well_id", "date"],
-    "wells": ["well_id"],
-    "drivers": ["well_id", "date"],
-    "pumps": ["pump_id"],
-    "pumping": ["pump_id", "date"],
-    "supply": ["year"],
-    "zones": ["name"],
-}
+if TYPE_CHECKING:
+    import geopandas as gpd
 
-
-class ConflictError(InputError):
-    """New values differ from those that the study already has."""
-
-    def __init__(self, conflict: str) -> None:
-        self.conflict = conflict
-        super().__init__(f"{conflict} Add --overwrite to replace them.")
+CSV_FORECAST_ROWS = 1_000_000
+"""A larger forecast is saved as Parquet. Nobody edits one by hand, and it is written anew each month."""
 
 
 def zone_rows(path: Path, crs: str | None = None, name_column: str = "name") -> pd.DataFrame:
@@ -45,6 +37,13 @@ def zone_rows(path: Path, crs: str | None = None, name_column: str = "name") -> 
     )
 
 
+def outlines(zones: pd.DataFrame) -> gpd.GeoDataFrame:
+    """The reverse of `zone_rows`."""
+    import geopandas as gpd
+
+    return gpd.GeoDataFrame(zones[["name"]], geometry=gpd.GeoSeries.from_wkt(zones["outline"], crs=4326))
+
+
 def stored_rows(study: Path, kind: str, inputs: Collection[Path] = ()) -> pd.DataFrame | None:
     """The study's table with every row and column, unless that file is itself being imported."""
     path = find_table(study, kind)
@@ -53,6 +52,10 @@ def stored_rows(study: Path, kind: str, inputs: Collection[Path] = ()) -> pd.Dat
     if kind == "zones":
         return zone_rows(path)
     table = open_table(path, kind)
+    if kind == "levels" and "depth_m" in table.cells and (line := table.some_with_plus("depth_m")):
+        raise InputError(
+            f"{path}, line {line}: only some depths have a plus sign. Import that file with --plus."
+        )
     rows = {}
     for name in table.cells:
         rows[name] = _stored_column(table, kind, name)
@@ -67,6 +70,8 @@ def _stored_column(table: Table, kind: str, name: str) -> pd.Series:
     if name.endswith("_id") or name == "aquifer":
         return table.text(name).astype("str")
     numbers = table.numbers(name, large=name.endswith(("_m3", "_kwh")))
+    if name == "precipitation_mm":
+        return numbers.mask(numbers.isna() & traces(table.cells[name], numbers), 0.0)
     if name in COLUMNS[kind]:
         return numbers
     text = table.text(name).astype("str")
@@ -74,92 +79,79 @@ def _stored_column(table: Table, kind: str, name: str) -> pd.Series:
     return text if labels or numbers.count() < 0.8 * text.count() else numbers
 
 
-def merge(kind: str, sources: Sequence[tuple[str, pd.DataFrame]], overwrite: bool = False) -> pd.DataFrame:
-    """One table from several. A value that an earlier source has too is kept once; a different one is
-    refused, or with `overwrite` replaces it. Repeats within one source are left for `gwl check` to list."""
-    rows = _joined([frame.assign(_source=np.int32(at)) for at, (_, frame) in enumerate(sources)])
-    keys = [key for key in KEYS[kind] if key in rows]
-    if len(sources) > 1:
-        rows = _once(kind, rows, keys, [name for name, _ in sources], overwrite)
-    unused = [key for key in keys if rows[key].isna().all()]
-    rows = rows[[*keys, *rows.columns.drop([*keys, "_source"])]].drop(columns=unused)
-    limits.check_limit(f"The {kind} table", len(rows), limits.ROWS, "rows")
-    for key, limit, what in (("well_id", limits.WELLS, "wells"), ("pump_id", limits.PUMPS, "pumps")):
-        limits.check_limit(f"The {kind} table", rows[key].nunique() if key in rows else 0, limit, what)
-    return rows
+def save_tables(
+    study: Path,
+    drafts: Path,
+    tables: Mapping[str, pd.DataFrame | None],
+    what: str,
+    others: Mapping[str, Path],
+) -> list[str]:
+    """Check the study as it would be, then change it in one step that can be undone. None removes a table.
 
-
-def _joined(frames: list[pd.DataFrame]) -> pd.DataFrame:
-    """One frame, whose ids stay categories: as text they would be most of its memory."""
-    for key in ("well_id", "pump_id") if "date" in frames[0] else ():
-        ids = sorted({name for frame in frames if key in frame for name in frame[key].dropna().unique()})
-        kind = pd.CategoricalDtype(pd.Index(ids, dtype="str"))
-        frames = [frame.astype({key: kind}) if key in frame else frame for frame in frames]
-    return pd.concat(frames, ignore_index=True)
-
-
-def _once(kind: str, rows: pd.DataFrame, keys: list[str], names: list[str], overwrite: bool) -> pd.DataFrame:
-    """Rows of different sources with the same keys, folded into one."""
-    # A week's new readings need not be compared with thirty years of stored ones.
-    near = rows[rows[keys[-1]].isin(rows.loc[rows["_source"] > 0, keys[-1]].unique())]
-    near["_repeat"] = near.groupby([*keys, "_source"], dropna=False).cumcount()
-    shared = near[near.duplicated([*keys, "_repeat"], keep=False)]
-    values = shared.drop(columns=[*keys, "_source", "_repeat"])
-    # A reading that was a head and now comes as a depth is a change, not an addition.
-    values = values.fillna({"level_m": np.inf, "depth_m": np.inf})
-    groups = values.groupby([shared[key] for key in (*keys, "_repeat")], dropna=False, sort=False)
-    for column, own in values.items():
-        kept = groups[column].transform("last" if overwrite else "first")
-        differs = (own - kept).abs() > 1e-6 if own.dtype.kind == "f" else (own != kept) & own.notna()
-        if differs.any() and not overwrite:
-            row = rows.loc[differs.idxmax()]
-            was, now = (str(value).replace("inf", "empty")[:40] for value in (kept[row.name], own[row.name]))
-            raise ConflictError(
-                f"{names[row['_source']]}: {column} of {', '.join(map(str, row[keys].dropna()))} would "
-                f"change from {was} to {now} ({differs.sum():,} such values in {kind})."
+    `drafts` comes from `journal.locked`, and `others` are further files to put in place, by name.
+    """
+    notes = _check(study, drafts, tables)
+    files: dict[str, Path | None] = {}
+    for kind, rows in tables.items():
+        if old := find_table(study, kind):
+            parts = (
+                [path for path in study.iterdir() if path.stem == old.stem]
+                if old.suffix.lower() == ".shp"
+                else [old]
             )
-        rows.loc[shared.index, column] = kept.mask(kept == np.inf)
-    rows = rows[~rows.index.isin(shared.index[shared.duplicated([*keys, "_repeat"])])]
-    return rows.drop(
-        columns=[name for name in ("level_m", "depth_m") if name in rows and rows[name].isna().all()]
-    )
+            files |= dict.fromkeys(path.name for path in parts)
+        if rows is not None:
+            draft = _write(kind, rows, drafts)
+            files[draft.name] = draft
+    return journal.commit(study, what, files | dict(others)) + notes
 
 
-def write_tables(study: Path, tables: dict[str, pd.DataFrame]) -> list[str]:
-    """Write each table in one step. A file that would not survive whole is first moved to `replaced/`."""
-    notes = []
+def write_tables(study: Path, tables: Mapping[str, pd.DataFrame]) -> None:
+    """The tables of a new folder, which nobody else has open."""
+    study.mkdir(parents=True, exist_ok=True)
+    for kind, rows in tables.items():
+        _write(kind, merge(kind, [(kind, rows)]), study)
+
+
+def _check(study: Path, drafts: Path, tables: Mapping[str, pd.DataFrame | None]) -> list[str]:
+    """A new table must be readable, and a study that opened must still open. One that did not may be on its way."""
+    new = {
+        kind: partial(as_table, kind, rows)
+        for kind, rows in tables.items()
+        if rows is not None and kind in COLUMNS
+    }
+    kept = {kind: opener for kind, opener in openers(study).items() if kind not in tables}
+    no_wells = pd.DataFrame({"lon": [], "lat": []}, pd.Index([], dtype="str", name="well_id"))
     try:
-        study.mkdir(parents=True, exist_ok=True)
-        for kind, rows in tables.items():
-            target = study / (kind + (".geojson" if kind == "zones" else ".csv"))
-            draft, old = study / f".{kind}.part", find_table(study, kind)
-            _write(kind, rows, draft)
-            if old and (old != target or not _begins_with(draft, old)):
-                kept = study / "replaced" / f"{datetime.now():%Y-%m-%d-%H%M%S-%f}"
-                kept.mkdir(parents=True)
-                for path in list(study.glob(f"{old.stem}.*")) if old.suffix.lower() == ".shp" else [old]:
-                    shutil.move(path, kept)
-                notes.append(f"The earlier {old.name} is kept in {kept}.")
-            draft.replace(target)
-    except OSError as error:
-        raise InputError(
-            f"{study} cannot be written ({error}). Free some space or pick another folder."
-        ) from error
-    return notes
+        if "levels" not in new | kept:
+            checked_records(new, no_wells)
+            return []
+        config = read_config(drafts if (drafts / "study.toml").exists() else study)
+        records = replace(checked_records(kept | new), config=config)
+        prepare_study(records, study_options(records, study))
+    except InputError as error:
+        refusal = InputError(f"Nothing was saved, since the study would not open: {error.message}")
+        try:
+            checked_records(new, no_wells)
+        except InputError:
+            raise refusal from error
+        try:
+            load_study(study)
+        except InputError:
+            return [f"The study cannot be trained yet: {error.message}"]
+        raise refusal from error
+    return []
 
 
-def _begins_with(path: Path, start: Path) -> bool:
-    with path.open("rb") as whole, start.open("rb") as part:
-        return all(whole.read(len(block)) == block for block in iter(lambda: part.read(1 << 20), b""))
-
-
-def _write(kind: str, rows: pd.DataFrame, path: Path) -> None:
+def _write(kind: str, rows: pd.DataFrame, folder: Path) -> Path:
+    path = folder / f"{kind}.csv"
     if kind == "zones":
-        import geopandas as gpd
-
-        outlines = gpd.GeoSeries.from_wkt(rows["outline"], crs=4326)
-        path.write_bytes(gpd.GeoDataFrame(rows[["name"]], geometry=outlines).to_json(drop_id=True).encode())
-        return
+        path = path.with_suffix(".geojson")
+        path.write_bytes(outlines(rows).to_json(drop_id=True).encode())
+        return path
+    if kind == "forecast" and len(rows) > CSV_FORECAST_ROWS:
+        rows.to_parquet(path := path.with_suffix(".parquet"), index=False)
+        return path
     if "date" in KEYS[kind]:
         # Formatting each distinct date once is many times faster.
         codes, dates = pd.factorize(rows["date"])
@@ -170,6 +162,7 @@ def _write(kind: str, rows: pd.DataFrame, path: Path) -> None:
     shielded(rows).to_csv(
         path, index=False, lineterminator="\n", encoding=csv_encoding(rows), compression=None
     )
+    return path
 
 
 def templates() -> dict[str, bytes]:

@@ -1,202 +1,206 @@
-"""Weather and other drivers from tables: for all wells, for each well, or at stations."""
+"""Weather and other drivers from tables, recorded or forecast: which column is what, and in which unit."""
 
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
-from scipy.spatial import KDTree
 
 from gwlcore.errors import InputError
+from gwlcore.files.limits import DRIVERS, check_limit
 from gwlcore.files.questions import AmbiguousError
-from gwlcore.hydrology.kriging import kriging_weights
+from gwlcore.importing import units
 from gwlcore.importing import vocabulary as terms
+from gwlcore.importing.amounts import as_totals
 from gwlcore.importing.columns import Columns
-from gwlcore.importing.options import METRES, Part
+from gwlcore.importing.options import CHOICES, METRES, Part
 from gwlcore.importing.places import incidental_positions
+from gwlcore.importing.selection import check_one_kind
 from gwlcore.importing.series import row_ids, usable
 from gwlcore.importing.vocabulary import says, stated
 from gwlcore.importing.wide import long_form
-from gwlcore.study.positions import Plane
-from gwlcore.study.review import named
+from gwlcore.study.tables.habits import TRACE_MM, as_days, traces, with_repeated_hour
 
-TO_CELSIUS = {"c": (0.0, 1.0), "f": (32.0, 5 / 9), "k": (273.15, 1.0)}
-
-
-def celsius(values: np.ndarray | pd.Series, unit: str) -> np.ndarray | pd.Series:
-    """Temperatures in c, f or k, as Celsius."""
-    zero, scale = TO_CELSIUS[unit]
-    return (values - zero) * scale
+EXTREMES = {"temperature_max_c": terms.HIGHEST, "temperature_min_c": terms.LOWEST}
+FEW_OTHERS = 2
+"""Beside weather, up to this many other columns are taken too. A station's whole archive is only offered."""
+MEMBER_COLUMN = r"(?:member|mem|ens|ensemble|number|m|run|pf)?[ _.-]?\d{1,3}|control|ctrl?|cf"
 
 
-def read_weather(columns: Columns, path: Path, part: Part) -> None:
-    """`drivers` for a table that is by well or serves all; `weather` for one that is by station."""
-    options = columns.options
-    if columns.dated or options.value_column == "all" or (options.name and not options.value_column):
-        columns = long_form(columns, "|".join(terms.WEATHER.values()), part)
-    chosen = columns.chosen("value_column")
-    names = [chosen] if chosen else [name for name in columns.measures if not says(terms.GROUND, name)]
-    if not names or (options.name and len(names) > 1):
-        raise AmbiguousError(part.source, "Which column is the driver?", "value_column", columns.measures)
-    if options.name in ("well_id", "date"):
-        raise InputError(f"--name cannot be {options.name}, which the drivers table has already.")
+def read_weather(columns: Columns, path: Path, part: Part, recorded: pd.DataFrame | None = None) -> None:
+    """The rows by station or well, as `weather`. `recorded` is the study's own, for a forecast to be held against."""
+    options, quantity = columns.options, "|".join(terms.WEATHER.values())
+    members = None
+    if part.kind == "forecast":
+        columns, members = _by_member(columns, part)
+    by_name = not any(weather_name(columns, name) for name in columns.measures) and stated(
+        terms.WEATHER, path.stem
+    )
+    if (
+        columns.dated
+        or options.value_column == "all"
+        or ((options.name or by_name) and not options.value_column)
+    ):
+        columns = long_form(columns, quantity, part)
+    names = _chosen(columns, path, part)
+    check_limit(part.source, len(names), DRIVERS, "drivers")
     dates = columns.when()
-    ids = row_ids(columns, dates, columns.table.numbers(names[0]), path, part)
-    per_well = columns.well == "well_id" and "Layout" not in part.understood
-    rows = pd.DataFrame({"well_id": ids, "date": dates}, copy=False)
+    ids = row_ids(columns, dates, columns.table.numbers(next(iter(names))), path, part, members)
+    part.by_well = columns.well == "well_id" and "Layout" not in part.understood
     # In a table by well, rows without an id serve all wells.
-    owners = ids.cat.codes.where(ids.notna() | per_well)
-    for column in names:
-        name = options.name or _driver_name(columns, column, rows.columns)
-        values = pd.DataFrame(
-            {"well_id": owners, "date": dates, name: columns.table.numbers(column)}, copy=False
+    owners = ids.cat.codes.where(ids.notna() | part.by_well)
+    if members is not None:
+        owners = owners * len(members.cat.categories) + members.cat.codes.astype("int64")
+    dates = with_repeated_hour(dates, owners)
+    rows = pd.DataFrame({"well_id": ids, "date": dates}, copy=False)
+    for column, name in names.items():
+        values = columns.table.numbers(column)
+        if name == "precipitation_mm":
+            values = values.mask(traces(columns.table.cells[column], values), 0.0)
+        own = usable(
+            columns, column, pd.DataFrame({"owner": owners, "date": dates, name: values}, copy=False), part
         )
-        rows[name] = _in_study_unit(columns, column, name, usable(columns, column, values, part)[name])
+        if len(names) == 1:
+            check_one_kind(columns, column, own, part)
         # A station's height, repeated on every row, is no driver.
-        fixed = (
+        if own.empty or (
             len(names) > 1
-            and name not in terms.WEATHER
-            and rows[name].groupby(ids.cat.codes).nunique().max() < 2
-        )
-        kept = "as it is" if name == column else name
-        part.understood[f"Column {column}"] = "not used: it never changes" if fixed else kept
-        if fixed:
-            del rows[name]
-    if not (filled := rows.iloc[:, 2:].notna().any(axis=1)).all():
-        rows = rows[filled]
+            and name == column not in terms.WEATHER
+            and own.groupby("owner")[name].nunique().max() < 2
+        ):
+            part.understood[f"Column {column}"] = "not used: it never changes"
+        else:
+            rows[name] = _in_study_unit(columns, column, own, recorded, part)
+    if set(EXTREMES) <= set(rows) and "temperature_c" not in rows:
+        rows["temperature_c"] = (sum(rows.pop(name) for name in EXTREMES) / 2).round(6)
+        part.understood["Temperature"] = "halfway between the daily maximum and minimum"
+    rows = rows.dropna(subset=rows.columns[2:], how="all")
     if rows.empty:
         raise InputError(f"{part.source} has no row with a date and a value. Check --value-column.")
-    part.tables["drivers" if per_well else "weather"] = rows
-    if not per_well:
+    if {"precipitation_mm", "evaporation_mm"} & set(rows):
+        rows["date"] = as_days(rows["date"])
+    part.tables["weather"] = rows if members is None else rows.assign(member=members)
+    if not part.by_well:
         incidental_positions(columns, rows["well_id"], part)
         if "positions" in part.tables:
             part.tables["stations"] = part.tables.pop("positions")
 
 
-def _driver_name(columns: Columns, column: str, taken: pd.Index) -> str:
-    if column in terms.WEATHER or says(terms.EXTREME, columns.description(column)):
-        return column
-    name = stated(terms.WEATHER, column) or stated(terms.WEATHER, columns.description(column))
-    return column if name is None or name in taken or name in columns.table.cells else name
+def weather_name(columns: Columns, column: str) -> str | None:
+    """The study's name for a column, if its name or its legend says that it is weather."""
+    text = columns.description(column)
+    if column in (*terms.WEATHER, *EXTREMES) or says(terms.NOT_WEATHER, text):
+        return column if column in (*terms.WEATHER, *EXTREMES) else None
+    return _named_by(column, text) or _named_by(text, text)
 
 
-def _in_study_unit(columns: Columns, column: str, name: str, values: pd.Series) -> pd.Series:
-    options, text = columns.options, columns.description(column)
-    if name == "temperature_c":
-        # Some services write tenths of a degree.
-        tenths = says("0 1|tenths", text)
-        unit = stated(terms.TEMPERATURES, text.replace("°", " ")) or options.temperature_unit
-        if unit is None:
-            raise AmbiguousError(
-                columns.table.name, f"What unit is {column!r} in?", "temperature_unit", list(TO_CELSIUS)
+def _named_by(name: str, text: str) -> str | None:
+    extreme = stated(EXTREMES, text)
+    if extreme and says(f"t(?:max|min)|{terms.WEATHER['temperature_c']}", name):
+        return extreme
+    return None if extreme else stated(terms.WEATHER, name)
+
+
+def _by_member(columns: Columns, part: Part) -> tuple[Columns, pd.Series | None]:
+    """The table without its members, and each row's. They come in a column, or have a column each."""
+    wide = [name for name in columns.table.cells if re.fullmatch(MEMBER_COLUMN, name.lower())]
+    if len(wide) > 1 and not columns.named(terms.MEMBER):
+        columns = columns.stacked(wide, "member", wide, "value")
+    for name in columns.named(terms.MEMBER)[:1]:
+        members = columns.table.text(name)
+        part.understood["Members"] = f"{members.nunique():,}"
+        table = replace(columns.table, cells=columns.table.cells.drop(columns=name))
+        return Columns(table, columns.options), members
+    return columns, None
+
+
+def _chosen(columns: Columns, path: Path, part: Part) -> dict[str, str]:
+    """The columns to read, and the driver that each becomes."""
+    options = columns.options
+    asked = columns.chosen_values()
+    found = asked or [name for name in columns.measures if not says(terms.GROUND, name)]
+    if not found or (options.name and len(found) > 1):
+        raise AmbiguousError(part.source, "Which column is the driver?", "value_column", columns.measures)
+    if options.name in ("well_id", "date", "member"):
+        raise InputError(f"--name cannot be {options.name}, which the drivers table has already.")
+    names = {column: options.name or weather_name(columns, column) for column in found}
+    if len(found) == 1 and not any(names.values()) and not says(terms.NOT_WEATHER, found[0]):
+        hints = (_named_by(text, text) for text in (columns.context, columns.table.sheet, path.stem))
+        names[found[0]] = next(filter(None, hints), None)
+    for name in dict.fromkeys(filter(None, names.values())):
+        rivals = [column for column in found if names[column] == name]
+        if name in terms.WEATHER and len(rivals) > 1 and name not in rivals and not asked:
+            question = f"Several columns could be {name}. Which are to be read? List them with commas."
+            raise AmbiguousError(part.source, question, "value_column", rivals)
+        names |= {column: None for column in rivals if column != (name if name in rivals else rivals[0])}
+    own_table = bool(set(found) & set(terms.WEATHER))
+    if not (asked or own_table) and any(names.values()):
+        spare = [
+            column for column in found if names[column] in EXTREMES and "temperature_c" in names.values()
+        ]
+        if len(others := [column for column in found if not names[column] or column in spare]) > FEW_OTHERS:
+            part.notes.append(
+                f"Also in the file, and not taken: {', '.join(others)}. List what you want in --value-column."
             )
-        return pd.Series(celsius(values / (10 if tenths else 1), unit)).round(6)
-    if name not in terms.WEATHER:
-        return values
-    unit = (
-        None
-        if re.search(r"/\s*(?:[hdsj]|hr|hour|day|tag|dag|mon\w*|yr|year)\b", text)
-        else stated(terms.LENGTHS, text)
-    ) or options.unit
-    if unit not in METRES:
-        question = f"What unit is {column!r} in? It must be a total for each date, not a rate."
-        raise AmbiguousError(columns.table.name, question, "unit", ("mm", "0.1mm", "cm", "m", "in"))
-    return (values * METRES[unit] * 1000).round(6)
+            found = [column for column in found if column not in others]
+    return {column: names[column] or column for column in found}
 
 
-def stations_to_wells(
-    weather: pd.DataFrame, stations: pd.DataFrame, wells: pd.DataFrame, reach_km: float, part: Part
-) -> pd.DataFrame:
-    """Drivers for the wells. `weather` has a station in `well_id`; `stations` and `wells` have positions."""
-    weather = weather.astype({"well_id": "str"})
-    ids = pd.Index(weather["well_id"].unique())
-    located = stations.reindex(index=ids, columns=["lon", "lat"]).dropna()
-    # The "stations" are the wells themselves.
-    if ids.isin(wells.index).mean() > (0.5 if located.empty else 0.99):
-        return weather
-    one_each = weather.groupby("date")[weather.columns[2:]].count().max(axis=None) < 2
-    if one_each and (located.empty or wells["lon"].isna().all()):
-        part.understood["Ids"] = "none: this series serves all wells"
-        part.notes += [] if part.named_after else [f"The series of {named(ids)} serves all wells."]
-        return weather.assign(well_id=pd.Series(index=weather.index, dtype="str"))
-    if located.empty:
-        raise InputError(
-            f"{part.source}: the stations ({named(ids)}) have no positions. Import a table of their ids "
-            "and coordinates together with it, and give --crs if those are projected."
+def _in_study_unit(
+    columns: Columns, column: str, rows: pd.DataFrame, recorded: pd.DataFrame | None, part: Part
+) -> pd.Series:
+    options, name = columns.options, rows.columns[2]
+    texts, values = (columns.description(column), columns.context), rows[name]
+    unit: object = None
+    if name in ("temperature_c", *EXTREMES):
+        written = next(filter(None, map(units.temperature_unit, texts)), None)
+        # For a column in tenths of a degree, `c` only names the scale.
+        tenths = says("0 1|tenths", texts[0]) and options.temperature_unit in ("c", "f")
+        given = options.temperature_unit and "0.1" * tenths + options.temperature_unit
+        unit = units.followed("temperature_unit", given, written, column, part)
+        unit = unit or _as_recorded(rows, recorded, "c", part)
+        if unit is None:
+            choices = CHOICES["temperature_unit"]
+            raise AmbiguousError(part.source, f"What unit is {column!r} in?", "temperature_unit", choices)
+        values = units.celsius(values, unit).round(6)
+    elif name in terms.WEATHER:
+        stated_unit = next(filter(None, map(units.depth_unit, texts)), None)
+        asked = units.depth_unit("inches" if options.unit == "in" else options.unit or "")
+        unit = units.followed_amount(asked, stated_unit, column, part)
+        unit = unit or units.depth_unit(_as_recorded(rows, recorded, "mm", part) or "")
+        if unit is None:
+            question = f"What unit is {column!r} in? It may be a total for each date, or a rate."
+            raise AmbiguousError(part.source, question, "unit", ("mm", "0.1mm", "cm", "m", "in", "mm/d"))
+        values = as_totals(rows, unit, texts[0], options, part)[name]
+        if name == "precipitation_mm":
+            values = values.mask(values.between(-TRACE_MM, 0), 0.0)
+    elif options.unit in METRES and len(columns.chosen_values() or columns.measures) == 1:
+        unit = (
+            f"{units.followed('unit', options.unit, stated(terms.LENGTHS, texts[0]), column, part)} to metres"
         )
-    if len(located) < len(ids):
-        part.notes.append(f"Stations left out, without a position: {named(ids.difference(located.index))}.")
-    targets = located_wells(wells, part)
-    plane = Plane(targets)
-    series = {}
-    for name in weather.columns[2:]:
-        table = (
-            weather.pivot_table(name, "date", "well_id")
-            .reindex(columns=located.index)
-            .dropna(how="all", axis=1)
-        )
-        values = krige(
-            plane.metres(located.loc[table.columns]),
-            table.to_numpy().T,
-            plane.metres(targets),
-            reach_km * 1000,
-        )
-        # Kriging weights can be negative, and rain cannot.
-        series[name] = pd.DataFrame(
-            (values.clip(0) if name == "precipitation_mm" else values).T, table.index, targets.index
-        )
-    part.understood["Stations"] = f"{len(located):,}, kriged to the wells within {reach_km:g} km of one"
-    return at_wells(series, f"over {reach_km:g} km from every station (see --reach-km)", part)
+        values = (values * METRES[options.unit]).round(6)
+    part.understood[f"Column {column}"] = name + (f", from {unit}" if unit else ", as it is")
+    return values
 
 
-def krige(known: np.ndarray, values: np.ndarray, targets: np.ndarray, reach_m: float) -> np.ndarray:
-    """(targets, dates) from (stations, dates). NaN where no station within reach reported."""
-    if not len(known):
-        return np.full((len(targets), values.shape[1]), np.nan)
-    sample = values[:, :: 1 + values.shape[1] // 6]
-    filled = values.copy()
-    reached = np.zeros((len(targets), values.shape[1]), bool)
-    patterns, pattern_of = np.unique(np.isfinite(values).T, axis=0, return_inverse=True)
-    for index, present in enumerate(patterns):
-        dates = pattern_of == index
-        if present.any():
-            reached[:, dates] = (KDTree(known[present]).query(targets)[0] <= reach_m)[:, None]
-        # Kriging the silent stations first lets one set of weights serve every date.
-        if present.any() and not present.all():
-            weights = kriging_weights(known[present], sample[present], known[~present])
-            filled[np.ix_(~present, dates)] = weights @ values[np.ix_(present, dates)]
-    return np.where(reached, kriging_weights(known, values, targets) @ filled, np.nan)
-
-
-def located_wells(wells: pd.DataFrame, part: Part) -> pd.DataFrame:
-    """The wells that have a position. The others are named in the notes."""
-    located = wells[["lon", "lat"]].dropna()
-    if located.empty:
-        raise InputError(
-            f"{part.source} needs wells with positions. Import the wells first, or along with it."
-        )
-    if len(located) < len(wells):
+def _as_recorded(rows: pd.DataFrame, recorded: pd.DataFrame | None, unit: str, part: Part) -> str | None:
+    """The study's own unit, if a forecast that states none is of the size of the record in that season."""
+    name = rows.columns[2]
+    if recorded is None or name not in recorded:
+        return None
+    record = recorded.loc[recorded[name].notna(), ["date", name]]
+    season = record[record["date"].dt.month.isin(rows["date"].dt.month.unique())]
+    ours, theirs = season[name].mean(), rows[name].mean()
+    if unit == "mm":
+        pace = [frame["date"].drop_duplicates().sort_values().diff().median() for frame in (record, rows)]
+        # The nearest other units are ten times as large or as small.
+        alike = ours > 0 and 1 / 3 < theirs / ours * (pace[0] / pace[1]) < 3
+    else:
+        alike = abs(theirs - ours) < 8
+    if alike:
         part.notes.append(
-            f"No values for wells without a position: {named(wells.index.difference(located.index))}."
+            f"It states no unit. Read as {name}, it is close to the study's record for that season."
         )
-    return located
-
-
-def at_wells(series: dict[str, pd.DataFrame], where_not: str, part: Part) -> pd.DataFrame:
-    """The drivers table from (dates, wells) frames. Wells that got nothing are named."""
-    missed: dict[str, list[str]] = {}
-    for name, frame in series.items():
-        if len(outside := frame.columns[frame.isna().all()]):
-            missed.setdefault(", ".join(outside), []).append(name)
-    if all(frame.isna().all(axis=None) for frame in series.values()):
-        raise InputError(
-            f"{part.source}: every well is {where_not}. Check the positions and the area covered."
-        )
-    part.notes += [f"No {named(names)} for wells {where_not}: {wells}." for wells, names in missed.items()]
-    stacked = {name: frame.T.stack().rename_axis(["well_id", "date"]) for name, frame in series.items()}
-    rows = pd.concat(stacked, axis=1).dropna(how="all").sort_index()
-    # Seven significant digits: all that a grid holds, and a rate may be as small as 1e-6.
-    scale = 10.0 ** (6 - np.floor(np.log10(rows.abs().clip(lower=1e-12))))
-    return ((rows * scale).round() / scale).reset_index().astype({"date": "M8[us]"})
+    return unit if alike else None

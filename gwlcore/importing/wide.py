@@ -13,7 +13,7 @@ from gwlcore.importing import vocabulary as terms
 from gwlcore.importing.columns import Columns
 from gwlcore.importing.options import Part
 from gwlcore.importing.vocabulary import says, stated
-from gwlcore.study.review import named
+from gwlcore.study.words import named
 
 
 def long_form(columns: Columns, quantity: str, part: Part) -> Columns:

@@ -2,23 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
+import pandas as pd
 
 from gwlcore.study.stretches import stretches
 from gwlcore.study.study import Study
-
-NAMED = 8
-
-
-def named(ids: Sequence[str]) -> str:
-    more = f" and {len(ids) - NAMED:,} more" if len(ids) > NAMED else ""
-    return ", ".join(list(ids[:NAMED])) + more
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+from gwlcore.study.words import NAMED, counted, named
 
 
 def describe_study(study: Study) -> list[str]:
@@ -37,6 +28,11 @@ def describe_study(study: Study) -> list[str]:
         pumps = pumping.pumps
         lines.append(
             f"Pumping: {pumping.unit} of {counted(len(pumps), 'pump')}, {pumps['lon'].count():,} with a position."
+        )
+    if forecast := study.forecast:
+        lines.append(
+            f"Weather forecast: {counted(forecast.members, 'member')} of {', '.join(forecast.values)}, "
+            f"from {forecast.issued}."
         )
     if study.supply is not None:
         lines.append(f"Supply: {study.supply.index.min()} to {study.supply.index.max()}.")
@@ -57,12 +53,25 @@ def set_aside(study: Study) -> list[str]:
     # A row without a date or an id is listed with its line, and many such rows are one finding.
     reasons = study.dropped["reason"].str.partition(" on line ").reindex(columns=range(3))
     for (table, reason), rows in study.dropped.assign(line=reasons[2]).groupby(["table", reasons[0]]):
-        ids = [f"line {line}" for line in rows["line"] if line] or list(rows["id"].dropna().unique())
+        ids = [f"line {line}" for line in rows["line"].iloc[: NAMED + 1] if line]
+        if ids:
+            ids += [""] * (len(rows) - len(ids))
+        elif len(rows) <= NAMED:
+            ids = [_dropped_value(*row) for row in rows[["id", "date", "value"]].itertuples(index=False)]
+        else:
+            ids = list(rows["id"].dropna().unique())
         lines.append(
             f"Dropped {counted(len(rows), 'value')} from {table}, {reason}"
             + (f": {named(ids)}." if len(ids) else ".")
         )
     return lines
+
+
+def _dropped_value(owner: str, date: pd.Timestamp, value: str) -> str:
+    with suppress(ValueError):
+        value = f"{float(value):.7g}"
+    place = [f"at {owner}" if pd.notna(owner) else "", f"on {date:%Y-%m-%d}" if pd.notna(date) else ""]
+    return " ".join(filter(None, [f"{value!s:.40}", *place]))
 
 
 def cautions(study: Study) -> list[str]:
@@ -75,14 +84,6 @@ def _level_cautions(study: Study) -> list[str]:
     if carried := int((np.isnan(study.observed) & np.isfinite(study.levels)).sum()):
         lines.append(
             f"Short gaps: {counted(carried, timeline.step)} of levels are carried forward, and not scored."
-        )
-    repeated = (study.levels[:, 1:] == study.levels[:, :-1]) & (study.wells["excluded"] == "").to_numpy()[
-        :, None
-    ]
-    rows, first, last = stretches(repeated)
-    if len(flat := np.unique(rows[last - first >= max(timeline.per_year // 2, 6)])):
-        lines.append(
-            f"The level is constant for half a year or more (a stuck logger, or a dry well?): {named(ids[flat])}."
         )
     read = np.flatnonzero(np.isfinite(study.observed).any(axis=0))
     if len(read) > 1 and read[-1] - read[-2] > timeline.per_year:
@@ -112,10 +113,10 @@ def _level_cautions(study: Study) -> list[str]:
 
 def _driver_cautions(study: Study) -> list[str]:
     lines, step = [], study.timeline.step
+    first_read = np.isfinite(study.observed).any(axis=0).argmax()
     for name, driver in study.drivers.items():
         lacking = np.isnan(driver.values[:, -1])
         if lacking.all():
-            lines.append(f"{name} starts in the test period, too late to learn from, and is not used.")
             continue
         if len(without := np.intersect1d(np.flatnonzero(lacking), study.modelled)):
             lines.append(
@@ -124,6 +125,11 @@ def _driver_cautions(study: Study) -> list[str]:
             )
         filled = driver.filled[~lacking]
         recorded = np.flatnonzero(~filled.all(axis=0))
+        if recorded[0] > first_read + study.timeline.per_year:
+            lines.append(
+                f"{name} starts on {study.timeline.edges[recorded[0]]}, and the levels on "
+                f"{study.timeline.edges[first_read]}. Seasonal normals stand in for the time between."
+            )
         if recorded[-1] < len(study.timeline) - 1:
             lines.append(
                 f"{name} ends before the levels. Seasonal normals bridge the time after "

@@ -61,7 +61,7 @@ def test_an_older_encoding_is_named_and_can_be_set(tmp_path):
     assert "was read as Windows-125" in read_table(tmp_path / "t.csv").notes[0]
     assert read_tables(tmp_path / "t.csv", encoding="Windows-1252")[0].text("well_id").tolist() == ["Forêt"]
     for wrong in ("utf-8", "no such", "hex"):
-        with pytest.raises(InputError, match="the right --encoding"):
+        with pytest.raises(InputError, match="the right `encoding`"):
             read_tables(tmp_path / "t.csv", encoding=wrong)
 
 

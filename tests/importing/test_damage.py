@@ -170,5 +170,5 @@ def test_no_zone_of_a_file_edited_by_hand_goes_missing(tmp_path, zones):
 
 
 def test_a_driver_cannot_take_the_name_of_a_key(tmp_path):
-    with pytest.raises(InputError, match="--name cannot be date"):
+    with pytest.raises(InputError, match="`name` cannot be date"):
         imported(tmp_path, "when,stage\n2020-01-15,1.5\n2020-01-16,1.5\n", name="date")

@@ -145,7 +145,7 @@ def test_importing_again_doubles_and_overwrites_nothing(tmp_path, add):
     assert saved(tmp_path) == before
     assert not (tmp_path / "study/replaced").exists()
     for other in (HEAD_M, {"meaning": "depth", "unit": "ft"}):
-        with pytest.raises(InputError, match="--overwrite"):
+        with pytest.raises(InputError, match="`overwrite`"):
             add(first, **other)
     assert saved(tmp_path) == before
     add(first, overwrite=True, **HEAD_M)
@@ -187,8 +187,8 @@ def test_heads_and_depths_in_the_study_s_own_columns_stay_apart(tmp_path, add):
 
 
 def test_pumping(tmp_path, add):
-    with pytest.raises(AmbiguousError, match="not a rate"):
-        add("Date,Abstraction (m3/h)\n2020-01-01,5\n", table="pumping")
+    with pytest.raises(AmbiguousError, match="What unit"):
+        add("Date,Abstraction (m3/shift)\n2020-01-01,5\n", table="pumping")
     for name in ("a.csv", "a (copy).csv"):
         add("Date;Abstraction (m³)\n2020-01-01;1.200.000\n", name, table="pumping")
     assert saved(tmp_path, "pumping") == [("2020-01-01", 1.2e6)]

@@ -12,10 +12,12 @@ from typing import Any
 import pandas as pd
 
 from gwlcore.errors import InputError
+from gwlcore.files.journal import settle
 from gwlcore.files.layers import LAYER_SUFFIXES
 from gwlcore.files.table import Table, adopt_names, read_table
 from gwlcore.study.tables import series
 from gwlcore.study.tables.columns import COLUMNS, REQUIRED, with_required
+from gwlcore.study.tables.doubts import far_places
 from gwlcore.study.tables.places import layer_table, read_places, read_zones
 from gwlcore.study.tables.records import Records
 from gwlcore.study.tables.screening import Ledger
@@ -44,6 +46,7 @@ def read_records(folder: Path, known: pd.DataFrame | None = None) -> Records:
     folder = Path(folder)
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Give the study folder, which holds levels.csv.")
+    settle(folder)
     tables = openers(folder)
     if "levels" not in tables and known is None:
         raise InputError(
@@ -69,6 +72,10 @@ def checked_records(tables: Openers, known: pd.DataFrame | None = None) -> Recor
         read_places(table(kind), kind, REQUIRED[kind][0], ledger) if kind in tables else None
         for kind in ("wells", "pumps")
     )
+    for kind, places in (("wells", wells), ("pumps", pumps)):
+        ledger.notes += [
+            f"{kind}: {doubt.finding}" for doubt in (() if places is None else far_places(places))
+        ]
     if known is not None:
         wells = known.copy() if wells is None else wells.combine_first(known)
     levels = series.read_levels(table("levels"), ledger) if "levels" in tables else None

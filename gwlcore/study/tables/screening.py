@@ -10,6 +10,8 @@ import pandas as pd
 from gwlcore.errors import InputError
 from gwlcore.files.layout import name_key
 from gwlcore.files.table import Table
+from gwlcore.study.tables.doubts import SAME_LEVEL_M, Doubt
+from gwlcore.study.tables.habits import traces
 from gwlcore.study.tables.records import SET_ASIDE_COLUMNS
 
 _NINES = (999, 999.9, 999.99, 999.999, 9999, 9999.9, 9999.99, 9999.999, 99999, 99999.9, 99999.99, 999999)
@@ -109,9 +111,20 @@ class Screen:
         self.record(values[bad], reason)
         return values.mask(bad)
 
+    def note(self, doubts: list[Doubt], remedy: str) -> None:
+        """Name what is hard to believe, and refuse what cannot be."""
+        for doubt in doubts:
+            sentence = f"{self.table.name}: {doubt.finding} {remedy}"
+            if doubt.impossible:
+                raise InputError(sentence)
+            self.ledger.notes.append(sentence)
+
     def numbers(self, column: str, low: float = -np.inf, high: float = np.inf) -> pd.Series:
         """The column as numbers; words, missing-value codes and impossible values become NaN."""
         values = read_numbers(self.table, column)
+        if column == "precipitation_mm" and (trace := traces(self.table.cells[column], values)).any():
+            values = values.mask(trace, 0.0)
+            self.ledger.notes.append(f"Traces of rain in {self.table.name} ({trace.sum():,}) count as 0 mm.")
         unread = self.table.cells[column][values.isna()].dropna().astype("str").str.strip()
         self.record(unread[unread != ""], f"{column} is not a number")
         # An odd cell is set aside. A habit of writing is refused, or a whole part of the record would go.
@@ -128,6 +141,14 @@ class Screen:
         # 99° west runs through Texas and Mexico City.
         codes &= ~values.between(-180, 0) if column == "lon" else True
         values = self.reject(values, codes, f"{column} is a missing-value code")
+        if line := self.table.cut_short(column):
+            reason = "the file seems cut off in its last number (if it is whole, end its line)"
+            values = self.reject(values, values.notna() & (values.index == line), reason)
+        return self.within(values.rename(column), low, high)
+
+    def within(self, values: pd.Series, low: float, high: float) -> pd.Series:
+        """A named column without its impossible values."""
+        column = values.name
         values = self.reject(values, values < low, f"{column} is below {low:g}")
         return self.reject(values, values > high, f"{column} is above {high:g}")
 
@@ -141,8 +162,8 @@ class Screen:
                 keep &= ~lost
         return values if keep.all() else values[keep]
 
-    def distinct(self, values: pd.DataFrame, *, one_per_date: bool) -> pd.DataFrame:
-        """Drop repeated rows. With `one_per_date`, values that contradict each other go too."""
+    def distinct(self, values: pd.DataFrame) -> pd.DataFrame:
+        """One row for each id and instant. Repeats go, and so do values that contradict each other."""
         key = self._key(values.index)
         if key.is_monotonic_increasing and not (np.diff(key) == 0).any():
             return values
@@ -153,9 +174,7 @@ class Screen:
         repeats = values[shared].assign(_key=key).duplicated()
         self.record(values.loc[repeats.index[repeats]].bfill(axis=1).iloc[:, 0], "repeats an earlier row")
         rest = values.loc[repeats.index[~repeats]]
-        if one_per_date:
-            rest = self._reconcile(rest, key[rest.index], len(values))
-        return pd.concat([values[~shared], rest])
+        return pd.concat([values[~shared], self._reconcile(rest, key[rest.index], len(values))])
 
     def _key(self, lines: pd.Index) -> pd.Series:
         """One integer for each id, member and date."""
@@ -171,15 +190,26 @@ class Screen:
 
     def _reconcile(self, rows: pd.DataFrame, key: pd.Series, total: int) -> pd.DataFrame:
         groups = rows.groupby(key)
-        clash = groups.transform("max") > groups.transform("min")
+        spread = groups.transform("max") - groups.transform("min")
+        clash = spread > (SAME_LEVEL_M if self.kind == "levels" else 0)
         if (clashing := clash.any(axis=1)).sum() > max(2, total / 10):
             lines = key.index[key == key[clashing].iloc[0]]
+            remedy = (
+                "If the file holds several datums or quantities, `gwl import` asks which to take"
+                if self.kind == "levels"
+                else f"Or add the {'pump_id' if self.kind == 'pumping' else 'well_id'} column that tells them apart"
+            )
             raise InputError(
                 f"{self.table.name}: lines {lines[0]} and {lines[1]} give different values for the same "
-                f"date, as do {clashing.sum() - 2:,} more. Keep one row per date, or add the "
-                f"{'pump_id' if self.kind == 'pumping' else 'well_id'} column that tells them apart."
+                f"date, as do {clashing.sum() - 2:,} more. Keep one row per date. {remedy}."
             )
         for column in rows:
             reason = f"{column} has two different values on this date"
             rows[column] = self.reject(rows[column], clash[column] & rows[column].notna(), reason)
+            if self.kind == "levels":
+                # Of readings that nearly agree, the middle one is kept, whatever their order in the file.
+                near = rows[column].groupby(key)
+                other = near.rank(method="first") - (near.transform("count") + 1) // 2
+                reason = f"another reading of that instant is within {SAME_LEVEL_M * 100:g} cm, and is kept"
+                rows[column] = self.reject(rows[column], other.abs() > 0, reason)
         return rows.groupby(key).transform("first")[~key.duplicated()].dropna(how="all")

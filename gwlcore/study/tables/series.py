@@ -8,10 +8,16 @@ import pandas as pd
 from gwlcore.errors import InputError
 from gwlcore.files.limits import PUMPS, WELLS, check_limit
 from gwlcore.files.table import Table
+from gwlcore.study.resampling.levels import time_order
+from gwlcore.study.resampling.periods import VISITS, lists_wet_days, periods
 from gwlcore.study.tables.columns import COLUMNS, REQUIRED
+from gwlcore.study.tables.doubts import TEMPERATURES_C, Doubt, never_falls, stray_dates, weather_doubts
+from gwlcore.study.tables.habits import as_days, with_repeated_hour
 from gwlcore.study.tables.screening import LEVEL_LIMIT_M, Ledger, Screen, read_numbers
 
-DRIVER_RANGES = {"precipitation_mm": (0.0, np.inf), "temperature_c": (-90.0, 60.0)}
+DRIVER_RANGES = {"precipitation_mm": (0.0, np.inf), "temperature_c": TEMPERATURES_C}
+SAMPLE_ROWS = 200_000
+"""How much of a table is looked at for a note on how it is kept."""
 
 
 def read_levels(table: Table, ledger: Ledger) -> pd.DataFrame | None:
@@ -22,23 +28,15 @@ def read_levels(table: Table, ledger: Ledger) -> pd.DataFrame | None:
             f"{table.name} needs a column level_m (head, up is positive) or depth_m (below ground). "
             "Rename the column, or convert the file with `gwl import`."
         )
+    if "depth_m" in columns and (line := table.some_with_plus("depth_m")):
+        raise InputError(
+            f"{table.name}, line {line}: only some depths have a plus sign. If it means above the ground, "
+            "write a minus sign, or convert the file with `gwl import --plus above`."
+        )
     screen = _series_screen("levels", table, "well_id", ledger)
     values = pd.DataFrame({name: screen.numbers(name, -LEVEL_LIMIT_M, LEVEL_LIMIT_M) for name in columns})
     table.drop(columns)
-    values = _without_stray_future(screen, values)
-    return _labelled(screen, values, "well_id", needs_id=True, one_per_date=False)
-
-
-def _without_stray_future(screen: Screen, values: pd.DataFrame) -> pd.DataFrame:
-    """A reading in 2091, long after all others, is a slip, and would become the date of every map."""
-    assert screen.dates is not None
-    future = screen.dates > pd.Timestamp.now()
-    if not future.any() or future.all():
-        return values
-    days = pd.concat([screen.dates[~future].nlargest(1), screen.dates[future]]).sort_values()
-    stray = screen.dates >= days[days.diff() > pd.Timedelta(days=366)].min()
-    screen.record(values[stray].bfill(axis=1).iloc[:, 0], "the date is in the future")
-    return values[~stray]
+    return _labelled(screen, values, "well_id", needs_id=True)
 
 
 def as_heads(
@@ -80,11 +78,21 @@ def as_heads(
 def read_drivers(table: Table, ledger: Ledger) -> pd.DataFrame | None:
     """Every numeric column is a driver."""
     screen = _series_screen("drivers", table, "well_id", ledger)
-    return _labelled(screen, _driver_values(screen), "well_id", needs_id=False, one_per_date=True)
+    drivers = _labelled(screen, _driver_values(screen), "well_id", needs_id=False)
+    rain = _sample(drivers, "precipitation_mm", "well_id")
+    if rain and lists_wet_days(*rain).any():
+        ledger.notes.append(
+            f"{table.name} seems to list rain on wet days only, so the days between them count as dry."
+        )
+    return drivers
 
 
 def read_forecast(table: Table, ledger: Ledger) -> pd.DataFrame | None:
     """The weather to come: drivers, once for each member."""
+    # A folder may hold a file of this name from `gwl export`.
+    if any(name.startswith(("level_m", "forecast_m", "lead")) for name in table.cells):
+        ledger.notes.append(f"{table.name} holds levels and not the weather to come, so it is not used.")
+        return None
     members = table.text("member") if "member" in table.cells else None
     table.drop(["member"])
     if members is not None and members.isna().any():
@@ -93,22 +101,25 @@ def read_forecast(table: Table, ledger: Ledger) -> pd.DataFrame | None:
         members = None
     screen = _series_screen("forecast", table, "well_id", ledger)
     screen.members = members
-    return _labelled(screen, _driver_values(screen), "well_id", needs_id=False, one_per_date=True)
+    return _labelled(screen, _driver_values(screen), "well_id", needs_id=False)
 
 
 def _driver_values(screen: Screen) -> pd.DataFrame:
     table, values = screen.table, {}
     for name in table.cells:
         sample = read_numbers(table.sample(name), name)
-        if name == "temperature_c" and sample.gt(200).mean() > 0.5:
-            raise InputError(f"{table.name}: temperature_c looks like kelvin. Subtract 273.15.")
         if sample.notna().mean() >= 0.2 or (name in COLUMNS["drivers"] and len(sample)):
-            values[name] = screen.numbers(name, *DRIVER_RANGES.get(name, ()))
+            values[name] = screen.numbers(name)
         elif len(sample):
             screen.ledger.notes.append(
                 f"The column {name!r} of {table.name} does not hold numbers, and is not used."
             )
         table.drop([name])
+    series = [labels.cat.codes for labels in (screen.ids, screen.members) if labels is not None]
+    dated = pd.DataFrame({**values, "date": screen.dates}, copy=False)
+    screen.note(weather_doubts(dated, series), "If so, convert the file with `gwl import`.")
+    for name in values.keys() & DRIVER_RANGES:
+        values[name] = screen.within(values[name], *DRIVER_RANGES[name])
     return pd.DataFrame(values, index=table.cells.index, copy=False)
 
 
@@ -123,7 +134,37 @@ def read_pumping(table: Table, ledger: Ledger) -> pd.DataFrame | None:
     screen = _series_screen("pumping", table, "pump_id", ledger)
     values = screen.numbers(column, low=0 if column == "energy_kwh" else -np.inf)
     table.drop(columns)
-    return _labelled(screen, values.to_frame(column), "pump_id", needs_id=True, one_per_date=True)
+    pumping = _labelled(screen, values.to_frame(column), "pump_id", needs_id=True)
+    if pumping is None or (sample := _sample(pumping, column, "pump_id")) is None:
+        return None
+    if pumping[column].max() <= 0 and pumping[column].any():
+        finding = "no volume is above zero, so all of it is read as injection."
+        screen.note(
+            [Doubt(finding)], "If it is extraction, as in MODFLOW, use `gwl import --negative extraction`."
+        )
+    if never_falls(*map(pd.Series, sample)):
+        finding = (
+            f"{column} hardly ever falls, like the running total of a meter, but is read as each date's own."
+        )
+        screen.note([Doubt(finding)], "If it is a meter's, use `gwl import --amounts running`.")
+    if (periods(sample[0], sample[1], 1, visits=True) == VISITS).any():
+        ledger.notes.append(
+            f"{table.name} has amounts on irregular dates. Each counts as pumped since the date before, "
+            "and the first is not used."
+        )
+    return pumping
+
+
+def _sample(rows: pd.DataFrame | None, column: str, owner: str) -> tuple[np.ndarray, ...] | None:
+    """Some whole series of a column, as the sorted arrays that `resampling.periods` takes."""
+    if rows is None or column not in rows:
+        return None
+    series = rows[owner].cat.codes.to_numpy(np.int32) + 1 if owner in rows else np.zeros(len(rows), np.int32)
+    every = 1 + len(rows) // SAMPLE_ROWS
+    some = (series % every == series[0] % every) & rows[column].notna().to_numpy()
+    series, times, values = series[some], rows["date"][some].to_numpy("M8[s]"), rows[column][some].to_numpy()
+    order = time_order(series, times, values)
+    return (series[order], times[order].astype("M8[D]"), values[order]) if some.any() else None
 
 
 def read_supply(table: Table, ledger: Ledger) -> pd.DataFrame | None:
@@ -159,18 +200,26 @@ def _series_screen(kind: str, table: Table, id_column: str, ledger: Ledger) -> S
             "Write dates like 2024-01-31."
         )
     table.drop(["date", id_column])
+    dates = with_repeated_hour(dates, ids)
+    if kind == "pumping" or {"precipitation_mm", "evaporation_mm"} & set(table.cells):
+        dates = as_days(dates)
     return Screen(kind, table, ledger, ids, dates)
 
 
-def _labelled(
-    screen: Screen, values: pd.DataFrame, id_column: str, *, needs_id: bool, one_per_date: bool
-) -> pd.DataFrame | None:
+def _labelled(screen: Screen, values: pd.DataFrame, id_column: str, *, needs_id: bool) -> pd.DataFrame | None:
     """The usable rows, with their id and date in front."""
+    assert screen.dates is not None
     values = screen.placed(values, needs_id=needs_id)
+    if (stray := stray_dates(screen.dates, screen.ids if screen.kind == "levels" else None)).any():
+        lost = values[stray[values.index]]
+        late = screen.dates[lost.index] > pd.Timestamp.now()
+        reasons = late.map({True: "the date is in the future", False: "the date is decades from all others"})
+        screen.record(lost.bfill(axis=1).iloc[:, 0], reasons)
+        values = values.drop(lost.index)
     if values.empty:
         screen.ledger.notes.append(f"{screen.table.name} has no usable rows.")
         return None
-    values = screen.distinct(values, one_per_date=one_per_date)
+    values = screen.distinct(values)
     values.insert(0, "date", screen.dates)
     if screen.ids is not None:
         values.insert(0, id_column, screen.ids)
