@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -52,7 +52,7 @@ class Plan:
 
     def table(self, kind: str, overwrite: bool = False) -> pd.DataFrame | None:
         """The table as it would be saved: the study's rows and the new ones. A forecast replaces the one before."""
-        stored = None if kind == "forecast" else self.stored(kind)
+        stored = self.stored(kind) if kind != "forecast" or self._completes_forecast() else None
         rows = merging.merge(kind, self.sources(kind), overwrite, stored)
         if kind != "wells" or not (positions := self.sources("positions")):
             return rows
@@ -60,6 +60,17 @@ class Plan:
         fallback = pd.concat([rows for _, rows in positions]).groupby("well_id").first()
         rows = fallback if rows is None else rows.set_index("well_id")
         return rows.combine_first(fallback)[list(dict.fromkeys([*rows, *fallback]))].reset_index()
+
+    def _completes_forecast(self) -> bool:
+        """Whether the files hold further variables of the stored forecast, as when each comes by itself."""
+        with suppress(InputError):
+            if (stored := self.stored("forecast")) is not None:
+                return all(
+                    rows["date"].min() == stored["date"].min()
+                    and set(rows) & set(stored) <= set(merging.KEYS["forecast"])
+                    for _, rows in self.sources("forecast")
+                )
+        return False
 
     def ids(self, *kinds: str) -> pd.Index:
         """The ids in these tables, stored or new; in `levels` if none is named."""

@@ -135,7 +135,7 @@ def preview(plan: Plan) -> None:
         panels.chart(
             figure, "Do these look right?", "preview", context="The longest series, as they were read"
         )
-    wells = plan.wells()
+    wells = plan.places()
     if wells["lon"].notna().any():
         read = pd.Series(wells.index.isin(plan.ids()), wells.index).map(
             {True: "With readings", False: "Without"}

@@ -16,9 +16,10 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 from gwlcore.errors import InputError
 from gwlcore.files import limits
 from gwlcore.importing.fetch import DATA_SETS, fetch
+from gwlcore.importing.merging import ConflictError
 from gwlcore.importing.plan import Plan
 from gwlcore.importing.sources import data_files
-from gwlcore.importing.store import ConflictError, templates
+from gwlcore.importing.store import templates
 from gwlcore.run.folder import MANIFEST
 from gwlcore.run.jobs.background import data_directory
 from gwlcore.study.tables.folder import find_table
@@ -141,7 +142,7 @@ def _save(plan: Plan) -> None:
             Plan(study, plan.inputs, plan.parts).save(overwrite)
         except ConflictError as error:
             remedy = "Leave one of the files out." if fresh else "Tick “Replace values that differ” to go on."
-            words.notice(f"{error.conflict} {remedy}")
+            words.notice(f"{error.message} {remedy}")
             return
         _go_on(study)
 
