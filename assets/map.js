@@ -4,7 +4,7 @@
 const CROWD = 10000; // wells
 const ON_TOP = { depthCompare: "always" };
 
-const figure = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
+const figure = new Intl.NumberFormat("en", { maximumFractionDigits: 2, useGrouping: "min2" });
 const small = new Intl.NumberFormat("en", { maximumSignificantDigits: 2 });
 const known = (value) => (typeof value !== "number" || Number.isFinite(value) ? value : null);
 

@@ -72,9 +72,11 @@ function annotate(map) {
   }
 
   const most = viewport.metersPerPixel * 110;
-  const power = 10 ** Math.floor(Math.log10(most));
-  const metres = [5, 2, 1].map((step) => step * power).find((length) => length <= most);
-  map.scale.style.width = `${metres / viewport.metersPerPixel}px`;
-  map.scale.textContent = metres >= 1000 ? `${metres / 1000} km` : `${metres} m`;
+  const [large, little] = map.data.feet ? [["mi", 1609.344], ["ft", 0.3048]] : [["km", 1000], ["m", 1]];
+  const [unit, metres] = most >= large[1] ? large : little;
+  const power = 10 ** Math.floor(Math.log10(most / metres));
+  const length = [5, 2, 1].map((step) => step * power).find((length) => length * metres <= most);
+  map.scale.style.width = `${(length * metres) / viewport.metersPerPixel}px`;
+  map.scale.textContent = `${length} ${unit}`;
   Object.assign(map.root.dataset, { drawn: map.drawn, wells: map.codes.length });
 }

@@ -30,6 +30,7 @@ class Slider {
     Object.assign(this, { data, report });
     Object.assign(this.input, { min: data.low, max: data.high, ariaLabel: data.label });
     this.root.classList.toggle("timeline", data.timeline);
+    this.root.classList.toggle("compact", data.compact);
     this.root.querySelector(".label").textContent = data.label;
     const marks = data.marks.map((textContent) => Object.assign(document.createElement("span"), { textContent }));
     this.root.querySelector(".marks").replaceChildren(...marks);

@@ -7,54 +7,72 @@ from pathlib import Path
 
 from gwlcore.settings import DEVICES
 
+QUESTION = (
+    *("diversion", "pumping", "zones", "plan", "changes", "weather", "rain", "warming", "years"),
+    *("by", "storage", "area", "model", "device"),
+)
+
 
 def add_commands(commands: argparse._SubParsersAction) -> None:
-    scenario = commands.add_parser(
-        "scenario", help="what other diversion or pumping does to levels, as a table"
-    )
-    for parser in (scenario,):
-        parser.add_argument("folder", type=Path, metavar="RUN", help="a run folder")
-        parser.add_argument("--out", type=Path, required=True, metavar="FILE", help=".csv, .parquet or .xlsx")
-        parser.add_argument("--device", choices=DEVICES, default="auto")
-
-    add = scenario.add_argument
-    add(
-        "--diversion",
-        type=float,
-        default=100,
-        metavar="PCT",
-        help="share of the diversion delivered, 0 to 200",
-    )
-    add("--pumping", type=float, default=100, metavar="PCT", help="share of the recorded pumping")
-    add(
-        "--zone",
-        action="append",
-        default=[],
-        metavar="NAME",
-        help="change only this zone's pumps; may be repeated",
-    )
-    add("--plan", type=Path, metavar="FILE", help="replay the quotas that gwl plan wrote")
+    parser = commands.add_parser("scenario", help="what other weather or pumping does to levels, as a table")
+    parser.set_defaults(run=run_scenario)
+    add = parser.add_argument
+    add("folder", type=Path, metavar="RUN", help="a run folder")
+    add("--out", type=Path, required=True, metavar="FILE", help=".csv, .parquet or .xlsx")
     add(
         "--years",
         type=int,
         metavar="N",
-        help="carry the scenario past the record (default: 0, or the plan's)",
+        help="carry the scenario past the record (default: the plan's, or far enough to show a year of each edit)",
     )
-    add("--model", default="response", metavar="M", help="response (default), or stack for comparison")
-    scenario.set_defaults(run=run_scenario)
+    add("--by", choices=("aquifer", "zone"), help="write means in place of wells")
+    add("--model", metavar="M", help="for the effect of pumping: response (default), or stack for comparison")
+    add("--device", choices=DEVICES, default="auto")
+
+    add = parser.add_argument_group("the weather ahead").add_argument
+    add(
+        "--weather",
+        metavar="YEAR",
+        help="a recorded year, driest, wettest, or usual to leave out the forecast",
+    )
+    add("--rain", type=float, metavar="PCT", help="share of the rain; 80 is a fifth less")
+    add("--warming", type=float, metavar="DEGREES", help="°C warmer, with the evaporation that follows")
+
+    add = parser.add_argument_group("pumping").add_argument
+    add(
+        "--diversion", type=float, metavar="PCT", help="share of the diversion delivered, 0 to 200; backdated"
+    )
+    add("--pumping", type=float, metavar="PCT", help="share of the recorded pumping; backdated")
+    add(
+        "--zone",
+        action="append",
+        dest="zones",
+        metavar="NAME",
+        help="limit those two to a zone; may be repeated",
+    )
+    add("--changes", type=Path, metavar="FILE", help="changes by place and date: cuts, new wells, recharge")
+    add("--plan", type=Path, metavar="FILE", help="replay the quotas that gwl plan wrote")
+
+    add = parser.add_argument_group("the basin's water balance, with --by aquifer").add_argument
+    add("--storage", type=float, metavar="S", help="specific yield or storage coefficient (default: 0.1)")
+    add("--area", type=float, metavar="KM2", help="the basin's area (default: that of its zones or wells)")
 
 
 def run_scenario(arguments: argparse.Namespace) -> None:
+    from gwlcore.files.outputs import check_outputs
     from gwlcore.files.writing import write_table
-    from gwlcore.run.folder import Run
-    from gwlcore.scenario.opening import open_whatif
-    from gwlcore.scenario.plan import read_plan
-    from gwlcore.scenario.scenario import Scenario
+    from gwlcore.scenario.basin.whatif import USUAL_STORAGE
+    from gwlcore.scenario.opening import answer
+    from gwlcore.views.basin import BasinAnswer
 
-    quotas, years = read_plan(arguments.plan) if arguments.plan else ((), 0)
-    years = years if arguments.years is None else arguments.years
-    scenario = Scenario(arguments.diversion, arguments.pumping, tuple(arguments.zone), quotas, years)
-    whatif = open_whatif(Run(arguments.folder), arguments.model, arguments.device)
-    notes = whatif.notes(scenario)
-    rows = write_table(whatif.table_blocks(scenario), arguments.out, whatif.study.wells)
+    check_outputs([arguments.out], inputs=[arguments.changes, arguments.plan])
+    question = {name: value for name in QUESTION if (value := getattr(arguments, name)) is not None}
+    found = answer(arguments.folder, **question)
+    rows = write_table(found.blocks, arguments.out, found.whatif.study.wells)
+    notes = found.notes
+    if found.whatif.study.pumping is None and found.from_basin:
+        storage = USUAL_STORAGE if arguments.storage is None else arguments.storage
+        notes += BasinAnswer(
+            found.whatif.basin, found.scenario.pumping_alone(), storage, arguments.area
+        ).notes()
     print(*notes, f"Wrote {rows:,} rows to {arguments.out}.", sep="\n")

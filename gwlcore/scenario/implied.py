@@ -1,4 +1,4 @@
-"""What a scenario does to each zone's pumping."""
+"""What a scenario's edits of pumping come to, in volumes and in words."""
 
 from __future__ import annotations
 
@@ -7,107 +7,70 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from gwlcore.errors import InputError, UnsupportedError
-from gwlcore.hydrology.drawdown.history import LATER_YEARS, running_sums
+from gwlcore.forcing.schedule import Schedule, calendar_years
 from gwlcore.scenario.scenario import Scenario
-from gwlcore.study.study import Study
 
-MOST_DIVERSION_PCT = 200
-MOST_PUMPING_PCT = 1000
-MOST_YEARS = LATER_YEARS
 EXTREME_MULTIPLIER = 6
-WHOLE_STUDY, NO_ZONE = "Whole study", "Outside the zones"
-
-
-def zone_labels(study: Study) -> tuple[np.ndarray, np.ndarray]:
-    """The zone of each well and of each pump. Unless some pump has one, the study is one zone."""
-    assert study.pumping is not None
-    wells, pumps = (table["zone"].to_numpy(object) for table in (study.wells, study.pumping.pumps))
-    if (pumps == "").all():
-        return np.full(len(wells), WHOLE_STUDY, object), np.full(len(pumps), WHOLE_STUDY, object)
-    return np.where(wells == "", NO_ZONE, wells), np.where(pumps == "", NO_ZONE, pumps)
-
-
-def calendar_years(study: Study, steps: int) -> np.ndarray:
-    """The year that holds the middle of each step."""
-    timeline = study.timeline.resized(steps)
-    return (timeline.edges[:-1] + timeline.days // 2).astype("datetime64[Y]").astype(int) + 1970
-
-
-def diversion_multipliers(study: Study, diversion: float, years: np.ndarray) -> np.ndarray:
-    """What pumping is multiplied by in these years. Years after the supply table repeat its last one."""
-    if diversion == 100:
-        return np.ones(len(years))
-    if study.supply is None or study.supply.empty:
-        raise UnsupportedError(
-            "The study has no supply table, so it has no diversion to change. Add one, or use --pumping."
-        )
-    supply = study.supply.reindex(np.minimum(years, study.supply.index.max()))
-    replaced = (supply["diverted_m3"] / supply["extraction_m3"].where(supply["extraction_m3"] > 0)).fillna(0)
-    return np.maximum(1 + (1 - diversion / 100) * replaced.to_numpy(float), 0)
-
-
-def zone_multipliers(study: Study, scenario: Scenario, zones: pd.Index) -> np.ndarray:
-    """(zones, steps) what each zone's pumping is multiplied by, to the end of the scenario."""
-    planned = dict(scenario.plan)
-    for name in (*scenario.zones, *planned):
-        if name not in zones:
-            raise InputError(f"The study has no zone {name!r}. It has {', '.join(zones[:20])}.")
-    record = len(study.timeline)
-    years = calendar_years(study, record + scenario.years * study.timeline.per_year)
-    scaled = diversion_multipliers(study, scenario.diversion, years) * scenario.pumping / 100
-    multipliers = np.where(zones.isin(scenario.zones or zones)[:, None], scaled, 1.0)
-    multipliers[:, record:] *= np.array([planned.get(name, 100) / 100 for name in zones])[:, None]
-    return multipliers
+"""A supply table whose diversion is five times its extraction is more likely in the wrong unit than true."""
+SEEN_MARGIN = 0.02
+"""A year's pumping within this share of the recorded range is no extrapolation: a leap day alone adds 0.3%."""
 
 
 @dataclass(frozen=True)
 class Implied:
-    """What a scenario's settings come to."""
-
     by_year: pd.DataFrame
-    """Indexed by `year`: `multiplier` of the affected zones' pumping, and their `baseline` and `scenario`
-    pumping per day, in the study's unit."""
+    """Indexed by `year`: the affected zones' `baseline` and `scenario` pumping per day, in the study's unit,
+    and the `multiplier` between them."""
     extreme: bool
     extrapolation: bool
     """Whether some zone's pumping leaves the range of its recorded years."""
     notes: tuple[str, ...]
-    """Sentences for the user, the multiplier first."""
+    """Sentences for the user."""
 
 
-def implied(study: Study, scenario: Scenario, multipliers: np.ndarray, rates: np.ndarray) -> Implied:
-    """`multipliers` and `rates` are (zones, steps)."""
-    assert study.pumping is not None
-    first, per_year = study.pumping.first, study.timeline.per_year
-    years = calendar_years(study, rates.shape[1])[first:]
-    affected = (multipliers != 1).any(axis=1) | (multipliers == 1).all()
-    before, after = rates[affected, first:], (rates * multipliers)[affected, first:]
+def implied(schedule: Schedule, scenario: Scenario) -> Implied:
+    study, first, per_year = schedule.study, schedule.first, schedule.study.timeline.per_year
+    changes, steps = scenario.pumping_changes(study.timeline), schedule.record + scenario.years * per_year
+    days, years = study.timeline.resized(steps).days[first:], calendar_years(study, steps)[first:]
+    before, after = (volumes.to_numpy()[:, first:] / days for volumes in schedule.volumes(changes, steps))
+    if (affected := (before != after).any(axis=1)).any():
+        before, after = before[affected], after[affected]
     by_year = pd.DataFrame({"baseline": before.sum(axis=0), "scenario": after.sum(axis=0)})
     by_year = by_year.groupby(pd.Index(years, name="year")).mean()
-    by_year["multiplier"] = (by_year["scenario"] / by_year["baseline"]).fillna(1)
-    low, high = by_year["multiplier"].min(), by_year["multiplier"].max()
-    span = f"{low:.3g}" if f"{low:.3g}" == f"{high:.3g}" else f"{low:.3g} to {high:.3g}"
-    notes = [f"This setting multiplies pumping by {span}."]
-    extreme = bool(high > EXTREME_MULTIPLIER)
+    by_year["multiplier"] = (by_year["scenario"] / by_year["baseline"].where(by_year["baseline"] > 0)).fillna(
+        1
+    )
+
+    notes = []
+    extreme = scenario.backdated and bool(by_year["multiplier"].max() > EXTREME_MULTIPLIER)
+    if scenario.diversion != 100 or extreme:
+        low, high = (f"{value:.3g}" for value in by_year["multiplier"].agg(["min", "max"]))
+        notes.append(f"This setting multiplies pumping by {low if low == high else f'{low} to {high}'}.")
     if extreme:
         cause = (
             "that the supply table's diversion really replaces pumping" if scenario.diversion < 100 else "it"
         )
         notes.append(f"That multiplier is extreme. Check {cause} before relying on the result.")
-    seen, asked = (sums[:, per_year:] - sums[:, :-per_year] for sums in map(running_sums, (before, after)))
-    extrapolation = bool(
-        seen.size
-        and (
-            (asked.max(axis=1) > 1.02 * seen.max(axis=1)) | (asked.min(axis=1) < 0.98 * seen.min(axis=1))
-        ).any()
-    )
-    if extrapolation:
+    if extrapolation := _leaves_the_record(before, after, per_year):
         notes.append("This is an extrapolation: it goes beyond the yearly pumping ever recorded.")
-    if scenario.diversion != 100 and study.supply is not None:
+    if study.supply is not None and any(change.diversion_pct is not None for change in changes):
         notes += _supply_notes(study.supply, np.unique(years))
-    if scenario.years:
-        notes.append("Past the record, the baseline repeats the last year's pumping and supply.")
+    if changes and not affected.any():
+        notes.append(
+            "No pumping changes by the scenario's last date. Check the dates and places, or carry it further."
+        )
     return Implied(by_year, extreme, extrapolation, tuple(notes))
+
+
+def _leaves_the_record(before: np.ndarray, after: np.ndarray, per_year: int) -> bool:
+    """Whether any of the (zones, steps) rates has a year outside the range of its unchanged ones."""
+    if before.shape[1] < per_year:
+        return False
+    sums = (np.pad(rates, ((0, 0), (1, 0))).cumsum(axis=1) for rates in (before, after))
+    seen, asked = (running[:, per_year:] - running[:, :-per_year] for running in sums)
+    lowest, highest = seen.min(axis=1), seen.max(axis=1)
+    above = asked.max(axis=1) > highest + SEEN_MARGIN * np.abs(highest)
+    return bool((above | (asked.min(axis=1) < lowest - SEEN_MARGIN * np.abs(lowest))).any())
 
 
 def _supply_notes(supply: pd.DataFrame, years: np.ndarray) -> list[str]:

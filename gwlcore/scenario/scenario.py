@@ -5,8 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 
-import pandas as pd
-
 from gwlcore.errors import InputError
 from gwlcore.forcing.forcing import Forcing
 from gwlcore.forcing.pumping import (
@@ -14,7 +12,6 @@ from gwlcore.forcing.pumping import (
     MOST_PUMPING_PCT,
     WHOLE_RECORD,
     Change,
-    changes_table,
 )
 from gwlcore.hydrology.drawdown.history import LATER_YEARS
 from gwlcore.study.review import counted
@@ -28,9 +25,10 @@ USUAL, DRIEST, WETTEST = NAMED_WEATHER = ("usual", "driest", "wettest")
 class Scenario:
     """Edits to the outlook, which all combine. With none, a scenario is the outlook.
 
-    >>> Scenario(weather=2018, rain=80, years=1)
+    >>> import gwlcore as gwl
+    >>> gwl.Scenario(weather=2018, rain=80, years=1)
     Scenario(years=1, weather=2018, rain=80)
-    >>> print(Scenario(diversion=0, warming=2, years=10))
+    >>> print(gwl.Scenario(diversion=0, warming=2, years=10))
     Without the diversion and with 2 °C of warming, to 10 years past the record
     """
 
@@ -135,17 +133,10 @@ class Scenario:
         new_years = ahead.edges[len(timeline) :: timeline.per_year]
         for year in range(self.phase_in):
             start, end = str(new_years[year]), str(new_years[year + 1] - DAY) * (year + 1 < self.phase_in)
-            changes += [
-                Change(
-                    zone, start=start, end=end, pumping_pct=100 + (quota - 100) * (year + 1) / self.phase_in
-                )
-                for zone, quota in self.plan
-            ]
+            for zone, quota in self.plan:
+                share = 100 + (quota - 100) * (year + 1) / self.phase_in
+                changes.append(Change(zone, start=start, end=end, pumping_pct=share, extraction_only=True))
         return (*changes, *self.changes)
-
-    def changes_table(self, timeline: Timeline) -> pd.DataFrame:
-        """`pumping_changes`, as `--changes` reads them."""
-        return changes_table(self.pumping_changes(timeline))
 
     def describe(self, year: int | None = None) -> str:
         """As a sentence starts: "With 20% less pumping in Eastgate". `year` is the driest or wettest one."""

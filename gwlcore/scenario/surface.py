@@ -36,7 +36,14 @@ class Grids:
 class Surface:
     """Kriging weights are computed once, so each grid is one sparse product."""
 
-    def __init__(self, whatif: WhatIf, aquifer: str = UNNAMED, cells: int = CELLS_ACROSS) -> None:
+    def __init__(
+        self,
+        whatif: WhatIf,
+        aquifer: str = UNNAMED,
+        cells: int = CELLS_ACROSS,
+        answered: np.ndarray | None = None,
+    ) -> None:
+        """`answered` is a mask of the wells whose effects are kriged: by default, those with one of pumping."""
         study = whatif.study
         self.whatif, self.aquifer = whatif, aquifer
         self.wells = located_wells(study, aquifer)
@@ -66,12 +73,17 @@ class Surface:
         self._level_weights = kriging_weights(xy, levels, centres)
         self.rim_m = float(np.nanmedian(self._level_weights @ pd.DataFrame(levels).mean(axis=1).to_numpy()))
         """The contour that bounds the cone: the median of the record's mean surface."""
-        self._numbered = self.wells[whatif.numbered[self.wells]]
+        responding = (whatif.why_no_number(Scenario(pumping=0)) == "").to_numpy()
+        numbered = (responding if answered is None else answered)[self.wells]
+        self._numbered = self.wells[numbered]
         self._effect_weights = sparse.csr_array((len(centres), len(self._numbered)))
         self._has_effect = np.zeros(len(centres), bool)
         if positions(study, self._numbered) >= SURFACE_POSITIONS:
-            known = xy[whatif.numbered[self.wells]]
-            pattern = whatif.values(Scenario(pumping=0), self._numbered, [-1])
+            known = xy[numbered]
+            # The variogram is that of pumping's effect, or else that of the levels' own swings.
+            pattern = levels[numbered] - levels[numbered].mean(axis=1, keepdims=True)
+            if responding[self._numbered].all():
+                pattern = whatif.values(Scenario(pumping=0), self._numbered, [-1])
             self._effect_weights = kriging_weights(known, pattern, centres)
             self._has_effect = self._near(known, everywhere)[self._shown]
 

@@ -1,201 +1,293 @@
-"""What every what-if answers, whichever model is behind it."""
+"""A what-if: the baseline, plus what other weather does to it, plus what other pumping does."""
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TypeAlias
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, lru_cache
+from threading import Lock
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from gwlcore.errors import UnsupportedError
-from gwlcore.hydrology.drawdown.history import repeated_steps
-from gwlcore.hydrology.drawdown.rings import zone_pumping
-from gwlcore.scenario.implied import (
-    Implied,
-    calendar_years,
-    implied,
-    zone_labels,
-    zone_multipliers,
-)
+from gwlcore.forcing.pumping import Change
+from gwlcore.forcing.schedule import Schedule
+from gwlcore.scenario.baseline import Baseline
+from gwlcore.scenario.basin.whatif import BasinWhatIf
+from gwlcore.scenario.effect import CONFIDENCE, Effect, Groups
+from gwlcore.scenario.implied import Implied, implied
 from gwlcore.scenario.scenario import Scenario
 from gwlcore.study.chunks import chunks
-from gwlcore.study.review import pumping_cautions
-from gwlcore.study.study import Study
+from gwlcore.study.review import counted, pumping_cautions
+
+if TYPE_CHECKING:
+    from gwlcore.scenario.pumping.effects import PumpingEffects
 
 Rows = np.ndarray | Sequence[int] | None
-Groups: TypeAlias = np.ndarray | sparse.sparray
-"""A (groups, wells) mask."""
-CONFIDENCE = 0.95
-"""Of each edge of the band, which so holds 90%."""
+NO_PUMPING = "The study has no pumping table, so single wells cannot show what other pumping would do."
 
 
-@dataclass(frozen=True)
-class Effect:
-    """Scenario minus baseline in metres, with its band; NaN where there is no number."""
+class WhatIf:
+    """Wells are rows of the study, and steps are positions in `dates(years)`. `None` means all.
 
-    value: np.ndarray
-    low: np.ndarray
-    high: np.ndarray
+    One serves any number of threads, and evaluates only what is asked for.
+    """
 
-
-class WhatIf(ABC):
-    """Wells are rows of the study, and steps are positions in `dates(years)`. `None` means all."""
-
-    def __init__(self, study: Study, reasons: np.ndarray, refusal: str) -> None:
-        if study.pumping is None:
-            raise UnsupportedError("A what-if needs pumping records. Add a pumping table to the study.")
-        self.study, self.refusal = study, refusal
-        """`refusal` says why no well gets a number, or is empty."""
-        self.reasons = pd.Series(reasons, study.wells.index, str)
-        """Why each well gets no number, or ""."""
-        self.numbered = (self.reasons == "").to_numpy()
-        of_wells, of_pumps = zone_labels(study)
-        self.zones = pd.Index(sorted({*of_wells[study.modelled], *of_pumps}), name="zone")
-        self.well_zones, self.pump_zones = self.zones.get_indexer(of_wells), self.zones.get_indexer(of_pumps)
+    def __init__(self, baseline: Baseline, open_pumping: Callable[[], PumpingEffects]) -> None:
+        self.study = study = baseline.study
+        self.unedited = baseline
         self.record = len(study.timeline)
         """The first step past the record."""
         first_reading = int(np.isfinite(study.observed).argmax(axis=1)[study.modelled].min())
-        self.first = max(study.pumping.first, first_reading)
-        """The first step worth showing: it has both levels and recorded pumping."""
-        self.doubts = pumping_cautions(study)
+        self.first = max(study.pumping.first if study.pumping else 0, first_reading)
+        """The first step worth showing: it has levels and, if the study has any, recorded pumping."""
+        self.ceiling = baseline.ceiling
+        """(wells,) the ground, for a water table; infinite for other wells."""
+        self._open_pumping, self._opening = lru_cache(1)(open_pumping), Lock()
+        self._implied = lru_cache(32)(lambda scenario: implied(self.schedule, scenario))
+
+    def __repr__(self) -> str:
+        return f"<WhatIf of {counted(len(self.study.modelled), 'well')} in {self.study.title!r}>"
+
+    @property
+    def pumping(self) -> PumpingEffects:
+        """Opened when first needed, since it brings torch with it."""
+        if self.study.pumping is None:
+            raise UnsupportedError("This needs pumping records. Add a pumping table to the study.")
+        with self._opening:
+            return self._open_pumping()
+
+    @property
+    def schedule(self) -> Schedule:
+        return self.pumping.schedule
+
+    @property
+    def reasons(self) -> pd.Series:
+        return self.pumping.reasons
+
+    @property
+    def refusal(self) -> str:
+        return self.pumping.refusal
+
+    @cached_property
+    def basin(self) -> BasinWhatIf:
+        """The answer for whole aquifers, from the supply table's yearly totals."""
+        return BasinWhatIf(self.study)
+
+    @cached_property
+    def doubts(self) -> list[str]:
         """Where the pumping that every answer rests on is assumed, not recorded."""
-
-    @abstractmethod
-    def baseline(self, years: int = 0, wells: Rows = None, steps: Rows = None) -> np.ndarray:
-        """(wells, steps) levels under the recorded pumping."""
-
-    @abstractmethod
-    def effect(self, scenario: Scenario, wells: Rows = None, steps: Rows = None) -> Effect:
-        """(wells, steps) arrays. Only what is asked for is evaluated."""
-
-    def values(self, scenario: Scenario, wells: Rows = None, steps: Rows = None) -> np.ndarray:
-        """`effect(...).value`, without the cost of a band."""
-        return self.effect(scenario, wells, steps).value
-
-    def mean_effect(self, scenario: Scenario, groups: Groups, steps: Rows = None) -> Effect:
-        """(groups, steps) mean over the wells with a number in each row of the mask."""
-        members = self._members(groups)
-        sizes = members.sum(axis=1)[:, None]
-        mean = members @ np.nan_to_num(self.values(scenario, None, steps)) / np.where(sizes, sizes, np.nan)
-        return Effect(mean, mean * np.nan, mean * np.nan)
-
-    def dates(self, years: int = 0) -> pd.DatetimeIndex:
-        return self.study.timeline.resized(self.length(years)).dates
+        return pumping_cautions(self.study) if self.study.pumping else []
 
     def length(self, years: int) -> int:
         return self.record + years * self.study.timeline.per_year
 
-    def multipliers(self, scenario: Scenario) -> np.ndarray:
-        """(zones, steps) what pumping is multiplied by."""
-        return zone_multipliers(self.study, scenario, self.zones)
+    def dates(self, years: int = 0) -> pd.DatetimeIndex:
+        return self.study.timeline.resized(self.length(years)).dates
 
-    def implied(self, scenario: Scenario) -> Implied:
-        """The multiplier that a scenario implies, and whether it is extreme or an extrapolation."""
-        days = self.study.timeline.resized(self.length(scenario.years)).days
-        return implied(self.study, scenario, self.multipliers(scenario), self.pumped(scenario.years) / days)
+    def baseline(self, years: int = 0, wells: Rows = None, steps: Rows = None) -> np.ndarray:
+        """(wells, steps) levels with no edit, in metres: the readings, and then the outlook."""
+        return self.unedited.level(years, *self._indices(years, wells, steps))
 
-    def notes(self, scenario: Scenario) -> list[str]:
-        """What a reader of the answer must know, a sentence each."""
-        notes, unnumbered = list(self.implied(scenario).notes), (~self.numbered[self.study.modelled]).sum()
-        if self.refusal:
-            return [f"{self.refusal} No well gets a number.", *notes]
-        if unnumbered:
-            notes.append(
-                f"{unnumbered:,} of {len(self.study.modelled):,} wells get no number: their readings are too few, "
-                "or show no clear response to the recorded pumping."
-            )
-        return notes + self.doubts
+    def members(self, years: int = 0, wells: Rows = None, steps: Rows = None) -> np.ndarray:
+        """(wells, members, steps) the baseline under each past year's weather. Ask for blocks of wells."""
+        return self.unedited.members(years, *self._indices(years, wells, steps))
 
-    def pumped(self, years: int = 0) -> np.ndarray:
-        """(zones, steps) baseline pumping per step, in the study's unit."""
-        return self._pumped[
-            :, repeated_steps(self.study.timeline.resized(self.length(years)), 0, self.record)[0]
-        ]
+    def baseline_error(self, years: int = 0, wells: Rows = None, steps: Rows = None) -> np.ndarray:
+        """(wells, steps) standard deviation of what `members` leave out: the model's own error."""
+        return self.unedited.error(years, *self._indices(years, wells, steps))
 
-    @cached_property
-    def _pumped(self) -> np.ndarray:
-        pumped = np.zeros((len(self.zones), self.record))
-        pumped[pd.unique(self.pump_zones)] = self._zone_pumping()
-        return pumped
+    def why_no_number(self, scenario: Scenario) -> pd.Series:
+        """By `well_id`: why an edited cause has no number there, or ""."""
+        excluded = self.study.wells["excluded"].to_numpy(object)
+        reasons = np.where(excluded != "", "This well is not modelled: " + excluded + ".", "")
+        if scenario.edits_weather:
+            reasons = self.unedited.weather_reasons
+        if scenario.edits_pumping:
+            own = self.pumping.reasons.to_numpy(object) if self.study.pumping else NO_PUMPING
+            reasons = np.where(reasons == "", own, reasons)
+        return pd.Series(reasons, self.study.wells.index, str)
 
-    def _zone_pumping(self) -> np.ndarray:
-        assert self.study.pumping is not None
-        return zone_pumping(self.study.pumping)
-
-    @cached_property
-    def m3_per_unit(self) -> float:
-        """Turns pumping into cubic metres: for energy, by the latest full year in the supply table."""
-        study = self.study
-        assert study.pumping is not None
-        if study.pumping.unit == "volume_m3" or study.supply is None:
-            return 1.0 if study.pumping.unit == "volume_m3" else np.nan
-        first = study.pumping.first
-        yearly = pd.Series(self._pumped.sum(axis=0)[first:]).groupby(
-            calendar_years(study, self.record)[first:]
+    def effect(
+        self, scenario: Scenario, wells: Rows = None, steps: Rows = None, confidence: float = CONFIDENCE
+    ) -> Effect:
+        """(wells, steps) scenario minus baseline. Each edge of the band holds with this `confidence`."""
+        rows, columns = self._indices(scenario.years, wells, steps)
+        return self._whole(
+            scenario, rows, columns, self._pumping_effect(scenario, rows, columns, confidence), confidence
         )
-        energy = yearly.sum()[(yearly.size() >= study.timeline.per_year) & (yearly.sum() > 0)]
-        ratios = (study.supply["extraction_m3"] / energy).dropna().sort_index()
-        return float(ratios.iloc[-1]) if len(ratios) else np.nan
 
-    def zone_totals(self, scenario: Scenario, step: int, wells: np.ndarray | None = None) -> pd.DataFrame:
-        """A row per zone: the mean effect at a step over its `wells` with a number (of a mask, such as one
-        aquifer), and its pumping in the year up to that step. `*_m3` is empty for energy without a supply."""
-        rows = np.flatnonzero(self.numbered & (self.well_zones >= 0) & (True if wells is None else wells))
-        shape = len(self.zones), len(self.numbered)
-        groups = sparse.csr_array((np.ones(len(rows), int), (self.well_zones[rows], rows)), shape)
-        effect = self.mean_effect(scenario, groups, [step])
-        year = slice(max(step + 1 - self.study.timeline.per_year, 0), step + 1)
-        pumped = self.pumped(scenario.years)[:, year]
-        before, after = pumped.sum(axis=1), (pumped * self.multipliers(scenario)[:, year]).sum(axis=1)
-        columns = {
-            "wells": groups.sum(axis=1),
-            "effect_m": effect.value[:, 0],
-            "effect_low_m": effect.low[:, 0],
-            "effect_high_m": effect.high[:, 0],
-            "pumping_pct": 100 * after / np.where(before > 0, before, np.nan),
-            "baseline_m3": before * self.m3_per_unit,
-            "scenario_m3": after * self.m3_per_unit,
+    def values(self, scenario: Scenario, wells: Rows = None, steps: Rows = None) -> np.ndarray:
+        """`effect(...).value`, without the cost of a band."""
+        rows, columns = self._indices(scenario.years, wells, steps)
+        values = self._unbounded(scenario, rows, columns)
+        return np.minimum(values, self._room(scenario.years, rows, columns, values))
+
+    def mean_effect(self, scenario: Scenario, groups: Groups, steps: Rows = None) -> Effect:
+        """(groups, steps) mean over the wells with a number in each row of the mask."""
+        columns = self._indices(scenario.years, None, steps)[1]
+        numbered = sparse.csr_array(groups, dtype=float).multiply(
+            (self.why_no_number(scenario) == "").to_numpy()
+        )
+        (counted := sparse.csr_array(numbered)).eliminate_zeros()
+        sizes, wells = counted.sum(axis=1), np.unique(counted.indices)
+        shares = sparse.csc_array(counted / np.maximum(sizes, 1)[:, None])
+        blank = np.zeros((len(sizes), len(columns))) + np.where(sizes, 0, np.nan)[:, None]
+        mean = Effect(blank, blank, blank)
+        if scenario.edits_pumping and self.study.pumping:
+            mean = self.pumping.mean_effect(self._changes(scenario), counted, columns)
+        if scenario.edits_weather:
+            # Wells share their weather and the model's form, so their errors are not taken to cancel.
+            sums = np.zeros((3, *blank.shape))
+            for part in chunks(wells, 8 * len(columns)):
+                effect = self.unedited.weather_effect(scenario, part, columns)
+                sums += [shares[:, part] @ edge for edge in (effect.value, effect.low, effect.high)]
+            mean += Effect(*sums)
+        lost = np.zeros(blank.shape)
+        for part in chunks(wells[np.isfinite(self.ceiling[wells])], len(columns)):
+            values = self._unbounded(scenario, part, columns)
+            lost += shares[:, part] @ (values - self._room(scenario.years, part, columns, values)).clip(0)
+        return Effect(mean.value - lost, mean.low - lost, mean.high - lost)
+
+    def columns(self, scenario: Scenario, wells: Rows = None, steps: Rows = None) -> dict[str, np.ndarray]:
+        """The (wells, steps) arrays of `table`, by name."""
+        rows, columns = self._indices(scenario.years, wells, steps)
+        pumped = self._pumping_effect(scenario, rows, columns, CONFIDENCE)
+        baseline = self.baseline(scenario.years, rows, columns)
+        effect = self._whole(scenario, rows, columns, pumped, CONFIDENCE)
+        # This reach already allows for the model's error under other weather.
+        down, up = self.unedited.reach(scenario, rows, columns, CONFIDENCE)
+        level, highest = baseline + effect.value, np.maximum(self.ceiling[rows, None], baseline)
+        return {
+            "baseline_m": baseline,
+            "scenario_m": level,
+            "effect_m": effect.value,
+            "effect_low_m": effect.low,
+            "effect_high_m": effect.high,
+            "scenario_low_m": level - np.hypot(down, pumped.value - pumped.low),
+            "scenario_high_m": np.minimum(level + np.hypot(up, pumped.high - pumped.value), highest),
         }
-        return pd.DataFrame(columns, self.zones).reset_index()
 
     def table(self, scenario: Scenario, wells: Rows = None) -> pd.DataFrame:
-        """A row per well and date: what `gwl scenario` writes."""
+        """A row per well and date: what `gwl scenario` writes. Levels are heads in metres, and bands hold 90%."""
         return pd.concat(self.table_blocks(scenario, wells), ignore_index=True)
 
     def table_blocks(self, scenario: Scenario, wells: Rows = None) -> Iterator[pd.DataFrame]:
         steps = np.arange(self.first, self.length(scenario.years))
         dates = self.dates(scenario.years)[steps]
-        for part in chunks(self.study.modelled if wells is None else np.asarray(wells), 4 * len(dates)):
-            effect = self.effect(scenario, part, steps)
-            level = self.baseline(scenario.years, part, steps)
-            columns = {
-                "baseline_m": level,
-                "scenario_m": level + effect.value,
-                "effect_m": effect.value,
-                "effect_low_m": effect.low,
-                "effect_high_m": effect.high,
-            }
+        for part in chunks(self.study.modelled if wells is None else np.asarray(wells), 8 * len(dates)):
             index = pd.MultiIndex.from_product(
                 [self.study.wells.index[part], dates], names=["well_id", "date"]
             )
+            columns = self.columns(scenario, part, steps)
             yield pd.DataFrame(
                 {name: values.ravel() for name, values in columns.items()}, index
             ).reset_index()
 
+    def implied(self, scenario: Scenario) -> Implied:
+        """The multiplier of pumping that a scenario implies, and whether it is extreme or an extrapolation."""
+        return self._implied(scenario.pumping_alone())
+
+    def notes(self, scenario: Scenario) -> list[str]:
+        """What a reader of the answer must know, a sentence each."""
+        notes = [*self.timing(scenario), *self.assumptions(scenario)]
+        if scenario.edits_pumping and self.study.pumping:
+            notes += self.implied(scenario).notes
+            notes += self.cautions(scenario)
+        reasons = self.why_no_number(scenario).iloc[self.study.modelled]
+        if len(unnumbered := reasons[reasons != ""]):
+            why = unnumbered.mode().iloc[0]
+            some = f"There is no number for {len(unnumbered):,} of {counted(len(reasons), 'well')}"
+            some += f", such as {(unnumbered == why).idxmax()}"
+            notes.append(f"{'No well gets a number' if len(unnumbered) == len(reasons) else some}. {why}")
+        return notes
+
+    def cautions(self, scenario: Scenario) -> list[str]:
+        """What the effect of the changes of pumping rests on, beyond the record."""
+        if not (scenario.edits_pumping and self.study.pumping):
+            return []
+        return [*self.pumping.cautions(self._changes(scenario), self.length(scenario.years)), *self.doubts]
+
+    def rewrites_record(self, scenario: Scenario) -> bool:
+        now = str(self.study.timeline.edges[-1])
+        return any("" < change.start < now for change in self._changes(scenario))
+
+    def timing(self, scenario: Scenario) -> list[str]:
+        """Whether the changes of pumping rewrite the past, or start now."""
+        if not (changes := self._changes(scenario)):
+            return []
+        edges = self.study.timeline.edges
+        first, now = edges[self.study.pumping.first if self.study.pumping else 0], edges[-1]
+        supply, diverted = self.study.supply, first
+        if supply is not None and (supply["diverted_m3"] > 0).any():
+            diverted = max(first, np.datetime64(f"{(supply['diverted_m3'] > 0).idxmax()}-01-01"))
+        starts = [
+            max(np.datetime64(change.start or now), first if change.diversion_pct is None else diverted)
+            for change in changes
+        ]
+        day = "{0.day} {0:%B %Y}".format(pd.Timestamp(min(starts)))
+        one = len(set(starts)) == 1
+        if min(starts) < now:
+            return [f"The {'' if one else 'first '}change is backdated to {day}."]
+        ends = ", where the record ends" * bool(min(starts) == now)
+        return [f"The {'' if one else 'first '}change starts on {day}{ends}."]
+
+    def assumptions(self, scenario: Scenario) -> list[str]:
+        """What the scenario takes for the time past the record."""
+        if not scenario.years:
+            return []
+        basis = self.unedited.forcing(scenario).basis
+        said = [basis.sentence(), *basis.notes]
+        if self.study.pumping:
+            said.append("Past the record, the baseline repeats the last year's pumping.")
+        if scenario.edits_weather and (self.study.pumping or self.study.supply is not None):
+            said.append("Pumping does not follow the weather, though a real drought would raise it.")
+        return said
+
+    def _changes(self, scenario: Scenario) -> tuple[Change, ...]:
+        return scenario.pumping_changes(self.study.timeline)
+
+    def _pumping_effect(
+        self, scenario: Scenario, wells: np.ndarray, steps: np.ndarray, confidence: float
+    ) -> Effect:
+        if scenario.edits_pumping and self.study.pumping:
+            return self.pumping.effect(self._changes(scenario), wells, steps, confidence)
+        return Effect(*np.tile(self._nothing(scenario, wells, steps), (3, 1, 1)))
+
+    def _whole(
+        self, scenario: Scenario, wells: np.ndarray, steps: np.ndarray, effect: Effect, confidence: float
+    ) -> Effect:
+        """The effect of the pumping with that of the weather, up to the ground."""
+        if scenario.edits_weather:
+            effect += self.unedited.weather_effect(scenario, wells, steps, confidence)
+        return effect.at_most(self._room(scenario.years, wells, steps, effect.high))
+
+    def _unbounded(self, scenario: Scenario, wells: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        if scenario.edits_pumping and self.study.pumping:
+            values = self.pumping.values(self._changes(scenario), wells, steps)
+        else:
+            values = self._nothing(scenario, wells, steps)
+        if scenario.edits_weather:
+            values = values + self.unedited.weather_effect(scenario, wells, steps).value
+        return values
+
+    def _nothing(self, scenario: Scenario, wells: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """The effect of pumping that is not edited, or that the study has no record of."""
+        unknown = scenario.edits_pumping | (self.study.wells["excluded"].to_numpy()[wells] != "")
+        return np.where(unknown, np.nan, 0)[:, None].repeat(len(steps), axis=1)
+
+    def _room(self, years: int, wells: np.ndarray, steps: np.ndarray, rise: np.ndarray) -> np.ndarray:
+        """(wells, steps) how far a level can rise before it meets the ground, where it rises at all."""
+        room = np.full(rise.shape, np.inf)
+        if len(rows := np.flatnonzero(np.isfinite(self.ceiling[wells]) & ~(rise <= 0).all(axis=1))):
+            room[rows] = (self.ceiling[wells[rows], None] - self.baseline(years, wells[rows], steps)).clip(0)
+        return room
+
     def _indices(self, years: int, wells: Rows, steps: Rows) -> tuple[np.ndarray, np.ndarray]:
-        every_well, every_step = np.arange(len(self.numbered)), np.arange(self.length(years))
+        every_well, every_step = np.arange(len(self.study.wells)), np.arange(self.length(years))
         return (
             every_well if wells is None else every_well[np.asarray(wells, int)],
             every_step if steps is None else every_step[np.asarray(steps, int)],
         )
-
-    def _members(self, groups: Groups) -> sparse.csr_array:
-        """The mask, without the wells that get no number."""
-        members = sparse.csr_array(sparse.csr_array(groups, dtype=float).multiply(self.numbered))
-        members.eliminate_zeros()
-        return members

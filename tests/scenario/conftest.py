@@ -1,7 +1,7 @@
 import pytest
 
-from gwlcore.hydrology.drawdown.model import fit_drawdown
-from gwlcore.scenario.pumping.engine import ResponseWhatIf
+from gwlcore.run.training import train
+from gwlcore.scenario.opening import open_response
 from tests.aquifer import aquifer
 
 
@@ -11,6 +11,13 @@ def known():
 
 
 @pytest.fixture(scope="session")
-def whatif(known, tmp_path_factory):
-    study = known.study(tmp_path_factory.mktemp("aquifer"))
-    return ResponseWhatIf(study, fit_drawdown(study), "cpu")
+def known_run(known, tmp_path_factory):
+    """A run of the simulated leaky aquifer, which has pumping, zones and a supply table, and no weather."""
+    folder = tmp_path_factory.mktemp("aquifer")
+    known.study(folder / "study")
+    return train(folder / "study", folder / "run", horizon=6, effort="quick")
+
+
+@pytest.fixture(scope="session")
+def whatif(known_run):
+    return open_response(known_run, "cpu")

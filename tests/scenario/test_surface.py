@@ -1,3 +1,4 @@
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -5,9 +6,9 @@ import pytest
 from rasterio import MemoryFile
 
 from gwlcore.errors import UnsupportedError
-from gwlcore.scenario.pumping.engine import ResponseWhatIf
 from gwlcore.scenario.scenario import Scenario
 from gwlcore.scenario.surface import Surface
+from gwlcore.scenario.whatif import WhatIf
 
 NO_DIVERSION = Scenario(diversion=0)
 
@@ -21,10 +22,12 @@ def test_the_geotiff_has_each_wells_effect_at_its_position(whatif, surface):
     grids = surface.grids(NO_DIVERSION, 95)
     assert np.nanmax(grids.effect) < 0
     assert np.isnan(grids.baseline[0, 0]), "a corner is too far from any well"
-    wells = whatif.study.wells[whatif.numbered]
+    wells = whatif.study.wells[whatif.pumping.numbered]
     with MemoryFile(surface.geotiff(grids)) as file, file.open() as image:
         sampled = np.array(list(image.sample(wells[["lon", "lat"]].to_numpy())))
-    np.testing.assert_allclose(sampled[:, 2], whatif.values(NO_DIVERSION)[whatif.numbered, 95], rtol=0.1)
+    np.testing.assert_allclose(
+        sampled[:, 2], whatif.values(NO_DIVERSION)[whatif.pumping.numbered, 95], rtol=0.1
+    )
     np.testing.assert_allclose(sampled[:, 0] + sampled[:, 2], sampled[:, 1], atol=1e-4)
 
 
@@ -38,10 +41,11 @@ def test_the_cone_grows_without_the_diversion(surface):
 
 
 def test_aquifers_never_mix_and_need_ten_positions(whatif):
-    study = whatif.study
+    study, baseline = whatif.study, copy(whatif.unedited)
     observed = study.observed + np.where(np.arange(16) < 4, 500, 0)[:, None]
-    study = replace(study, observed=observed, wells=study.wells.assign(aquifer=["high"] * 4 + ["low"] * 12))
-    layered = ResponseWhatIf(study, whatif.drawdown)
+    wells = study.wells.assign(aquifer=["high"] * 4 + ["low"] * 12)
+    baseline.study = replace(study, observed=observed, wells=wells)
+    layered = WhatIf(baseline, lambda: whatif.pumping)
     assert np.nanmax(Surface(layered, "low").grids(Scenario(), 50).baseline) < 25
     with pytest.raises(UnsupportedError, match="'high' has 4"):
         Surface(layered, "high")

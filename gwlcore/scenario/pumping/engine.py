@@ -8,8 +8,8 @@ from scipy import sparse
 from gwlcore.hydrology.drawdown.model import Drawdown
 from gwlcore.run.storage.prepared import Prepared
 from gwlcore.scenario.pumping.effects import PumpingEffects
+from gwlcore.scenario.pumping.old_whatif import CONFIDENCE, Effect, Groups, Rows, WhatIf
 from gwlcore.scenario.scenario import Scenario
-from gwlcore.scenario.whatif import CONFIDENCE, Effect, Groups, Rows, WhatIf
 from gwlcore.study.study import Study
 
 

@@ -1,5 +1,6 @@
 """What the Diversion, Plan and Present pages share: the run's what-if, and its slider."""
 
+import sys
 from contextlib import suppress
 from dataclasses import replace
 from threading import Thread
@@ -10,11 +11,16 @@ import streamlit as st
 from gwlcore.errors import InputError
 from gwlcore.figures import scenario_charts as charts
 from gwlcore.figures.maps import Shapes, WellMap, pump_shapes
-from gwlcore.figures.scenario import FIRST_SHARE, LEVERS, MOST_SHARE, Basin, Comparison, levers, moved
+from gwlcore.figures.scenario import scenario_map
+from gwlcore.figures.status import status_map
 from gwlcore.run.folder import Run
 from gwlcore.run.jobs import background
 from gwlcore.scenario.saved import LONGEST_NAME, save_scenario
 from gwlcore.scenario.scenario import Scenario
+from gwlcore.views import scenario_tables as tables
+from gwlcore.views.levers import FIRST_SHARE, LEVERS, MOST_SHARE, at_first, levers
+from gwlcore.views.network import Network
+from gwlcore.views.scenario import Basin, Comparison
 from pages.parts.frame import current, view
 from pages.parts.frame.access import view_only
 from pages.parts.widgets import panels, words
@@ -30,6 +36,25 @@ def basin(run: Run) -> Basin:
     return Basin.of(run)
 
 
+def opened(run: Run) -> Basin:
+    """`basin`. A link that comes straight here must wait for torch, and is shown the wells meanwhile."""
+    waiting = st.empty()
+    if run.study.pumping and "torch" not in sys.modules:
+        with waiting.container():
+            now = Network.of(run)
+            words.headline(
+                "Opening the what-if", "The first answer takes a few seconds. Later ones come at once."
+            )
+            if run.study.wells["lon"].notna().any():
+                with st.columns([3, 2], gap="medium")[0]:
+                    panels.well_map(
+                        status_map(now.study, now.table), now.map_title(), "waiting", about=now.about
+                    )
+    found = basin(run)
+    waiting.empty()
+    return found
+
+
 def warm_up(run: Run) -> None:
     """Open the what-if while another page is being read: loading torch alone takes over a second."""
     if run.study.pumping is not None and not background.is_training(run.folder):
@@ -38,7 +63,8 @@ def warm_up(run: Run) -> None:
 
 def share_slider(lever: str) -> Slider:
     texts = [f"{share}%" for share in range(MOST_SHARE + 1)]
-    return Slider(lever, LEVERS[lever], texts, FIRST_SHARE[lever], marks=("None", "As recorded", "Double"))
+    marks = ("None", "As usual" if lever == "rain" else "As recorded", "Double")
+    return Slider(lever, LEVERS[lever], texts, FIRST_SHARE[lever], marks=marks)
 
 
 def pump_switch(run: Run) -> list[Shapes]:
@@ -60,23 +86,29 @@ def _pumps(run: Run) -> Shapes | None:
 
 def course(run: Run, shown: Comparison, well: str | None, height: int = 300) -> None:
     """The hydrograph with and without, of a well or of the aquifer's mean."""
-    rows = _course(run, shown.scenario, shown.aquifer, well)
+    rows = _course(run, shown.scenario, shown.aquifer, shown.lever, well)
     panels.chart(
-        charts.course_chart(shown, rows, height),
-        charts.course_title(shown, well),
+        charts.course_chart(shown, rows, well, height),
+        tables.course_title(shown, well),
         "levels",
         rows.reset_index(),
+        tables.course_context(shown, rows),
+        shown.about(well, through_time=True),
     )
 
 
-@current.cached
-def _course(run: Run, scenario: Scenario, aquifer: str, well: str | None) -> pd.DataFrame:
-    return charts.course(basin(run).compare(scenario, aquifer), well)
+def cone(run: Run, shown: Comparison) -> pd.DataFrame:
+    return _cone(run, shown.scenario, shown.aquifer, shown.lever)
 
 
-@current.cached
-def cone(run: Run, scenario: Scenario, aquifer: str) -> pd.DataFrame:
-    surface = basin(run).surface(aquifer)
+@current.keeping(24)
+def _course(run: Run, scenario: Scenario, aquifer: str, lever: str | None, well: str | None) -> pd.DataFrame:
+    return tables.course(basin(run).compare(scenario, aquifer, lever=lever), well)
+
+
+@current.keeping(24)
+def _cone(run: Run, scenario: Scenario, aquifer: str, lever: str | None) -> pd.DataFrame:
+    surface = basin(run).compare(scenario, aquifer, lever=lever).surface
     assert surface
     return surface.cone(scenario)
 
@@ -94,11 +126,11 @@ def _first_view(run: Run) -> None:
     with suppress(InputError, OSError):
         if has_stored_whatif(run):
             lever = levers(current.study(run))[0]
-            shown = basin(run).compare(moved(Scenario(), lever, FIRST_SHARE[lever]))
-            shown.map(lever=lever)
-            charts.course_chart(shown, _course(run, shown.scenario, shown.aquifer, None))
-            if shown.basin.surface(shown.aquifer):
-                cone(run, shown.scenario, shown.aquifer)
+            shown = basin(run).compare(at_first(Scenario(), lever), lever=lever)
+            scenario_map(shown)
+            charts.course_chart(shown, _course(run, shown.scenario, shown.aquifer, lever, None))
+            if shown.surface:
+                cone(run, shown)
 
 
 def saving(run: Run, scenario: Scenario, label: str) -> None:
@@ -111,7 +143,7 @@ def saving(run: Run, scenario: Scenario, label: str) -> None:
     ):
         name = st.text_input("Name", max_chars=LONGEST_NAME)
         words.note(
-            "It can then be compared, and joins the story and the report. One of the same name is replaced."
+            "It can then be compared, and joins the story and the report. It replaces one of the same name."
         )
         if st.form_submit_button("Save with the run", type="primary"):
             try:

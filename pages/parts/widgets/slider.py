@@ -24,6 +24,10 @@ class Slider:
     """Written at even spaces beneath the track."""
     timeline: bool = False
     """One line, with a play button."""
+    compact: bool = False
+    """As high as the other controls of a row."""
+    keep: Callable[[int], None] | None = None
+    """Stores a released value somewhere other than under `name` in the address. `default` must then follow it."""
 
     @property
     def held(self) -> bool:
@@ -45,6 +49,7 @@ class Slider:
             "high": self.low + len(self.texts) - 1,
             "marks": list(self.marks),
             "timeline": self.timeline,
+            "compact": self.compact,
             "value": self.value,
             "answered": self._move.get("id"),
         }
@@ -56,8 +61,13 @@ class Slider:
         return st.session_state.get(f"slider {self.name}", {}).get("move") or {}
 
     def _moved(self) -> None:
-        if self._move and not self.held:
-            view.put(self.name, self._move.get("value"))
+        value = self._move.get("value")
+        if self.held or not isinstance(value, int) or not 0 <= value - self.low < len(self.texts):
+            return
+        if self.keep:
+            self.keep(value)
+        else:
+            view.put(self.name, value)
 
 
 def live(draw: Callable[[], None], sliders: Sequence[tuple[Slider, Any]]) -> None:
@@ -69,14 +79,14 @@ def live(draw: Callable[[], None], sliders: Sequence[tuple[Slider, Any]]) -> Non
 
     @st.fragment
     def part() -> None:
+        if view.current() != drawn_for and not any(slider.held for slider, _ in sliders):
+            st.rerun()
         with page.guarded():
             draw()
         # Last, because a slider sends its next move as soon as it is drawn.
         for slider, place in sliders:
             with place:
                 slider.show()
-        if view.current() != drawn_for and not any(slider.held for slider, _ in sliders):
-            st.rerun()
 
     part()
 
