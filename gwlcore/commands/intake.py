@@ -106,7 +106,7 @@ def _import(args: argparse.Namespace) -> None:
 
 
 def _remove(args: argparse.Namespace) -> None:
-    from gwlcore.importing.removing import remove
+    from gwlcore.importing.editing import remove
 
     if args.date and (args.first or args.last):
         raise InputError("Give --date, or --from and --to, but not both.")

@@ -78,8 +78,8 @@ def commit(folder: Path, what: str, drafts: Mapping[str, Path | None]) -> list[s
         if after == _checksum(old):
             continue
         before: dict[str, Any] = {"kept": True} if old.exists() else {}
-        if before and old.suffix == ".json":
-            before = {"text": old.read_text(encoding="utf-8")}
+        if before and old.suffix in (".json", ".toml") and not old.is_symlink():
+            before = {"text": old.read_bytes().decode()}
         elif before and draft and not old.is_symlink() and _begins_with(draft, old):
             before = {"size": old.stat().st_size}
         change.files[name] = {"after": after, **before}

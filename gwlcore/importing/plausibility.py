@@ -105,19 +105,24 @@ def doubt_scale(parts: Sequence[Part], stored: pd.DataFrame | None, grounded: pd
         .groupby(stored["well_id"], observed=True)
         .agg(["min", "max", "count"])
     )
+    span = stored["date"].groupby(stored["well_id"], observed=True).agg(["min", "max"]).rename(str)
     for part in parts:
         rows = part.tables["levels"]
+        # A file that goes over a well's whole record again corrects it, and is a conflict if it differs.
+        own = rows["date"].groupby(rows["well_id"], observed=True).agg(["min", "max"]).rename(str)
+        had = span.reindex(own.index)
+        continued = own.index[(had["min"] < own["min"]) | (had["max"] > own["max"])]
         for name in rows.columns[2:]:
             new = rows[name].groupby(rows["well_id"], observed=True).median().dropna()
-            new = new[new.index.isin(record.index)].rename(str)
+            new = new[new.index.isin(continued)].rename(str)
             known = record.rename(str).reindex(
                 index=new.index, columns=pd.MultiIndex.from_product([[name], ["min", "max", "count"]])
             )[name]
             low, high, count = known["min"], known["max"], known["count"].fillna(0)
             if len(other := new.index[count == 0].difference(grounded)):
-                had, has = ("depths", "heads") if name == "level_m" else ("heads", "depths")
+                old, now = ("depths", "heads") if name == "level_m" else ("heads", "depths")
                 finding = (
-                    f"It gives {has} for wells that the study has as {had}, with no ground elevation to join "
+                    f"It gives {now} for wells that the study has as {old}, with no ground elevation to join "
                     f"them: {named(other)}."
                 )
                 part.doubts.append(Doubt(finding))

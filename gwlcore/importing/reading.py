@@ -37,7 +37,11 @@ SERIES = (*DATED, "supply")
 
 def read_all(plan: Plan, options_for: Callable[[Path], Options]) -> Plan:
     """Fill the plan's parts and problems."""
-    _read(plan, {path: (options_for(path), plan.memory) for path in plan.inputs})
+    ways = {}
+    for path in plan.inputs:
+        with plan.reading(path):
+            ways[path] = options_for(path), plan.memory
+    _read(plan, ways)
     # A file that states its own unit is spared one that was remembered, or given for files of another kind.
     parts = plan.each_part()
     served = {part.kind for _, part in parts if "unit" in part.used and not part.overruled}
@@ -49,8 +53,8 @@ def read_all(plan: Plan, options_for: Callable[[Path], Options]) -> Plan:
     }
     if spared:
         plan.parts.clear()
-        plan.problems.clear()
-        _read(plan, {path: (options_for(path), plan.memory) for path in plan.inputs} | spared)
+        plan.problems = {path: problem for path, problem in plan.problems.items() if path not in ways}
+        _read(plan, ways | spared)
     for path, part in plan.each_part():
         part.notes += ["It states its own unit, which was followed."] * (path in spared)
     _check_options(plan)

@@ -40,7 +40,7 @@ def test_from_upload_to_a_forecast(serve, small_run, dashboard, tmp_path):
     def press(name):
         page.get_by_role("button", name=name).last.click()
 
-    dashboard.open(url + "/data")
+    dashboard.open(url + "/data?stage=add")
     page.locator("input[type=file]").first.set_input_files(files)
     for answer in ("day-first", "Depth", "Centimetres"):
         page.get_by_text(answer, exact=True).click()

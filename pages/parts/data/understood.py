@@ -1,5 +1,6 @@
 """What the Data page made of the files: its questions, a card for each file, and a preview."""
 
+import calendar
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -15,10 +16,11 @@ from gwlcore.errors import InputError
 from gwlcore.figures import records, theme
 from gwlcore.figures.maps import WellMap
 from gwlcore.figures.scales import Classes
-from gwlcore.figures.text import counted
 from gwlcore.files.questions import AmbiguousError
 from gwlcore.importing.options import CHOICES, Options
 from gwlcore.importing.plan import Plan, plan_import
+from gwlcore.study.words import counted
+from pages.parts.data import staging
 from pages.parts.widgets import panels, words
 
 CARDS = 5
@@ -27,18 +29,44 @@ LABELS = {
     "table": "Table",
     "meaning": "Head or depth",
     "unit": "Unit",
-    "dates": "Date order",
-    "decimal": "Decimal mark",
+    "temperature_unit": "Unit of temperature",
     "value_column": "Column of values",
     "date_column": "Column of dates",
     "well_column": "Column of ids",
-    "ids_from": "Well named after",
+    "where": "Only rows where",
+    "dates": "Date order",
+    "decimal": "Decimal mark",
+    "header_row": "Line of the header",
     "encoding": "Text encoding",
-    "crs": "Coordinate system",
+    "ids_from": "Well named after",
     "skip_flags": "Flags to leave out",
-    "statistic": "From a layer",
+    "depth_from": "Depths from",
+    "stickup_m": "Casing above ground (m)",
+    "plus": "A plus sign is",
+    "amounts": "Amounts",
+    "negative": "Negative volumes",
+    "year_starts": "The year starts in",
     "name": "Name in the study",
+    "per": "Amounts per",
+    "cells": "Cells",
+    "reach_km": "Reach of a station (km)",
+    "crs": "Coordinate system",
+    "x_axis": "X points",
+    "statistic": "From a layer",
+    "radius_m": "Radius (m)",
+    "doubts": "Doubtful values",
+    "overwrite": "Replace values that differ",
 }
+"""The control for each option of `gwl import`."""
+FOR_KINDS = {
+    ("levels",): ("meaning", "ids_from", "depth_from", "stickup_m", "plus"),
+    ("drivers", "forecast"): ("temperature_unit", "amounts", "name", "per", "cells", "reach_km"),
+    ("pumping",): ("amounts", "negative", "year_starts"),
+    ("attributes",): ("name", "statistic", "radius_m"),
+}
+"""Options that are offered only for some tables."""
+NUMBERS = {"header_row": 1, "stickup_m": 0.1, "reach_km": 10.0, "radius_m": 100.0}
+"""Options that are numbers, with the step of each."""
 SPELLED = {
     "head": "Head",
     "depth": "Depth",
@@ -53,17 +81,38 @@ SPELLED = {
     "c": "°C",
     "f": "°F",
     "k": "K",
-}
+    "0.1c": "Tenths of °C",
+    "levels": "Levels",
+    "drivers": "Weather or another driver",
+    "forecast": "A weather forecast",
+    "pumping": "Pumping",
+    "ground": "The ground",
+    "casing": "The casing",
+    "above": "Above",
+    "below": "Below",
+    "each": "Each date's own",
+    "running": "A running total",
+    "extraction": "Extraction",
+    "injection": "Injection",
+    "drop": "Leave them out",
+    "keep": "Keep",
+} | {month[:3].lower(): month for month in calendar.month_name[1:]}
+
+
+def in_page_words(text: str) -> str:
+    """A message or note, with the page's controls in place of the command's options."""
+    text = re.sub(r" Run `gwl import` with .*", "", text)
+    return InputError(text).worded(lambda option: f"“{LABELS.get(option, option.capitalize())}”")
 
 
 def plan_for(paths: Sequence[Path], study: Path) -> Plan:
     """Read again only when the files, the answers or the study change."""
-    answers = {path: _answers(path).copy() for path in paths}
-    key = (st.session_state["staged for"], answers, study)
+    answers = {path: staging.answers(path).copy() for path in paths}
+    key = (st.session_state["staged for"], answers, staging.stamp(study))
     if st.session_state.get("planned for") != key:
         kept = [path for path in paths if not answers[path].get(LEFT_OUT)]
         with st.spinner("Reading the files"):
-            st.session_state["plan"] = plan_import(kept, study, lambda path: Options(**answers[path]))
+            st.session_state["plan"] = plan_import(kept, study, lambda path: _options(answers[path]))
         st.session_state["planned for"] = key
     return st.session_state["plan"]
 
@@ -76,7 +125,9 @@ def questions(plan: Plan) -> None:
     groups: dict[object, list[tuple[Path, InputError]]] = defaultdict(list)
     for path, problem in (optional | plan.problems).items():
         if isinstance(problem, AmbiguousError):
-            wording = "" if problem.option == "dates" else re.sub(r"\d+", "", problem.question)
+            # One answer serves files that differ only in a number, but a doubt is each file's own.
+            alike = {"dates": "", "doubts": problem.question}
+            wording = alike.get(problem.option, re.sub(r"\d+", "", problem.question))
             groups[problem.option, problem.choices, wording].append((path, problem))
         else:
             groups[path].append((path, problem))
@@ -85,13 +136,19 @@ def questions(plan: Plan) -> None:
         source = paths[0].name + (f" and {counted(len(paths) - 1, 'more file')}" if len(paths) > 1 else "")
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
             if isinstance(problem, AmbiguousError):
-                words.heading(problem.question, source + ("" if paths[0] in plan.problems else " (optional)"))
+                # A long question gives its finding in small print.
+                finding, _, asked = in_page_words(problem.question).rpartition(". ")
+                finding, asked = (
+                    (finding, asked) if len(finding) > 60 else ("", in_page_words(problem.question))
+                )
+                source += "" if paths[0] in plan.problems else " (optional)"
+                words.heading(asked, source + f": {finding}." * bool(finding))
                 _ask(problem, paths)
             else:
-                words.notice(str(problem))
+                words.notice(in_page_words(problem.message))
             if paths[0] in plan.problems:
                 st.button(
-                    "Leave out",
+                    "Leave out the file" + "s" * (len(paths) > 1),
                     f"skip {paths[0]}",
                     type="tertiary",
                     on_click=_set,
@@ -99,20 +156,20 @@ def questions(plan: Plan) -> None:
                 )
 
 
-def files(plan: Plan) -> None:
+def files(staged: Sequence[Path], plan: Plan) -> None:
     """A card for each file: what it holds, how it was read, and a way to correct that."""
-    paths = [p for p in st.session_state["staged"] if p in plan.parts or p in plan.problems or _answers(p)]
+    paths = [p for p in staged if p in plan.parts or p in plan.problems or staging.answers(p)]
     if len(paths) > CARDS:
         names = {path: f"{at}. {path.name}" for at, path in enumerate(paths, 1)}
         paths = [st.selectbox(f"{len(paths):,} files", paths, format_func=names.__getitem__) or paths[0]]
     for path in paths:
         with st.container(border=True):
             parts = plan.parts.get(path, [])
-            state = "Left out" if _answers(path).get(LEFT_OUT) else "Not read yet"
+            state = "Left out" if staging.answers(path).get(LEFT_OUT) else "Not read yet"
             with st.container(horizontal=True, wrap=False):
                 words.heading(path.name, "; ".join(part.summary() for part in parts[:3]) or state)
                 with st.popover("Change", type="tertiary"):
-                    _adjust(path)
+                    _adjust(path, parts[0].kind if parts else "")
             for part in parts[:1]:
                 rows = "".join(
                     f'<span style="opacity:.65">{escape(what)}</span><span>{escape(how)}</span>'
@@ -121,14 +178,22 @@ def files(plan: Plan) -> None:
                 grid = "display:grid;grid-template-columns:auto 1fr;gap:2px 14px;overflow-wrap:anywhere"
                 st.html(f'<div style="{grid};font-size:.9rem">{rows}</div>')
             for note in [note for part in parts for note in part.notes][:8]:
-                words.note(shorten(note, 500))
+                words.note(shorten(in_page_words(note), 500))
 
 
 def preview(plan: Plan) -> None:
     """A chart of the first file's series, and the wells on a map."""
     series = [
-        rows for kind in ("levels", "drivers", "pumping") for _, rows in plan.sources(kind)[: records.SERIES]
+        rows
+        for kind in ("levels", "drivers", "forecast", "pumping")
+        for _, rows in plan.sources(kind)[: records.SERIES]
     ]
+    # A forecast is drawn member by member.
+    series = [
+        rows.assign(well_id=rows["member"]).drop(columns="member") if "member" in rows else rows
+        for rows in series
+    ]
+    series = [rows.astype({rows.columns[0]: "str"}) if rows.iloc[:, 0].hasnans else rows for rows in series]
     alike = [rows for rows in series if list(rows) == list(series[0]) and len(rows)]
     if alike:
         figure = records.preview(pd.concat(alike, ignore_index=True), height=260)
@@ -150,28 +215,49 @@ def preview(plan: Plan) -> None:
 
 
 def _ask(question: AmbiguousError, paths: list[Path]) -> None:
-    key = f"ask {question.option} {paths[0]} {sorted(_answers(paths[0]).items())}"
-    shared: dict[str, Any] = {
-        "key": key,
-        "label_visibility": "collapsed",
-        "on_change": lambda: _set(paths, question.option, st.session_state[key]),
-    }
-    label = words.plain(question.question)
-    if not question.choices:
-        st.text_input(label, placeholder="EPSG:25832", width=200, **shared)
-    elif len(question.choices) <= 5:
-        st.pills(
-            label,
-            question.choices,
-            format_func=lambda choice: words.plain(SPELLED.get(choice, choice)),
-            **shared,
+    option, key = (
+        question.option,
+        f"ask {question.option} {paths[0]} {sorted(staging.answers(paths[0]).items())}",
+    )
+
+    def answer() -> None:
+        given = st.session_state[key]
+        if option == "where":
+            # A second question narrows the rows further, unless it is about the same column.
+            earlier = staging.answers(paths[0]).get(option, "").split(" and ")
+            given = " and ".join(
+                [*(one for one in earlier if one and one.partition("=")[0] != given.partition("=")[0]), given]
+            )
+        _set(paths, option, given)
+
+    def spelled(choice: str) -> str:
+        return (
+            choice.partition("=")[2].replace("*", "All") or "Empty"
+            if option == "where"
+            else SPELLED.get(choice, choice)
         )
+
+    shared: dict[str, Any] = {"key": key, "label_visibility": "collapsed", "on_change": answer}
+    label = words.plain(in_page_words(question.question))
+    if option in NUMBERS:
+        st.number_input(label, value=None, step=NUMBERS[option], width=160, **shared)
+    elif not question.choices:
+        st.text_input(label, placeholder="EPSG:25832", width=200, **shared)
+    elif len(question.choices) <= 6:
+        st.pills(label, question.choices, format_func=lambda choice: words.plain(spelled(choice)), **shared)
     else:
-        st.selectbox(label, question.choices, index=None, width=260, **shared)
+        st.selectbox(label, question.choices, index=None, format_func=spelled, width=260, **shared)
 
 
-def _adjust(path: Path) -> None:
-    answers, columns = _answers(path), st.columns(4)
+def _adjust(path: Path, kind: str) -> None:
+    answers, columns = staging.answers(path), st.columns(4)
+    special = {option for options in FOR_KINDS.values() for option in options}
+    special -= {
+        option for kinds, options in FOR_KINDS.items() if kind in kinds or not kind for option in options
+    }
+    offered = [
+        option for option in LABELS if option != "overwrite" and (option not in special or option in answers)
+    ]
 
     def control(widget: Any, at: int, label: str, option: str, **extra: Any) -> None:
         key = f"adjust {option} {path}"
@@ -179,36 +265,30 @@ def _adjust(path: Path) -> None:
         with columns[at % 4]:
             widget(label, key=key, on_change=lambda: _set([path], option, st.session_state[key]), **extra)
 
-    for at, (option, label) in enumerate(LABELS.items()):
-        choices = {"options": CHOICES[option], "index": None} if option in CHOICES else {"value": None}
-        control(
-            st.selectbox if option in CHOICES else st.text_input,
-            at,
-            label,
-            option,
-            placeholder="From the file",
-            **choices,
-        )
-    control(
-        st.number_input,
-        0,
-        "Line of the header",
-        "header_row",
-        min_value=0,
-        value=None,
-        placeholder="From the file",
+    for at, option in enumerate(offered):
+        widget: Any = st.text_input
+        extra: dict[str, Any] = {"value": None}
+        if option in CHOICES:
+            widget, extra = st.selectbox, {"options": CHOICES[option], "index": None}
+        elif option in NUMBERS:
+            widget, extra = st.number_input, {"value": None, "step": NUMBERS[option]}
+        control(widget, at, LABELS[option], option, placeholder="From the file", **extra)
+    control(st.checkbox, len(offered), "Leave this file out", LEFT_OUT)
+    columns[(len(offered) + 1) % 4].button(
+        "Ask again", f"forget {path}", type="tertiary", on_click=answers.clear
     )
-    control(st.checkbox, 1, "Leave this file out", LEFT_OUT)
-    columns[2].button("Ask again", f"forget {path}", type="tertiary", on_click=answers.clear)
 
 
-def _answers(path: Path) -> dict[str, Any]:
-    return st.session_state.setdefault("answers", {}).setdefault(path, {})
+def _options(answers: dict[str, Any]) -> Options:
+    return Options(**answers | {"where": tuple(filter(None, answers.get("where", "").split(" and ")))})
 
 
 def _set(paths: Sequence[Path], option: str, value: Any) -> None:
     for path in paths:
         if value not in (None, "") and value is not False:
-            _answers(path)[option] = value
+            staging.answers(path)[option] = value
         else:
-            _answers(path).pop(option, None)
+            staging.answers(path).pop(option, None)
+        # Read another way, the file may raise other doubts.
+        if option != "doubts":
+            staging.answers(path).pop("doubts", None)

@@ -1,7 +1,8 @@
-"""`gwl remove`: take rows, wells, a driver or a table out of a study folder. It can be undone."""
+"""Changes to a study folder other than imports: removing rows, wells or tables, and its step. All can be undone."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
@@ -12,6 +13,7 @@ from gwlcore.errors import InputError
 from gwlcore.files import journal
 from gwlcore.importing import store
 from gwlcore.importing.merging import KEYS
+from gwlcore.settings import checked_options
 from gwlcore.study.tables.folder import find_table
 from gwlcore.study.words import counted, named
 
@@ -65,6 +67,18 @@ def remove(
         what = f"Removed {', '.join(done)}" + f" ({named(whose)})" * bool(whose)
         store.save_tables(study, drafts, tables, what, {})
     return what
+
+
+def set_step(study: Path, step: str | None) -> None:
+    """Write the time step into `study.toml`. None leaves it to the readings."""
+    checked_options({"step": step})
+    with journal.locked(study) as drafts:
+        path = study / "study.toml"
+        text = path.read_text(encoding="utf-8-sig") if path.exists() else ""
+        others = re.sub(r"(?im)^[ \t]*step[ \t]*=.*\n?", "", text)
+        (drafts / path.name).write_text(f'step = "{step}"\n' * bool(step) + others, encoding="utf-8")
+        what = f"Set the step to a {step}" if step else "Left the step to the readings"
+        journal.commit(study, what, {path.name: drafts / path.name})
 
 
 def _day(day: Day) -> pd.Timestamp | None:
