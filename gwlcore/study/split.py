@@ -12,6 +12,8 @@ from gwlcore.study.timeline import Timeline
 
 LONGEST_PERIOD_YEARS = 5
 FEWEST_STEPS = 10
+SCORED_STEPS = 12
+"""The ten readings that an NSE needs, and two to spare for gaps."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,9 @@ def choose_split(timeline: Timeline, read: np.ndarray, driven: np.ndarray, setti
     if test_from is None:
         end = usual_end if test_to is None else end
         length = min(longest, round((end - start) / 5))
-        split = Split(end - 2 * length, end - length, end)
+        # The horizon's last lead needs enough dates for an NSE, as far as a third of the span can give them.
+        tested = max(length, min(settings.horizon + SCORED_STEPS, (end - start) // 3))
+        split = Split(end - tested - length, end - tested, end)
     else:
         first = int(dates.searchsorted(np.datetime64(test_from)))
         end = usual_end if test_to is None and usual_end > first else end

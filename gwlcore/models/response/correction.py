@@ -15,12 +15,14 @@ from gwlcore.models.features import annual_waves, fading_mean, smoothed
 from gwlcore.models.response.rows import Rows
 from gwlcore.models.response.simulation import distinct_steps
 from gwlcore.models.response.stresses import Stress
+from gwlcore.study.study import a_year_earlier
 from gwlcore.study.timeline import Timeline
 
 LEVEL_MEMORY_DAYS = (7, 28, 91, 365, 1400)
 STRESS_MEMORY_DAYS = (7, 56)
 LAGS = (0, 1, 3, 8)
 """Where each bin of steps before the forecast's date begins. The last ends at the origin."""
+CYCLE_DAYS, CYCLE_YEARS = 10, 3
 CONSTANT = 3.0
 """The intercept's column. Its size makes the prior on it wide."""
 LARGEST_LEVEL = 2.5
@@ -35,6 +37,8 @@ class Correction(Rows):
     """Coefficients of `Terms.past`."""
     waves: np.ndarray
     """Of the `annual_waves` at the forecast's date."""
+    cycle: np.ndarray
+    """Of `Terms.repeated`."""
     gains: np.ndarray
     """Of the simulation's change, in an empty and in a full aquifer."""
     lagged: np.ndarray
@@ -96,6 +100,22 @@ class Terms:
             *(stress for filtered in stressed for stress in filtered),
         ]
         return np.array(columns, np.float32)
+
+    def cycle(self, residual: np.ndarray) -> np.ndarray:
+        """(wells, steps) the residual's own yearly cycle, as the last few years have shown it up to each step."""
+        per_year, (wells, steps) = self.timeline.per_year, residual.shape
+        departure = fading_mean(residual, CYCLE_DAYS / self.timeline.step_days) - fading_mean(
+            residual, per_year
+        )
+        departure = np.pad(np.where(np.isnan(residual), np.nan, departure), ((0, 0), (0, -steps % per_year)))
+        cycle = fading_mean(departure.reshape(wells, -1, per_year).mT, CYCLE_YEARS)
+        return cycle.mT.reshape(wells, -1)[:, :steps]
+
+    def repeated(self, cycle: np.ndarray, origins: np.ndarray, leads: np.ndarray | int) -> np.ndarray:
+        """How one well's `cycle` moved in earlier years, from the origins' time of year to the leads'."""
+        per_year = self.timeline.per_year
+        end, start = a_year_earlier(origins, origins + leads, per_year), origins - per_year
+        return np.nan_to_num(np.where(start >= 0, cycle[end.clip(0)] - cycle[start.clip(0)], 0))
 
 
 def fullness(level: np.ndarray) -> np.ndarray:

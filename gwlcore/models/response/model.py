@@ -65,7 +65,7 @@ class Response(Model):
         level = self.weather_.predict(study, request).level
         base, causes, inputs = parts.forecast_parts(self.weather_, study, request, level)
         if self.drawdown_.used.any():
-            usual = self.drawdown_.usual[request.wells, None, None]
+            usual = self.drawdown_.mean_effect[request.wells, None, None]
             causes[PUMPING] = self._pumped(study, request) - usual
             inputs[PUMPING] = 1 + causes[PUMPING] / np.where(usual < 0, usual, np.nan)
             base = base + usual

@@ -65,6 +65,7 @@ def forecast_parts(
         base[rows] = history.simulation.mean[:, None, None] + terms["constant"]
         inputs[LEVELS][rows] = size * state.level[..., None]
         parts[LEVELS][rows] = inputs[LEVELS][rows] + terms["level"] + terms["recent"] + terms["simulated"]
+        parts[LEVELS][rows] += size * fitted.cycle[:, None] * state.repeated
         gain = fitted.gains[:, None, :, 0] * (1 - full) + fitted.gains[:, None, :, 1] * full
         for name in names:
             moved, lately = _stored(history, name, origins, level.shape[-1])

@@ -14,18 +14,20 @@ from gwlcore.study.timeline import Timeline
 
 MOST_READINGS, MOST_YEARS = 700, 40
 """Neighbouring readings say nearly the same, so a long record is thinned to the first, within the second."""
-HALF_LIFE_YEARS = 15
+HALF_LIFE_YEARS = 10
 """Of a reading's weight: land use and drainage change."""
 READINGS_PER_YEAR = 12
 """No year counts for more independent readings."""
-DIFFERENCE_DAYS, DIFFERENCE_SHARE = 60, 0.85
+DIFFERENCE_DAYS, DIFFERENCE_SHARE = 45, 0.85
 """Residuals last, so each reading is taken less this share of the one so long before it."""
 # Precisions of the priors, per unit of a column. The validation periods of real studies chose them.
 WEATHER_PRECISION, OTHER_PRECISION, WAVE_PRECISION, TREND_PRECISION, SLOPE_PRECISION = 60, 60, 20, 3000, 10
 SLOW_PRECISION = 3
 """Added, relative to those, for a reservoir as slow as the record is long."""
+TOLL, SLOW_TOLL, SLOW_YEARS = 0.1, 0.9, 3
 SLOPES = (0.2, 4)
 LINK_ROUNDS = 2
+TREND_CLEAR = 1
 RECENT_YEARS, RECENT_SHARE = 3, 0.7
 """What the stresses leave unexplained tends to last, so the run keeps this share of its recent mean."""
 
@@ -78,6 +80,12 @@ class Design:
         return np.r_[held.ravel(), np.full(4, WAVE_PRECISION), trend, 1e-6]
 
     @cached_property
+    def toll(self) -> np.ndarray:
+        """In standard errors, what is taken off the evidence for each column."""
+        lag = time_scales(self.timeline)[:, None] * np.array([1, 2])[:, None, None] / self.timeline.per_year
+        return np.pad((self.raises * (TOLL + SLOW_TOLL * np.minimum(lag / SLOW_YEARS, 1))).ravel(), (0, 6))
+
+    @cached_property
     def bounded(self) -> np.ndarray:
         return np.r_[np.broadcast_to(self.raises, self.scales.shape).ravel(), np.zeros(6, bool)]
 
@@ -105,7 +113,10 @@ class Design:
     def solve(self, products: np.ndarray, noise: float, usual: np.ndarray) -> tuple[np.ndarray, float]:
         """The coefficients, drawn towards the network's `usual` weights, and the variance of their errors."""
         precision, gram, moment = noise * self.precision, products[:-1, :-1], products[:-1, -1]
-        prior = precision * np.pad(usual.ravel(), (0, 6))
+        # Weights that cannot go below zero would each pick up a little noise, and the slow ones would add it up
+        # to a large lasting response. So each must earn its place, as under an exponential prior.
+        toll = np.sqrt(noise * np.diagonal(gram)) * self.toll
+        prior = precision * np.pad(usual.ravel(), (0, 6)) - toll
         found = bounded_solution(gram + np.diag(precision), moment + prior, self.bounded)
         squares = products[-1, -1] - 2 * found @ moment + found @ gram @ found
         return found, max(squares / np.sum(self._differences[2] ** 2), 0.003)
@@ -123,6 +134,8 @@ def fit_simulation(design: Design, usual: np.ndarray) -> dict[str, np.ndarray | 
     columns, level, count = design.columns, design.level, design.scales.size
     years, products = columns[:, -2], design.products(columns, level)
     found, noise = design.solve(products, 0.1, usual)
+    drift = abs(found[-2]) * design.years / np.sqrt(12) / max(np.std(level - columns @ found), 1e-3)
+    design.precision[-2] *= 1 + (TREND_CLEAR / max(drift, 1e-3)) ** 4
     for remaining in reversed(range(LINK_ROUNDS)):
         found = design.solve(products, noise, usual)[0]
         storage = columns[:, :-2] @ found[:-2]
@@ -139,17 +152,19 @@ def fit_simulation(design: Design, usual: np.ndarray) -> dict[str, np.ndarray | 
     anomaly = linked - linked.mean()
     anomaly -= waves @ np.linalg.solve(waves.T @ waves + np.eye(4), anomaly @ waves)
     variance = max(residual.var(), 1e-4)
+    lasting = _lasting(design, residual, variance)
+    kept = min(RECENT_SHARE * lasting / 0.5, 1)
     return {
         "weights": found[:count].reshape(design.scales.shape) * design.scales,
         "waves": found[count : count + 4],
         "bends": bends,
         "slopes": slopes,
-        "offset": RECENT_SHARE * recent + (1 - RECENT_SHARE) * residual.mean(),
+        "offset": kept * recent + (1 - kept) * residual.mean(),
         "trend": found[-2],
         "first": design.steps[0],
         "last": design.steps[-1],
         "variance": variance,
-        "lasting": _lasting(design, residual, variance),
+        "lasting": lasting,
         "weather_variance": anomaly.var(),
     }
 

@@ -71,6 +71,12 @@ class History:
             simulated=self.simulated[wells, read],
             residual=fading_mean(self.level - self.simulated, memory)[wells, read],
             past=np.moveaxis(self.terms.past(self.level, self.simulated, stresses)[:, wells, read], 0, -1),
+            repeated=np.array(
+                [
+                    self.terms.repeated(own, steps[:, None], np.arange(1, horizon + 1))
+                    for own, steps in zip(self.terms.cycle(self.level - self.simulated), read, strict=True)
+                ]
+            ),
             since=np.moveaxis(stresses[self.terms.prompt][:, wells, since], 0, -1),
             snow=self.snow[origins, wells],
             soil=self.soil[origins, :, wells],
@@ -92,6 +98,7 @@ class State:
     simulated: np.ndarray
     residual: np.ndarray
     past: np.ndarray
+    repeated: np.ndarray
     since: np.ndarray
     """(wells, horizon, prompt stresses) in the steps up to the last origin, latest first."""
     snow: np.ndarray
@@ -172,6 +179,7 @@ class State:
         full = fullness(self.level)
         own_gain = fitted.gains[..., :1] * (1 - full) + fitted.gains[..., 1:] * full
         known = (self.past @ fitted.past.transpose(1, 2, 0)).transpose(2, 0, 1) + fitted.waves @ waves.mT
+        known += fitted.cycle[..., None] * self.repeated[wells, :, lead - 1]
         # Lags count back from each lead's date: first the steps ahead, then those since the last reading.
         lags = np.hstack(
             [leads[:, None] - 1 - np.arange(len(stresses)), leads[:, None] + np.arange(self.horizon)]

@@ -45,8 +45,14 @@ class Stores:
 def stresses_of(study: Study) -> list[Stress]:
     drivers, found = study.drivers, []
     if RAIN in drivers:
-        prompt = ("precipitation", "thin soil's drainage", "field's drainage")
-        slow = ("deep soil's drainage", "thin soil's water", "field's saturation", "deep soil's water")
+        prompt = (
+            "precipitation",
+            "thin soil's drainage",
+            "field's drainage",
+            "deep soil's drainage",
+            "deep soil's water",
+        )
+        slow = ("thin soil's water", "field's saturation")
         found += [Stress(name, RAIN, name in prompt) for name in prompt + slow]
         found += [Stress("rain and melt", RAIN)] * (TEMPERATURE in drivers)
     if demand := next((name for name in (EVAPORATION, TEMPERATURE) if name in drivers), None):
