@@ -8,7 +8,9 @@ import streamlit as st
 from gwlcore.figures import skill as figures
 from gwlcore.models.base import Weather
 from gwlcore.run.folder import Run
+from gwlcore.run.storage.sample import SAMPLED_WELLS
 from gwlcore.views import skill as view
+from gwlcore.views.reliability import reliability, reliability_finding
 from gwlcore.views.skill import SCORES, Skill
 from pages.parts.frame import current, page, training
 from pages.parts.issues import live
@@ -16,6 +18,10 @@ from pages.parts.skill import density
 from pages.parts.widgets import panels, pickers, well_panel, words
 
 HEIGHT = 280
+RELIABILITY = (
+    "A reliability diagram. Low is the lowest quarter of a well's record for the month, and a larger dot holds more "
+    "forecasts. Wells share their weather, so a dry test period lifts the whole line."
+)
 
 
 def skill_page(run: Run) -> None:
@@ -49,6 +55,7 @@ def skill_page(run: Run) -> None:
             well_panel.backtest(run, well, model, weather, lead)
         against_lead(run, skill, metric)
         words.note(view.duel_evidence(skill.duel, skill.rival))
+        chances(run, skill)
         distribution(skill, metric)
         density.section(run, skill, dense)
 
@@ -77,6 +84,27 @@ def against_lead(run: Run, skill: Skill, metric: str) -> None:
     )
 
 
+def chances(run: Run, skill: Skill) -> None:
+    # A large network's bands take seconds to read, so there they wait for a click.
+    large = len(run.study.modelled) > 2 * SAMPLED_WELLS
+    if not (place := panels.drawer("Did the chances come true?", "reliability") if large else st.container()):
+        return
+    table, wells = reliable(run, skill.model, skill.weather, skill.lead, skill.only)
+    with place:
+        if len(table) < 2:
+            words.note("Too few forecasts had a chance of a low level to check those chances.")
+            return
+        panels.chart(
+            figures.reliability_chart(table, skill.model, HEIGHT),
+            reliability_finding(table),
+            "reliability",
+            table,
+            "On the dashed line, chances are right.",
+            skill.about(wells),
+            RELIABILITY,
+        )
+
+
 def distribution(skill: Skill, metric: str) -> None:
     values = skill.beside_baselines(metric)
     if len(values) > 1:
@@ -96,6 +124,13 @@ def medians_by_lead(
     run: Run, model: str, weather: Weather, lead: int, metric: str, wells: pd.Index | None
 ) -> pd.DataFrame:
     return Skill(current.scorebook(run), model, weather, lead, wells).by_lead(metric)
+
+
+@current.keeping(24)
+def reliable(
+    run: Run, model: str, weather: Weather, lead: int, wells: pd.Index | None
+) -> tuple[pd.DataFrame, int]:
+    return reliability(Skill(current.scorebook(run), model, weather, lead, wells))
 
 
 page.show(skill_page)

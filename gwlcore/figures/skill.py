@@ -123,3 +123,23 @@ def _line(model: str) -> dict[str, object]:
     dash = facts_of(model).dash
     style = {"color": theme.model_colour(model), "dash": dash, "width": 1.6 if dash else 2.6}
     return {"name": model_title(model), "line": style}
+
+
+def reliability_chart(table: pd.DataFrame, model: str, height: int = 280) -> go.Figure:
+    """From `reliability_table`. A dot's area follows its number of forecasts."""
+    figure = theme.blank_chart(
+        "Forecast chance of a low level", "How often it was low", height, showlegend=False
+    )
+    diagonal = {"color": theme.OBSERVED, "width": 1.2, "dash": "dash"}
+    figure.add_scatter(x=[0, 1], y=[0, 1], mode="lines", line=diagonal, hoverinfo="skip")
+    figure.add_scatter(
+        x=table["chance"],
+        y=table["happened"],
+        customdata=table["forecasts"],
+        mode="lines+markers",
+        line_color=theme.model_colour(model),
+        marker={"size": 5 + 13 * np.sqrt(table["forecasts"] / table["forecasts"].max()), "opacity": 1},
+        hovertemplate="Chance %{x:.0%}: low in %{y:.0%} of %{customdata:,} forecasts<extra></extra>",
+    )
+    shares = {"tickformat": ".0%", "range": [-0.04, 1.06], "dtick": 0.25}
+    return figure.update_layout(xaxis=shares, yaxis=shares, margin_t=8)

@@ -17,6 +17,7 @@ from gwlcore.views import skill, status
 from gwlcore.views.comparison import drought_bias_finding
 from gwlcore.views.density import area_medians, areas_finding
 from gwlcore.views.network import Network
+from gwlcore.views.reliability import reliability_finding, reliability_table
 from gwlcore.views.skill import simulation_sentence
 from gwlcore.views.text import number, share_of_wells
 from tests.simulated import write_study
@@ -90,6 +91,18 @@ def test_the_drought_title_gives_the_ends_of_its_bars():
     table = pd.DataFrame({"drought_bias_m": [0.43, 0.36, 0.8]})
     assert drought_bias_finding(table).endswith("every model runs too high, by 0.36 to 0.80 m")
     assert drought_bias_finding(table - 0.4).endswith("from −0.04 m to +0.40 m")
+
+
+def test_honest_chances_lie_on_the_diagonal_and_timid_ones_are_named():
+    random = np.random.default_rng(0)
+    chances = random.random(20_000)
+    happened = random.random(len(chances)) < chances
+    assert reliability_finding(reliability_table(chances, happened)).startswith(
+        "Chances of a low level came true"
+    )
+    assert reliability_finding(reliability_table(chances / 2, happened)) == (
+        "Given a 40% chance of being low, wells were low 80% of the time"
+    )
 
 
 def test_counts_and_years_are_written_as_such():

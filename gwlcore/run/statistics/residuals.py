@@ -23,7 +23,7 @@ def forecast_pairs(
 ) -> pd.DataFrame:
     """`well_id, date, observed_m, level_m` for each scored forecast, and `mean_m` of the well's readings."""
     study, wells = run.study, described_wells(run.study, well)
-    observed, level = _readings(study, lead, wells), _levels(run, model, weather, lead, wells)
+    observed, level = readings(study, lead, wells), _levels(run, model, weather, lead, wells)
     rows, origins = np.nonzero(np.isfinite(level - observed))
     table = pd.DataFrame(
         {
@@ -56,7 +56,7 @@ def errors_by_model(
 
 def forecast_errors(run: Run, model: str, weather: Weather, lead: int, wells: np.ndarray) -> np.ndarray:
     """(wells, test origins) forecast minus reading."""
-    return _levels(run, model, weather, lead, wells) - _readings(run.study, lead, wells)
+    return _levels(run, model, weather, lead, wells) - readings(run.study, lead, wells)
 
 
 def targets(study: Study, lead: int) -> np.ndarray:
@@ -71,9 +71,10 @@ def described_wells(study: Study, well: str | None = None) -> np.ndarray:
     return sampled_wells(study)
 
 
-def _readings(study: Study, lead: int, wells: np.ndarray) -> np.ndarray:
-    readings = study.observed[wells[:, None], np.minimum(targets(study, lead), len(study.timeline) - 1)]
-    return np.where(study.split.in_test(lead)[:, -1], readings, np.nan)
+def readings(study: Study, lead: int, wells: np.ndarray) -> np.ndarray:
+    """(wells, test origins): what each forecast is scored against."""
+    observed = study.observed[wells[:, None], np.minimum(targets(study, lead), len(study.timeline) - 1)]
+    return np.where(study.split.in_test(lead)[:, -1], observed, np.nan)
 
 
 def _levels(run: Run, model: str, weather: Weather, lead: int, wells: np.ndarray) -> np.ndarray:
