@@ -33,7 +33,17 @@ def network(run: Run) -> None:
         standing(run, model if lead else None, lead).reindex(wells),
         current.status(run)["as_of"].iloc[0],
     )
-    shown = Network(study, table, as_of, colouring, lead, model, among, assumptions(study))
+    shown = Network(
+        study,
+        table,
+        as_of,
+        colouring,
+        lead,
+        model,
+        among,
+        assumptions(study),
+        draws=draws(run, lead) if lead else None,
+    )
     with top:
         words.headline(shown.finding(), shown.context())
 
@@ -117,9 +127,18 @@ def standing(run: Run, model: str | None, lead: int) -> pd.DataFrame:
     return classes.standing(current.status(run), current.outlook(run, model, lead) if model else None)
 
 
+@current.keeping(8)
+def draws(run: Run, lead: int | None = None) -> pd.DataFrame | None:
+    if lead is None:
+        return run.draws()
+    return None if (every := draws(run)) is None else every[every["lead"].to_numpy() == lead]
+
+
 @current.cached
 def counts_by_lead(run: Run, model: str, colouring: str, wells: pd.Index) -> pd.DataFrame:
-    return classes.counts_by_lead(current.status(run).reindex(wells), current.outlooks(run, model), colouring)
+    return classes.counts_by_lead(
+        current.status(run).reindex(wells), current.outlooks(run, model), colouring, draws(run)
+    )
 
 
 page.show(network)

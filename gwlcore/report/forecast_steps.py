@@ -77,8 +77,8 @@ def _worst_ahead(run: Run) -> tuple[str, pd.DataFrame, int]:
     """
     now, outlook = run.status(), run.outlook(columns=["well_id", "lead", *OUTLOOK_COLUMNS])
     if now["warning_statistical"].all():
-        return STATUS, counts_by_lead(now, outlook), default_lead(run)
-    counts = counts_by_lead(now, outlook, THRESHOLD)
+        return STATUS, counts_by_lead(now, outlook, STATUS, run.draws()), default_lead(run)
+    counts = counts_by_lead(now, outlook, THRESHOLD, run.draws())
     ranked = counts.assign(low=low_wells(counts)).loc[1 : longest_lead(run)]
     return THRESHOLD, counts, int(ranked.sort_values(["low", CRITICAL], kind="stable").index[-1])
 

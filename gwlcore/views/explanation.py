@@ -12,7 +12,7 @@ from gwlcore.run.folder import Run
 from gwlcore.views.display import amount
 from gwlcore.views.text import share_of_wells
 
-OUTLOOK = "outlook"
+OUTLOOK, BACKTEST = "outlook", "backtest"
 TO_OUTLOOK = "Blending"
 """The step from the explained model's forecast to the outlook that the other pages show."""
 TIME_OF_YEAR = "Time of year"
@@ -27,22 +27,18 @@ STEADY = 0.3
 class Explanation:
     table: pd.DataFrame
     blend: pd.DataFrame
-    """By `well_id`: the `date` and `level_m` of the current outlook, at the wells that the Network map counts."""
+    """By `well_id`: the `level_m` of the current outlook, at the wells that the Network map counts."""
     outdated: bool = False
     """True if the explained outlook is older than the run's current one."""
 
     @classmethod
     def of(cls, run: Run, model: str, lead: int) -> Explanation:
-        blend = run.outlook(ENSEMBLE, lead, columns=["well_id", "origin", "date", "level_m"]).set_index(
-            "well_id"
-        )
+        blend = run.outlook(ENSEMBLE, lead, columns=["well_id", "level_m"]).set_index("well_id")
         blend = blend[~run.status()["stale"].reindex(blend.index).to_numpy()]
-        table = run.table("shap", model, lead=lead)
-        ahead = (table["period"] == OUTLOOK).to_numpy()
-        table = table[~ahead | (blend.index.get_indexer(table["well_id"]) >= 0)]
-        return cls(
-            table, blend, bool(table["origin"][table["period"] == OUTLOOK].max() < blend["origin"].max())
-        )
+        newest, past = run.explanation(model, lead), run.table("shap", model, lead=lead, period=BACKTEST)
+        ahead = run.table("shap", model, lead=lead, period=OUTLOOK) if newest is None else newest
+        ahead = ahead[blend.index.get_indexer(ahead["well_id"]) >= 0]
+        return cls(pd.concat([past, ahead], ignore_index=True), blend, newest is None)
 
     @cached_property
     def parts(self) -> pd.DataFrame:

@@ -46,8 +46,8 @@ class Network:
     """A sentence on the weather and pumping that the outlook rests on."""
     weather: str = "unknown"
     """As `About` takes it."""
-    likely: tuple[int, int] | None = None
-    """The range of the number of low wells that holds 8 times in 10."""
+    draws: pd.DataFrame | None = None
+    """This lead's rows of `Run.draws`."""
 
     @classmethod
     def of(cls, run: Run, lead: int = 0, colouring: str = STATUS, model: str = ENSEMBLE) -> Network:
@@ -56,7 +56,16 @@ class Network:
             return cls(study, classes.standing(now), now["as_of"].iloc[0], colouring)
         then = run.outlook(model, lead, columns=["well_id", *OUTLOOK_COLUMNS]).set_index("well_id")
         table = classes.standing(now, then)
-        return cls(study, table, now["as_of"].iloc[0], colouring, lead, model, assumes=assumptions(study))
+        return cls(
+            study,
+            table,
+            now["as_of"].iloc[0],
+            colouring,
+            lead,
+            model,
+            assumes=assumptions(study),
+            draws=run.draws(lead),
+        )
 
     @property
     def step(self) -> str:
@@ -68,6 +77,13 @@ class Network:
         span = tuple(dict.fromkeys([dates.min(), dates.max()])) if len(dates) else (self.as_of,)
         ahead = {"model": self.model, "weather": self.weather, "lead": self.lead} if self.lead else {}
         return About(self.step, wells=len(dates), among=self.among, dates=span, **ahead)  # type: ignore[arg-type]
+
+    @cached_property
+    def likely(self) -> tuple[int, int] | None:
+        """The range of the number of low wells."""
+        if self.draws is None or not self.lead:
+            return None
+        return classes.likely_low(classes.chance_of_low(self.table, self.colouring), self.draws)
 
     def finding(self) -> str:
         return classes.status_finding(self.table, self.colouring, self.about.ahead, self.likely)

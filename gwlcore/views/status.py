@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gwlcore.evaluation.counts import DRAW_COLUMNS, count_range
 from gwlcore.evaluation.outlook import CHANCES
 from gwlcore.evaluation.status import CLASSES, NO_CLASS
 from gwlcore.views.display import amount
@@ -146,13 +147,34 @@ def status_caveats(table: pd.DataFrame, colouring: str, step: str, excluded: pd.
     return " ".join(f"{counted(int(count), 'well')} {remark}." for remark, count in remarks.items() if count)
 
 
-def counts_by_lead(status: pd.DataFrame, outlook: pd.DataFrame, colouring: str = STATUS) -> pd.DataFrame:
-    """Wells in each class at lead 0 (now), and their expected number at every lead of `outlook`."""
+def counts_by_lead(
+    status: pd.DataFrame, outlook: pd.DataFrame, colouring: str = STATUS, draws: pd.DataFrame | None = None
+) -> pd.DataFrame:
+    """Wells in each class at lead 0 (now), and their expected number at every lead of `outlook`.
+
+    With `Run.draws`, `low_from` and `low_to` give the `likely_low` range.
+    """
     places, wells = pd.factorize(outlook["well_id"])
     counting = (status.index[~status["stale"]].get_indexer(wells) >= 0)[places]
     ahead = _shares(outlook, colouring).mul(counting, axis=0).groupby(outlook["lead"]).sum()
     now = _shares(pd.DataFrame({colouring: _classes(status, status, colouring)}), colouring).sum()
-    return _whole(pd.concat([now.to_frame().T, ahead])).rename_axis(index="lead")
+    counts = _whole(pd.concat([now.to_frame().T, ahead])).rename_axis(index="lead")
+    if draws is None:
+        return counts
+    chances = chance_of_low(outlook, colouring).where(counting).set_axis(pd.Index(np.asarray(wells))[places])
+    leads = outlook["lead"].to_numpy()
+    ranges = {lead: likely_low(chances[leads == lead], rows) for lead, rows in draws.groupby("lead")}
+    return counts.join(pd.DataFrame(ranges, ["low_from", "low_to"]).T)
+
+
+def likely_low(chances: pd.Series, draws: pd.DataFrame) -> tuple[int, int]:
+    """Between how many wells will be low, 8 times in 10, from their chances and one lead of `Run.draws`."""
+    chances = chances.dropna()
+    rows = pd.Index(draws["well_id"]).get_indexer(chances.index)
+    low, high = count_range(chances.to_numpy()[rows >= 0], draws[DRAW_COLUMNS].to_numpy()[rows[rows >= 0]])
+    # A well that joined after the training has no draws, and adds its chance to both ends.
+    others, expected = chances[rows < 0].sum(), round(chances.sum())
+    return min(round(low + others), expected), max(round(high + others), expected)
 
 
 def counts_by_group(table: pd.DataFrame, groups: pd.Series, colouring: str = STATUS) -> pd.DataFrame:

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gwlcore.evaluation.counts import DRAW_COLUMNS, DRAWS
 from gwlcore.evaluation.status import well_status
 from gwlcore.figures.status import class_numbers
 from gwlcore.figures.text import plotly_text
@@ -65,8 +66,12 @@ def test_tiles_count_the_map_while_the_headline_gives_the_expected_count_with_it
     chances = dict(zip(status.CHANCE_COLUMNS, (0.1, 0.3, 0.4, 0.1, 0.1, 0.1, 0.5), strict=True))
     outlook, now = small_run.outlook(lead=2).assign(status="normal", **chances), small_run.status()
     table = status.standing(now, outlook.set_index("well_id"))
-    shown = Network(small_run.study, table, now["as_of"].iloc[0], lead=2, likely=(2, 9))
-    assert shown.finding().startswith("In 2 months, about 5 of 12 wells (2 to 9) are expected to be low")
+    draws = outlook[["well_id", "lead"]].assign(**dict(zip(DRAW_COLUMNS, range(DRAWS), strict=True)))
+    shown = Network(small_run.study, table, now["as_of"].iloc[0], lead=2, draws=draws)
+    # Wells that share all their weather are low all together, or not at all.
+    assert shown.finding().startswith("In 2 months, about 5 of 12 wells (0 to 12) are expected to be low")
+    by_lead = status.counts_by_lead(now, outlook, "status", draws)
+    assert by_lead.loc[2, ["low_from", "low_to"]].tolist() == [0, 12]
     assert shown.map_title() == "Central forecast for February 2014: none of 12 wells low"
     assert [tile[0] for tile in class_numbers(table)] == ["0", "0", "12", "0", "0"]
 
