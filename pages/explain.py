@@ -1,4 +1,4 @@
-"""Explain: which inputs move a model's forecasts, everywhere and at one well."""
+"""Explain: which inputs move a model's forecasts, and what moves the wells."""
 
 from dataclasses import replace
 
@@ -15,11 +15,12 @@ from gwlcore.views.about import About
 from gwlcore.views.display import Gauge
 from gwlcore.views.explanation import OUTLOOK, TO_OUTLOOK, Explanation
 from gwlcore.views.text import counted, date_label
+from pages.parts.diagnostics import sheet
 from pages.parts.frame import current, page, training, view
 from pages.parts.models import attention
 from pages.parts.widgets import panels, pickers, words
 
-VIEWS = {"inputs": "Inputs", "attention": "Attention"}
+VIEWS = {"inputs": "Inputs", "movers": "What moves the wells", "attention": "Attention"}
 
 
 def explain(run: Run) -> None:
@@ -30,6 +31,8 @@ def explain(run: Run) -> None:
         with top:
             words.headline("What the transformer looks at", "Its attention to past steps, and to each input.")
         attention.show(run, controls)
+    elif chosen == "movers":
+        sheet.show(run, top, controls)
     elif run.models_with("shap") and ENSEMBLE in run.models():
         inputs(run, top, controls)
     else:
@@ -48,7 +51,7 @@ def inputs(run: Run, top: DeltaGenerator, controls: DeltaGenerator) -> None:
         why = explained(run, model, lead)
         naming = lambda name: name or "Leading input"  # noqa: E731
         feature = view.choice(
-            st.selectbox, "Input", ["", *sorted(why.parts)], "input", format_func=naming, width=200
+            st.selectbox, "Input", ["", *sorted(why.parts)], "input", format_func=naming, width=165
         )
     about = About(run.study.timeline.step, model=model, weather="unknown", lead=lead)
     if why.table.empty:
@@ -85,7 +88,7 @@ def outlook_map(run: Run, why: Explanation, feature: str, about: About) -> None:
         return
     made = why.table["origin"][why.table["period"] == OUTLOOK].max()
     which = f"the earlier outlook of {date_label(made, about.step)}" if why.outdated else "the outlook"
-    said = f"what “{feature}” adds, against its usual" if feature else explanation.leading_finding(why.parts)
+    said = f"what “{feature}” adds, against its usual" if feature else why.leading_finding()
     shown = figures.input_map(run.study, why.parts, feature or None)
     panels.well_map(shown, f"In {which}, {said}", "shap-map", about=replace(about, wells=len(why.parts)))
 
@@ -145,8 +148,8 @@ def explained(run: Run, model: str, lead: int) -> Explanation:
 @current.cached
 def summary(run: Run, model: str, lead: int) -> tuple[str, str, str]:
     """The finding, the forecasts that it rests on, and the input that matters most."""
-    table = explained(run, model, lead).table
-    finding = explanation.shap_finding(table, counted(lead, run.study.timeline.step))
+    why = explained(run, model, lead)
+    table, finding = why.table, why.finding(counted(lead, run.study.timeline.step))
     return (
         finding,
         counted(explanation.count_forecasts(table), "forecast"),

@@ -15,7 +15,7 @@ from gwlcore.views.network import EXPECTED, Network, course_finding
 from gwlcore.views.skill import TRUST_COLUMNS, Skill, trust_sentence
 from gwlcore.views.status import STATUS, TREND
 from gwlcore.views.text import counted
-from pages.parts.diagnostics import region
+from pages.parts.diagnostics import region, suspects
 from pages.parts.frame import current, page, training, view
 from pages.parts.frame.glossary import TERMS
 from pages.parts.widgets import panels, pickers, well_panel, words
@@ -63,6 +63,8 @@ def network(run: Run) -> None:
 
     with page.guarded():
         region.section(run)
+    with page.guarded():
+        suspects.section(run, wells)
     if drawer := panels.drawer("All wells, as a table", "all wells"):
         with drawer:
             rows = figures.status_table(study, table).join(study.wells.filter(["zone", "aquifer"]))

@@ -14,11 +14,11 @@ from gwlcore.figures.text import plotly_text
 from gwlcore.figures.units import on_gauge
 from gwlcore.study.study import Study
 from gwlcore.views.display import Gauge, length
-from gwlcore.views.explanation import TIME_OF_YEAR, TO_OUTLOOK, importance, leading_inputs
+from gwlcore.views.explanation import PUMPING, TIME_OF_YEAR, TO_OUTLOOK, importance, leading_inputs
 
 MOST_POINTS = 300
 LOWERS, RAISES = theme.LOW_TO_HIGH[0], theme.LOW_TO_HIGH[-1]
-SHARED_INPUTS = ("Precipitation", "Pumping", TIME_OF_YEAR, "Recent levels")
+SHARED_INPUTS = ("Precipitation", PUMPING, TIME_OF_YEAR, "Recent levels")
 PART = "Effect on the forecast (m)"
 
 

@@ -4,28 +4,26 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
-from gwlcore.figures import shap, skill, status, theme
+from gwlcore.figures import skill, status, theme
 from gwlcore.figures.hydrograph import hydrograph_chart
-from gwlcore.figures.ranges import rows_chart
+from gwlcore.figures.sheet import movers_map, spread_chart
 from gwlcore.figures.status import class_numbers as class_numbers
-from gwlcore.models.registry import ENSEMBLE, PERSISTENCE, SEASONAL, model_title
+from gwlcore.models.registry import ENSEMBLE, PERSISTENCE, SEASONAL
 from gwlcore.report.region import region_panels
 from gwlcore.report.step import Panel, Step
 from gwlcore.run.folder import Run
 from gwlcore.run.statistics.scorebook import Scorebook
 from gwlcore.run.statistics.summary import default_lead, longest_lead
-from gwlcore.views import explanation
 from gwlcore.views.display import amount
 from gwlcore.views.hydrograph import Hydrograph, Period
+from gwlcore.views.movers import CAUSE, UNTOLD, Movers
 from gwlcore.views.network import Network, course_finding
 from gwlcore.views.skill import TRUST_COLUMNS, Skill, coverage, duel_evidence, outcome, trust_sentence
 from gwlcore.views.status import CRITICAL, OUTLOOK_COLUMNS, STATUS, THRESHOLD, counts_by_lead, low_wells
 from gwlcore.views.text import counted, number
 
-MOST_BARS = 8
 RULES = {SEASONAL: "Adding only the usual season", PERSISTENCE: "Assuming no change"}
 """The baselines, for a room that has not heard of them."""
 
@@ -124,32 +122,23 @@ def trust(run: Run, lead: int) -> Step:
     )
 
 
-def drives(run: Run, lead: int) -> Step:
-    model, step = run.models_with("shap")[0], run.study.timeline.step
-    leads = run.table("shap", model, ["lead"])["lead"].unique()
-    if not len(leads):
-        return Step("No forecast could be explained", "")
-    lead = int(leads[np.abs(leads - lead).argmin()])
-    table = run.table("shap", model, lead=lead)
-    sizes, wells = (
-        explanation.importance(table).head(MOST_BARS),
-        shap.input_map(run.study, explanation.outlook_parts(table)),
-    )
-    chart = rows_chart(sizes.index, "Average push on the forecast (m)", 30).add_bar(
-        x=sizes,
-        y=np.arange(len(sizes)),
-        orientation="h",
-        marker_color=wells.scale.colours(sizes.index.to_numpy()),
-        hovertemplate="%{x:.2f} m<extra></extra>",
-    )
+def drives(run: Run) -> Step:
+    """By causes that a manager knows. Pumping is named only at the wells where the what-if can tell its effect."""
+    movers = Movers.of(run)
+    if movers.sheets.empty:
+        return Step("No well has enough readings to tell what moves it", "")
+    about, untold = movers.about(CAUSE), int((movers.values(CAUSE) == UNTOLD).sum())
     return Step(
-        explanation.shap_finding(table, counted(lead, step)),
-        "How far each influence pushes a forecast up or down from the well's usual level.",
+        movers.finding(),
+        movers.context(),
         [
-            Panel("The strongest influence at each well", wells),
-            Panel("Over all wells", chart, sizes.rename("mean_size_m").reset_index()),
+            Panel("What moves each well most", movers_map(movers, CAUSE), about=about),
+            Panel(
+                "Wells by their main cause", spread_chart(movers, CAUSE), movers.sheets.reset_index(), about
+            ),
         ],
-        note=f"Shapley values of “{model_title(model)}”. They show what it leans on, which need not be the cause.",
+        note=f"At {counted(untold, 'well')}, the record cannot tell pumping's effect from other causes."
+        * bool(untold),
     )
 
 

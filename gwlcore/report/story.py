@@ -143,8 +143,8 @@ class Story:
         if ENSEMBLE in run.models():
             steps["heading"] = "Where it is heading", partial(forecast_steps.heading, run)
             steps["trust"] = "How far that can be trusted", lambda: forecast_steps.trust(run, self.lead)
-            if run.models_with("shap"):
-                steps["drives"] = "What drives it", lambda: forecast_steps.drives(run, self.lead)
+            if RESPONSE in run.models() and (run.study.drivers or run.study.pumping):
+                steps["drives"] = "What drives it", partial(forecast_steps.drives, run)
         diverted = self.lever == "diversion"
         effect = "What the diversion did" if diverted else "What pumping does"
         if self.has_whatif:

@@ -7,15 +7,16 @@ from functools import cached_property
 
 import pandas as pd
 
-from gwlcore.models.registry import ENSEMBLE
+from gwlcore.models.registry import ENSEMBLE, RESPONSE
 from gwlcore.run.folder import Run
+from gwlcore.run.storage.diagnostics import SHEETS, diagnostics_table
 from gwlcore.views.display import amount
 from gwlcore.views.text import share_of_wells
 
 OUTLOOK, BACKTEST = "outlook", "backtest"
 TO_OUTLOOK = "Blending"
 """The step from the explained model's forecast to the outlook that the other pages show."""
-TIME_OF_YEAR = "Time of year"
+TIME_OF_YEAR, PUMPING = "Time of year", "Pumping"
 ALIKE = 0.95
 """An input with this share of the leading one's effect is named beside it."""
 FEWEST_FORECASTS = 8
@@ -25,6 +26,7 @@ STEADY = 0.3
 
 @dataclass(frozen=True)
 class Explanation:
+    run: Run
     table: pd.DataFrame
     blend: pd.DataFrame
     """By `well_id`: the `level_m` of the current outlook, at the wells that the Network map counts."""
@@ -38,7 +40,7 @@ class Explanation:
         newest, past = run.explanation(model, lead), run.table("shap", model, lead=lead, period=BACKTEST)
         ahead = run.table("shap", model, lead=lead, period=OUTLOOK) if newest is None else newest
         ahead = ahead[blend.index.get_indexer(ahead["well_id"]) >= 0]
-        return cls(pd.concat([past, ahead], ignore_index=True), blend, newest is None)
+        return cls(run, pd.concat([past, ahead], ignore_index=True), blend, newest is None)
 
     @cached_property
     def parts(self) -> pd.DataFrame:
@@ -50,6 +52,26 @@ class Explanation:
         origins = self.table[self.table["period"] == OUTLOOK].groupby("well_id")["origin"].first()
         sizes = self.parts.abs().sum(axis=1)[origins.index[origins == origins.max()]].sort_values()
         return sizes.index[len(sizes) // 2] if len(sizes) else self.table["well_id"].iloc[0]
+
+    def finding(self, ahead: str) -> str:
+        said, wells = shap_finding(self.table, ahead), self.parts.index
+        doubted = importance(self.table).index[0] == PUMPING and self._untold(wells) > len(wells) / 2
+        return said + ", though at most wells the what-if cannot confirm it" * doubted
+
+    def leading_finding(self) -> str:
+        leading = leading_inputs(self.parts)
+        wells = leading.index[leading == (first := leading.value_counts().index[0])]
+        said = f"“{first}” has the largest part at {share_of_wells(len(wells), len(leading))}"
+        untold = self._untold(wells) if first == PUMPING else 0
+        where = "there" if untold == len(wells) else f"at {untold:,} of them"
+        return said + f", but {where} the what-if cannot tell its effect" * bool(untold)
+
+    def _untold(self, wells: pd.Index) -> int:
+        """A model can lean on pumping that only stands in for the season or for a trend."""
+        if RESPONSE not in self.run.models():
+            return 0
+        told = diagnostics_table(self.run, SHEETS).set_index("well_id")["pumping_told"]
+        return int((~told.reindex(wells, fill_value=False)).sum())
 
     def forecasts(self, well: str) -> dict[str, pd.DataFrame]:
         """The rows of each explained forecast at this well: the outlook, and then backtests by their origin."""
@@ -93,11 +115,6 @@ def outlook_parts(table: pd.DataFrame) -> pd.DataFrame:
 
 def leading_inputs(parts: pd.DataFrame) -> pd.Series:
     return parts.abs().idxmax(axis=1).rename("Leading input")
-
-
-def leading_finding(parts: pd.DataFrame) -> str:
-    counts = leading_inputs(parts).value_counts()
-    return f"“{counts.index[0]}” has the largest part at {share_of_wells(counts.iloc[0], len(parts))}"
 
 
 def dependence_finding(table: pd.DataFrame, feature: str) -> str:
