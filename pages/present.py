@@ -7,7 +7,6 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from gwlcore.figures.maps import WellMap
-from gwlcore.figures.scenario import Comparison
 from gwlcore.figures.units import in_units
 from gwlcore.paths import ASSETS
 from gwlcore.report import basin_steps, forecast_steps, whatif_steps
@@ -16,6 +15,7 @@ from gwlcore.report.story import EFFECT, Entry, Story
 from gwlcore.report.tables import least_width, table_html
 from gwlcore.run.folder import Run
 from gwlcore.views.display import display
+from gwlcore.views.scenario import Comparison
 from pages.parts.frame import current, page, view
 from pages.parts.frame.access import view_only
 from pages.parts.story import editor

@@ -19,7 +19,7 @@ from gwlcore.run.statistics.summary import default_lead, longest_lead
 from gwlcore.views.display import amount
 from gwlcore.views.hydrograph import Hydrograph, Period
 from gwlcore.views.movers import CAUSE, UNTOLD, Movers
-from gwlcore.views.network import Network, course_finding
+from gwlcore.views.network import Network, course_finding, rests_on
 from gwlcore.views.skill import TRUST_COLUMNS, Skill, coverage, duel_evidence, outcome, trust_sentence
 from gwlcore.views.status import CRITICAL, OUTLOOK_COLUMNS, STATUS, THRESHOLD, counts_by_lead, low_wells
 from gwlcore.views.text import counted, number
@@ -53,12 +53,14 @@ def heading(run: Run) -> Step:
         counts.reset_index(),
         replace(then.about, lead=None, dates=(then.as_of,)),
     )
+    basis, (line, more) = rests_on(run), then.caveats()
     return Step(
         then.finding(),
         f"{worst}{then.assumes} {then.meaning()}".strip(),
         [_map(then), course],
         class_numbers(then.table, colouring),
-        *then.caveats(),
+        " ".join([*basis.faults, line]),
+        f"{basis.more} {more}".strip(),
     )
 
 

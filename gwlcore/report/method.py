@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from gwlcore.evaluation.outlook import assumptions
 from gwlcore.models.registry import ENSEMBLE, model_title
 from gwlcore.report.story import Story
 from gwlcore.study.review import cautions, describe_study, set_aside
-from gwlcore.views import basin
+from gwlcore.views.basin import METHOD as BASIN_METHOD
+from gwlcore.views.network import Basis, rests_on
 from gwlcore.views.skill import tested_period
 from gwlcore.views.text import counted
 
@@ -19,6 +19,11 @@ WHATIF_METHOD = (
     "and under the weather of past years. The floor is the well's threshold, or else its lowest level on record, "
     "lowered where its own past pumping would not assure that.",
 )
+WEATHER_METHOD = (
+    "Other weather is run through each well's fitted response, and its difference is added to the outlook. "
+    "Pumping does not follow the weather, though a real drought would raise it."
+)
+UNFORESEEN = "Weather unlike any on record, or a new well field, will put an outlook wrong."
 FORECAST_LIMITS = (
     "Scores describe the test period. A forecast that knew the weather to come would score better than those here.",
     "A status compares a well with its own record, so a depleted aquifer can be high. It needs five years of "
@@ -44,7 +49,8 @@ def data_method_limits(told: Story) -> dict[str, list[str]]:
         *set_aside(study),
         *cautions(study),
     ]
-    method, limits = [], [f"{assumptions(study)} A drought, a flood or a new well field will put it wrong."]
+    basis = rests_on(run) if ENSEMBLE in run.models() else Basis("")
+    method, limits = [], [" ".join(filter(None, [basis.line, basis.more, *basis.faults, UNFORESEEN]))]
     limits += FORECAST_LIMITS
     if ENSEMBLE in run.models():
         members = ", ".join(f"“{model_title(name)}”" for name in run.results().about["members"])
@@ -62,11 +68,13 @@ def data_method_limits(told: Story) -> dict[str, list[str]]:
             f"The study sets no warning level for {counted(statistical, 'well')}. The well's own 25th percentile "
             "stands in for it, and the 10th for a critical level: statistical, not regulatory."
         )
+    if told.has_drought:
+        method.append(WEATHER_METHOD)
     if told.has_whatif:
         method += WHATIF_METHOD
         limits += WHATIF_LIMITS
     if told.has_totals:
-        method.append(basin.METHOD)
+        method.append(BASIN_METHOD)
     manifest = run.manifest
     method.append(
         f"Run of {manifest['created'][:10]}, GWL Atlas {manifest['libraries']['gwl-atlas']}, effort "

@@ -9,7 +9,6 @@ from functools import cached_property, lru_cache, partial
 from typing import Any
 
 from gwlcore.errors import InputError
-from gwlcore.figures.scenario import FIRST_SHARE, Basin, levers, moved
 from gwlcore.files.disk import write_json
 from gwlcore.models.registry import ENSEMBLE, RESPONSE
 from gwlcore.report import basin_steps, forecast_steps, pins, whatif_steps
@@ -22,7 +21,10 @@ from gwlcore.scenario.planning.thresholds import edits_version
 from gwlcore.scenario.saved import saved_scenarios
 from gwlcore.scenario.scenario import Scenario
 from gwlcore.views.display import display
+from gwlcore.views.levers import FIRST_SHARE, levers, moved
 from gwlcore.views.plan import Planning
+from gwlcore.views.scenario import Basin
+from gwlcore.views.weather import has_drought
 
 LONGEST_TITLE, LONGEST_CAPTION = 100, 160
 """What still fits on a projector."""
@@ -50,6 +52,11 @@ class Entry:
         return self.key.startswith(pins.PREFIX)
 
 
+def _total_lever(run: Run) -> str:
+    supply = run.current_study().supply
+    return "diversion" if supply is not None and supply["diverted_m3"].any() else "pumping"
+
+
 class Story:
     """Steps are worked out once, when first shown. Their order and captions are read from the run each time."""
 
@@ -57,7 +64,7 @@ class Story:
         self.run, self._open_basin = run, open_basin
         self.has_whatif = run.study.pumping is not None and RESPONSE in run.models()
         self.has_totals = run.study.pumping is None and has_supply(run.current_study())
-        self.lever = levers(run.current_study())[0]
+        self.lever = levers(run.current_study())[0] if self.has_whatif else _total_lever(run)
         self._path = pins.story_folder(run) / "story.json"
         self._step = lru_cache(32)(self._build)
         self._planning = lru_cache(1)(lambda _: Planning.of(run, self.basin.whatif))
@@ -65,6 +72,10 @@ class Story:
     @cached_property
     def lead(self) -> int:
         return forecast_steps.story_lead(self.run)
+
+    @cached_property
+    def has_drought(self) -> bool:
+        return has_drought(self.run)
 
     @cached_property
     def basin(self) -> Basin:
@@ -142,6 +153,8 @@ class Story:
         }
         if ENSEMBLE in run.models():
             steps["heading"] = "Where it is heading", partial(forecast_steps.heading, run)
+            if self.has_drought:
+                steps["drought"] = "What a drought would do", partial(whatif_steps.drought, run)
             steps["trust"] = "How far that can be trusted", lambda: forecast_steps.trust(run, self.lead)
             if RESPONSE in run.models() and (run.study.drivers or run.study.pumping):
                 steps["drives"] = "What drives it", partial(forecast_steps.drives, run)

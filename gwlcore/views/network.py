@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import pandas as pd
 
 from gwlcore.evaluation.outlook import assumptions
-from gwlcore.models.registry import ENSEMBLE
+from gwlcore.forcing.forcing import Forcing
+from gwlcore.models.registry import BASELINES, ENSEMBLE, RESPONSE, model_title
 from gwlcore.run.folder import Run
 from gwlcore.study.study import Study
 from gwlcore.views import status as classes
@@ -27,6 +29,30 @@ EXPECTED = (
     "An expected count adds up each well's chances. Central forecasts drift towards normal, so the map "
     "and its tiles can show fewer low wells."
 )
+
+
+class Basis(NamedTuple):
+    """The weather and pumping that an outlook rests on."""
+
+    line: str
+    more: str = ""
+    faults: tuple[str, ...] = ()
+    """Of the weather forecast: out of date, or far from the local climate."""
+
+
+def rests_on(run: Run, model: str = ENSEMBLE) -> Basis:
+    study = run.modelled_study()
+    if model in BASELINES or not (study.drivers or study.pumping):
+        return Basis("The outlook rests on past levels alone.")
+    if run.draws(1) is None or RESPONSE not in run.models():
+        return Basis(
+            "The outlook assumes " + ("normal weather." if study.drivers else "the last full year's pumping.")
+        )
+    if not study.drivers:
+        return Basis(assumptions(study))
+    basis = Forcing.outlook(study, run.settings.horizon).basis
+    line = f"The outlook rests on {basis.phrase()}."
+    return Basis(line, assumptions(study, basis).removeprefix(line).strip(), basis.notes)
 
 
 @dataclass(frozen=True)
@@ -48,6 +74,8 @@ class Network:
     """As `About` takes it."""
     draws: pd.DataFrame | None = None
     """This lead's rows of `Run.draws`."""
+    edits: str = ""
+    """Other weather than the outlook's, as a sentence starts: "With the weather of 2018"."""
 
     @classmethod
     def of(cls, run: Run, lead: int = 0, colouring: str = STATUS, model: str = ENSEMBLE) -> Network:
@@ -63,7 +91,7 @@ class Network:
             colouring,
             lead,
             model,
-            assumes=assumptions(study),
+            assumes=rests_on(run, model).line,
             draws=run.draws(lead),
         )
 
@@ -86,11 +114,16 @@ class Network:
         return classes.likely_low(classes.chance_of_low(self.table, self.colouring), self.draws)
 
     def finding(self) -> str:
-        return classes.status_finding(self.table, self.colouring, self.about.ahead, self.likely)
+        said = classes.status_finding(self.table, self.colouring, self.about.ahead, self.likely)
+        return f"{self.edits}, {said[0].lower()}{said[1:]}" if self.edits else said
 
     def context(self) -> str:
         wells = f"Only {self.among}." if self.among else ""
-        return " ".join(filter(None, [wells, self._read(), self.assumes * bool(self.lead), self.meaning()]))
+        model = (
+            f"By “{model_title(self.model)}”." if self.lead and self.model and self.model != ENSEMBLE else ""
+        )
+        ahead = f"{model} {self.assumes}".strip() if self.lead else ""
+        return " ".join(filter(None, [wells, self._read(), ahead, self.meaning()]))
 
     def meaning(self) -> str:
         """What the classes are, where the headline could be misread without it."""
