@@ -136,7 +136,7 @@ def test_a_pin_and_a_scenario_join_the_story_and_every_step_fits(dashboard, url,
 
 
 def test_the_slider_stays_live_in_full_screen_and_keys_still_turn(dashboard, url, told):
-    page = dashboard.open(f"{url}/present?step=5").page
+    page = dashboard.open(f"{url}/present?step=6").page
     page.keyboard.press("f")
     page.get_by_test_id("stSidebar").wait_for(state="hidden")
     page.locator("input[type=range]").click()

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from gwlcore.cli import main
 from gwlcore.errors import InputError
-from gwlcore.figures import deck, scenario_charts
+from gwlcore.figures import deck
 from gwlcore.figures.plan import plan_map
-from gwlcore.figures.scenario import describe, effect_phrase
+from gwlcore.figures.scenario import scenario_map
 from gwlcore.report import pins, snapshot
 from gwlcore.report.document import report_html
 from gwlcore.report.notebook import network_map
@@ -26,6 +26,8 @@ from gwlcore.run.training import train
 from gwlcore.scenario.saved import save_scenario
 from gwlcore.scenario.scenario import Scenario
 from gwlcore.views.network import Network
+from gwlcore.views.scenario import effect_phrase
+from gwlcore.views.scenario_tables import scenario_table
 from tests.report.awkward import EAST, WELLS, WEST, awkward_run
 from tests.simulated import simulated_tables, write_study
 
@@ -55,7 +57,7 @@ def exported(told, tmp_path, command, *options):
     ],
 )
 def test_scenarios_in_words(scenario, words):
-    assert describe(scenario) == words
+    assert scenario.describe() == words
 
 
 def test_an_effect_reads_with_its_direction_and_the_near_edge_first():
@@ -72,7 +74,7 @@ def test_the_what_if_step_states_what_gwl_scenario_exports(told, tmp_path):
     assert step.numbers[-1] == ("× 1.5", "Pumping in 2013")
     np.testing.assert_allclose(step.panels[0].view.values[last.index], last, atol=1e-4)
     np.testing.assert_allclose(
-        step.panels[1].rows["scenario_m"], table.groupby("date")["scenario_m"].mean(), atol=1e-3
+        step.panels[1].rows["effect_m"], table.groupby("date")["effect_m"].mean(), atol=1e-3
     )
 
 
@@ -87,7 +89,10 @@ def test_the_plan_step_states_what_gwl_plan_exports(tmp_path_factory, tmp_path):
 
 
 def test_colours_keep_their_meaning_while_the_slider_moves(told):
-    maps = [told.basin.compare(Scenario(diversion=share)).map(lever="diversion") for share in (0, 100, 160)]
+    maps = [
+        scenario_map(told.basin.compare(Scenario(diversion=share), lever="diversion"))
+        for share in (0, 100, 160)
+    ]
     assert len({shown.scale for shown in maps}) == 1
     assert [np.sign(np.nanmean(shown.surface.values)) for shown in maps] == [-1, 0, 1]
 
@@ -99,13 +104,13 @@ def test_an_extreme_setting_is_questioned_beside_the_headline(told):
 
 def test_saved_scenarios_are_compared_each_at_its_own_end(told):
     scenarios = {"dry": Scenario(diversion=0), "later": Scenario(pumping=50, years=2)}
-    table = scenario_charts.scenario_table(told.basin.compare(Scenario()), scenarios)
+    table = scenario_table(told.basin.compare(Scenario()), scenarios)
     assert table["Date"].tolist() == ["December 2013", "December 2015"]
     assert np.sign(table["Change (m)"]).tolist() == [-1, 1]
 
 
 def test_order_captions_pins_and_scenarios_are_kept_with_the_run(told):
-    run, usual = told.run, ["stands", "heading", "trust", "drives", "effect", "plan"]
+    run, usual = told.run, ["stands", "heading", "drought", "trust", "drives", "effect", "plan"]
     key = pins.pin(run, "A table", "", pd.DataFrame({"well": WELLS}))
     first, second, *rest, pinned = told.entries()
     told.arrange(
@@ -123,7 +128,7 @@ def test_order_captions_pins_and_scenarios_are_kept_with_the_run(told):
 
 def test_a_pinned_map_draws_exactly_as_it_did(told):
     serve = lambda name, content, kind: content.hex()  # noqa: E731
-    for shown in (told.basin.compare(Scenario(diversion=30)).map(), plan_map(told.planning, False)):
+    for shown in (scenario_map(told.basin.compare(Scenario(diversion=30))), plan_map(told.planning, False)):
         back = pins.pinned_step(told.run, pins.pin(told.run, "A map", "", shown)).panels[0].view
         assert deck.live_map(back, serve) == deck.live_map(shown, serve)
 
