@@ -24,6 +24,7 @@ from pages.parts.widgets import panels, pickers, well_panel, words
 
 COLOURINGS = dict(zip(classes.COLOURINGS, ("Status", "Thresholds", "Trend"), strict=True))
 MOST_GROUPS = 10
+PUMPING_STAYS = "Pumping repeats its last year, whatever the weather."
 
 
 def network(run: Run) -> None:
@@ -127,7 +128,13 @@ def then(run: Run, now: Network, model: str, lead: int, ahead: Ahead) -> Network
     table = classes.standing(
         current.status(run).reindex(wells), ahead.outlook(model, lead).set_index("well_id")
     )
-    return replace(shown, table=table, assumes=ahead.assumes, weather=ahead.phrase, edits=ahead.words)
+    return replace(
+        shown,
+        table=table,
+        assumes=PUMPING_STAYS * bool(run.study.pumping),
+        weather=ahead.phrase,
+        edits=ahead.words,
+    )
 
 
 def course(run: Run, shown: Network, model: str, lead: int, ahead: Ahead) -> None:

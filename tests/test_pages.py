@@ -71,20 +71,18 @@ def test_wells_that_are_left_out_get_their_own_reasons(read):
     assert "1 well not counted: no forecast, for a level that never changes" in read("network", lead="2")
 
 
-def test_explain_shows_the_outlook_of_the_other_pages_or_says_that_it_is_an_earlier_one(small_run, odd_run):
+def test_explain_shows_the_outlook_of_the_other_pages_after_an_update_too(small_run, odd_run):
     for run, well in ((small_run, "W03"), (odd_run, "plain")):
         why, outlook = Explanation.of(run, "response", 3), run.outlook(lead=3, well=well).iloc[0]
         rows = why.forecasts(well)["outlook"]
-        assert why.outdated == (rows["origin"].iloc[0] < outlook["origin"])
-        assert why.outdated or rows["base_m"].iloc[0] + rows["value_m"].sum() == pytest.approx(
-            outlook["level_m"], abs=1e-3
-        )
+        assert rows["origin"].iloc[0] == outlook["origin"] and not why.outdated
+        assert rows["base_m"].iloc[0] + rows["value_m"].sum() == pytest.approx(outlook["level_m"], abs=1e-3)
     assert "abandoned" not in why.parts.index and why.typical_well != "abandoned"
 
 
 @pytest.mark.parametrize("page", ["network", "skill", "drivers", "models", "explain", "present"])
 def test_a_page_in_feet_says_nothing_in_metres(read, page):
-    said = read(page, unit="ft", levels="depth", well="plain", lead="2", metric="rmse_m", step="3")
+    said = read(page, unit="ft", levels="depth", well="plain", lead="2", metric="rmse_m", step="4")
     assert not re.search(r"\d m\b|\(m\b", said) and (page in ("drivers", "network") or " ft" in said)
 
 

@@ -39,9 +39,12 @@ def reliability_table(chances: np.ndarray, happened: np.ndarray) -> pd.DataFrame
 
 
 def reliability_finding(table: pd.DataFrame) -> str:
-    """About the point that lies furthest from the diagonal."""
+    """Rare chances stray furthest, as they rest on a few spells of weather. So points count by their forecasts."""
     gaps = (table["happened"] - table["chance"]).abs()
-    if gaps.max() <= CLOSE:
-        return f"Chances of a low level came true to within {max(np.ceil(100 * gaps.max()), 2):.0f} points in 100"
-    chance, happened = table.loc[gaps.idxmax(), ["chance", "happened"]]
-    return f"Given a {chance:.0%} chance of being low, wells were low {happened:.0%} of the time"
+    most = np.quantile(gaps, 0.9, weights=table["forecasts"], method="inverted_cdf")
+    if most <= CLOSE:
+        return (
+            f"Nine in ten chances of a low level came true to within {max(np.ceil(100 * most), 2):.0f} points"
+        )
+    chance, happened = table.loc[(gaps * table["forecasts"])[gaps > CLOSE].idxmax(), ["chance", "happened"]]
+    return f"Where the chance of being low was put at {chance:.0%}, wells were low {happened:.0%} of the time"

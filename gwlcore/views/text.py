@@ -8,7 +8,7 @@ from collections.abc import Iterable
 import pandas as pd
 
 from gwlcore.study.labels import column_label as column_label
-from gwlcore.study.review import counted as counted
+from gwlcore.study.words import counted as counted
 
 WEATHER = {"unknown": "weather unknown", "observed": "weather observed"}
 

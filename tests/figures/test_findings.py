@@ -103,10 +103,10 @@ def test_honest_chances_lie_on_the_diagonal_and_timid_ones_are_named():
     chances = random.random(20_000)
     happened = random.random(len(chances)) < chances
     assert reliability_finding(reliability_table(chances, happened)).startswith(
-        "Chances of a low level came true"
+        "Nine in ten chances of a low level came true"
     )
     assert reliability_finding(reliability_table(chances / 2, happened)) == (
-        "Given a 40% chance of being low, wells were low 80% of the time"
+        "Where the chance of being low was put at 40%, wells were low 80% of the time"
     )
 
 
