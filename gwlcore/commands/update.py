@@ -6,6 +6,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gwlcore.commands.intake import add_reading_options, reading_options
 from gwlcore.commands.report import add_bulletin_options
 from gwlcore.errors import InputError
 from gwlcore.settings import DEVICES
@@ -42,6 +43,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     update.add_argument("--bulletin", type=Path, metavar="FILE.html", help="then write the bulletin here")
     add_bulletin_options(update)
     update.add_argument("--device", choices=DEVICES, default="auto")
+    add_reading_options(update)
     update.set_defaults(run=_update)
 
 
@@ -58,7 +60,11 @@ def _update(args: argparse.Namespace) -> None:
         print(withdraw(run, args.withdraw or None, args.device))
     else:
         try:
-            print(update(run, args.files[0] if args.files else None, args.device, replace=args.replace))
+            print(
+                update(
+                    run, args.files or None, args.device, replace=args.replace, reading=reading_options(args)
+                )
+            )
         except NothingNewError as error:
             # A round that was cut short after its issue had landed can simply be run again.
             if not (args.outlook or args.bulletin):
@@ -92,9 +98,8 @@ def _list(run: Run) -> None:
     for issue in run.issues():
         state = ", withdrawn" * issue.withdrawn
         print(f"{issue.number:>4}  as of {issue.issued}  {issue.reason}{state}, made {issue.made[:10]}")
-        for heading in ("Withdrawn", "Added", "Changed", "Deleted"):
-            for sentence in issue.remarks.get(heading, ()):
-                print(f"{'':8}{heading}: {sentence}")
+        if summary := issue.summary():
+            print(f"{'':6}{summary}")
 
 
 def _write(args: argparse.Namespace, run: Run) -> None:

@@ -15,6 +15,7 @@ from gwlcore.evaluation.status import well_status
 from gwlcore.files.disk import PARTIAL, landing, write_json
 from gwlcore.run.fitting.model import library_versions
 from gwlcore.run.folder import Run, is_run
+from gwlcore.run.issues.incoming import how_read
 from gwlcore.run.storage.checksums import is_sound, seal
 from gwlcore.run.storage.issues import new_issue
 from gwlcore.run.storage.layout import (
@@ -101,7 +102,12 @@ def _of_study(source: Path | Records, options: dict[str, Any]) -> _Inputs:
         (source, Path("Study")) if isinstance(source, Records) else (read_records(source), source)
     )
     options = study_options(records, folder) | options
-    return _Inputs(prepare_study(records, options), options, from_records(records))
+    return _Inputs(
+        prepare_study(records, options),
+        options,
+        from_records(records),
+        how_read(source) if isinstance(source, Path) else {},
+    )
 
 
 def _of_run(origin: Run, options: dict[str, Any]) -> _Inputs:

@@ -16,7 +16,7 @@ from gwlcore.evaluation.outlook import long_table
 from gwlcore.models.base import WEATHER_MODES, Model, Options, Weather
 from gwlcore.models.registry import ENSEMBLE, all_names, model_class, trained_as
 from gwlcore.run.storage.checksums import CHECKSUMS, Sealed, fingerprint
-from gwlcore.run.storage.issues import DOUBT_COLUMNS, DOUBTS, Issue, latest_issue, read_issues
+from gwlcore.run.storage.issues import DOUBT_COLUMNS, DOUBTS, DRAWS, Issue, latest_issue, read_issues
 from gwlcore.run.storage.layout import FEATURES, FORMAT, ISSUES, MANIFEST, MODELS, STATUS, STUDY
 from gwlcore.run.storage.records import kept_records, records_folder, study_at
 from gwlcore.run.storage.results import Results, folder_name, read_rows
@@ -35,6 +35,10 @@ CORRECTION_COLUMNS = {
 
 def is_run(folder: Path) -> bool:
     return (folder / MANIFEST).is_file()
+
+
+def finished_models(folder: Path) -> set[str]:
+    return {path.parent.name.replace(".", "/") for path in folder.glob(f"{MODELS}/[!.]*/{CHECKSUMS}")}
 
 
 def opened(run: Run | str | Path) -> Run:
@@ -75,7 +79,7 @@ class Run:
 
     def models(self, members: bool = True) -> list[str]:
         """The finished models, `ensemble` first; with `members`, also names such as `stack/knn`."""
-        landed = self._landed()
+        landed = finished_models(self.stored)
         # A user's own model is listed even where its code is not installed.
         there = [name for name in dict.fromkeys([*all_names(), *sorted(landed)]) if name in landed]
         return [name for name in there if trained_as(name) == name or (members and trained_as(name) in there)]
@@ -84,7 +88,7 @@ class Run:
         return self.stored / MODELS / folder_name(model)
 
     def results(self, model: str = ENSEMBLE) -> Results:
-        if model not in self._landed():
+        if model not in finished_models(self.stored):
             raise UnsupportedError(
                 f"{self.folder} has no model {model!r}. It has {', '.join(self.models()) or 'none yet'}. "
                 "Add one with gwl train --models."
@@ -175,10 +179,6 @@ class Run:
         """Whether an issue has changed the records since the training."""
         return self._updated() is not None
 
-    def updates(self) -> list[Path]:
-        issue = self._updated()
-        return [records_folder(self.stored, number) for number in issue.records] if issue else []
-
     def records_version(self) -> str:
         """Changes whenever `current_study` does."""
         issue = self._updated()
@@ -247,15 +247,16 @@ class Run:
 
     def draws(self, lead: int | None = None) -> pd.DataFrame | None:
         """The `draws_table` of the ensemble's newest outlook. One that an earlier release issued has none."""
-        path = self._beside_outlook("draws", ENSEMBLE, "draws")
-        return read_rows(path, lead=lead) if path else None
+        issue, results = self._issued_by(ENSEMBLE), self.results(ENSEMBLE)
+        if not ((issue.folder(self.stored) if issue else results.folder) / DRAWS).exists():
+            return None
+        return read_rows(issue.path(self.stored, DRAWS) if issue else results.path(DRAWS), lead=lead)
 
-    def explanation(
-        self, model: str, lead: int | None = None, columns: list[str] | None = None, well: str | None = None
-    ) -> pd.DataFrame | None:
-        """The `shap` rows of the model's newest outlook, or None if only that of its training was explained."""
-        path = self._beside_outlook("shap", model, f"{folder_name(model)}.shap")
-        return read_rows(path, columns, lead=lead, well_id=well, period="outlook") if path else None
+    def explanation(self, model: str, lead: int | None = None, well: str | None = None) -> pd.DataFrame:
+        """The `shap` rows of the model's newest outlook. After an update, the first call works them out."""
+        from gwlcore.run.issues.explaining import outlook_shap  # It loads the models.
+
+        return outlook_shap(self, model, lead, well)
 
     def check_writable(self) -> None:
         if self.stored != self.folder:
@@ -288,11 +289,6 @@ class Run:
     def _damaged(self) -> InputError:
         return InputError(f"{self.folder / MANIFEST} is damaged. Copy the run again, or train a new one.")
 
-    def _landed(self) -> set[str]:
-        return {
-            path.parent.name.replace(".", "/") for path in self.stored.glob(f"{MODELS}/[!.]*/{CHECKSUMS}")
-        }
-
     def _issued_by(self, model: str) -> Issue | None:
         """The issue that holds the model's newest outlook, unless that is the one of its own training."""
         issue = self._updated()
@@ -302,13 +298,6 @@ class Run:
                 f"stopped, run: gwl train {self.folder} --out {self.folder}"
             )
         return issue
-
-    def _beside_outlook(self, table: str, model: str, issued_as: str) -> Path | None:
-        results = self.results(model)
-        if not (issue := self._issued_by(model)):
-            return results.path(f"{table}.parquet") if table in results.table_names() else None
-        name = f"{issued_as}.parquet"
-        return issue.path(self.stored, name) if (issue.folder(self.stored) / name).exists() else None
 
     def _updated(self) -> Issue | None:
         issue = self.latest_issue()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,7 +12,9 @@ import pandas as pd
 from gwlcore.errors import InputError
 from gwlcore.evaluation.status import well_status
 from gwlcore.files.disk import remove
+from gwlcore.importing.options import Options
 from gwlcore.run.folder import CORRECTION_COLUMNS, Run, opened
+from gwlcore.run.issues.incoming import Incoming, Source, incoming
 from gwlcore.run.issues.issuing import (
     check_trained,
     following,
@@ -22,19 +24,13 @@ from gwlcore.run.issues.issuing import (
     outlooks_from,
 )
 from gwlcore.run.issues.remarks import doubts_of, remarks_on
-from gwlcore.run.jobs.progress import is_training
+from gwlcore.run.jobs.progress import patience
 from gwlcore.run.storage.issues import Issue, Reason
 from gwlcore.run.storage.layout import locked
 from gwlcore.run.storage.records import about_records, kept_records, records_folder, store_records
 from gwlcore.study.keeping.changes import Changes, changes_of
 from gwlcore.study.keeping.continuing import continued_study
 from gwlcore.study.keeping.kept import Tables, folded, from_records
-from gwlcore.study.load import study_options
-from gwlcore.study.tables.folder import read_records
-from gwlcore.study.tables.records import Records
-
-ANOTHER_UPDATE_S = 600
-"""How long an update waits its turn behind others. It does not wait for a training, which may take hours."""
 
 
 class NothingNewError(InputError):
@@ -43,16 +39,18 @@ class NothingNewError(InputError):
 
 def update(
     run: Run | str | Path,
-    study: str | Path | Records | None = None,
+    study: Source | None = None,
     device: str = "auto",
     *,
     replace: bool = False,
+    reading: Options | None = None,
 ) -> Issue:
     """Add newer records to a run, issue an outlook from them, and return that issue.
 
-    `study` is a study folder with any of its tables, and levels in metres. It may hold the whole record, or only
-    what is new or corrected. Nothing is deleted unless `replace` is set: then what the run has in the time that the
-    new records cover gives way to them. Scores and earlier issues stay as they are.
+    `study` is a study folder with any of its tables and levels in metres, or files as they come. Those are read as
+    the run's earlier ones were, unless `reading` says otherwise. They may hold the whole record, or only what is new
+    or corrected. Nothing is deleted unless `replace` is set: then what the run has in the time that the new records
+    cover gives way to them. Scores and earlier issues stay as they are.
 
     >>> import shutil
     >>> import gwlcore as gwl
@@ -65,14 +63,16 @@ def update(
     """
     with _writing(run) as run:
         latest = run.latest_issue()
-        kept, changes, notes = kept_records(run.folder, latest), Changes(), ()
+        kept, changes = kept_records(run.folder, latest), Changes()
         if study is not None:
-            records = study if isinstance(study, Records) else _read(Path(study), run)
-            until = about_records(run.folder, latest).get("stepped_until")
-            changes, notes = changes_of(from_records(records), kept, run.study, replace, until), records.notes
-        if changes.tables:
-            kept = folded(kept, [changes.tables])
-            return _issue(run, "update", kept, changes, device, notes)
+            newer, until = (
+                incoming(run, study, reading),
+                about_records(run.folder, latest).get("stepped_until"),
+            )
+            changes = changes_of(from_records(newer.records), kept, run.study, replace, until)
+            if changes.tables:
+                kept = folded(kept, [changes.tables])
+                return _issue(run, "update", kept, changes, device, newer)
         if not is_issued(run):
             return issue_training(run, device)
         raise NothingNewError(_nothing_new(run, study, changes))
@@ -126,24 +126,12 @@ def correct(run: Run | str | Path, corrections: pd.DataFrame, device: str = "aut
 @contextmanager
 def _writing(run: Run | str | Path) -> Iterator[Run]:
     run = opened(run)
-    with locked(run.folder, 0 if is_training(run.folder) else ANOTHER_UPDATE_S):
+    with locked(run.folder, patience(run.folder)):
         run.check_writable()
         check_trained(run)
         if not run.latest_issue():
             issue_training(run)
         yield run
-
-
-def known_wells(run: Run) -> pd.DataFrame:
-    """The wells table that an update's own is laid over."""
-    wells = kept_records(run.stored, run.latest_issue(), ["wells"])["wells"]
-    return wells.assign(below_ground=run.current_study().wells["below_ground"])
-
-
-def _read(folder: Path, run: Run) -> Records:
-    records = read_records(folder, known_wells(run))
-    study_options(records, folder)
-    return records
 
 
 def _issue(
@@ -152,7 +140,7 @@ def _issue(
     kept: Tables,
     changes: Changes,
     device: str,
-    notes: Sequence[str] = (),
+    newer: Incoming | None = None,
     marked: Callable[[Issue], Issue] = lambda issue: issue,
 ) -> Issue:
     """`kept` already has the `changes`. All is worked out before anything is written."""
@@ -163,11 +151,11 @@ def _issue(
     doubts = doubts_of(before, after, run.outlook() if reason == "update" and is_issued(run) else None)
     issue, remarks = (
         following(run, reason, status),
-        remarks_on(changes, run.study, before, after, doubts, notes),
+        remarks_on(changes, run.study, before, after, doubts, newer.records.notes if newer else ()),
     )
     issue = marked(dataclasses.replace(issue, records=[*issue.records, issue.number], remarks=remarks))
     try:
-        store_records(run.folder, issue.number, changes.tables, {}, (before, after))
+        store_records(run.folder, issue.number, changes.tables, newer.about if newer else {}, (before, after))
         land(run, issue, status, outlooks, doubts)
     finally:
         if not issue.folder(run.folder).exists():
@@ -192,7 +180,6 @@ def _to_withdraw(issues: list[Issue], number: int | None) -> Issue:
 def _nothing_new(run: Run, study: object, changes: Changes) -> str:
     if study is None:
         return f"The outlook of {run.folder} is up to date. Give the files with its newer records."
-    source = "The update" if isinstance(study, Records) else study
     lacking = 0 if changes.passed_over is None else len(changes.passed_over)
     remedy = f" The run has {lacking:,} readings that it lacks: --replace deletes them." if lacking else ""
-    return f"{source} has nothing that {run.folder} does not have already.{remedy}"
+    return f"The update has nothing that {run.folder} does not have already.{remedy}"

@@ -50,11 +50,13 @@ def drivers_on_steps(
     rows = None if shared.all() else rows_of(table["well_id"], wells)
     drivers = {}
     for name in sorted(table.columns.difference(["date", "well_id", "member"])):
-        values, total = table[name].to_numpy(float), _is_total(name)
-        steps = on_steps(np.zeros(shared.sum(), int), times[shared], values[shared], 1, timeline, total)
+        values, total, rain = table[name].to_numpy(float), _is_total(name), name == "precipitation_mm"
+        steps = on_steps(
+            np.zeros(shared.sum(), int), times[shared], values[shared], 1, timeline, total, rain=rain
+        )
         if rows is not None and np.isfinite(values[~shared]).any():
             check_size(len(wells), "wells", timeline)
-            own = on_steps(rows, times, values, len(wells), timeline, total)
+            own = on_steps(rows, times, values, len(wells), timeline, total, rain=rain)
             steps = np.where(np.isnan(own), steps, own)
         if np.isfinite(steps).any():
             drivers[name] = steps

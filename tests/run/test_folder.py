@@ -14,7 +14,9 @@ from gwlcore.cli import main
 from gwlcore.errors import InputError
 from gwlcore.models.baselines.seasonal import Seasonal
 from gwlcore.run.folder import Run
-from gwlcore.run.jobs.progress import read_progress
+from gwlcore.run.jobs import removing
+from gwlcore.run.jobs.background import stored_runs
+from gwlcore.run.jobs.progress import read_progress, was_stopped
 from gwlcore.run.storage.layout import locked
 from gwlcore.run.training import train
 from tests.simulated import simulated_tables, write_study
@@ -45,7 +47,7 @@ def test_a_killed_training_resumes(small_study, small_run, tmp_path, writes, fin
     assert (
         subprocess.run([sys.executable, "-c", DIE_AFTER, small_study, tmp_path, str(writes)]).returncode == 9
     )
-    assert not read_progress(tmp_path).running
+    assert was_stopped(tmp_path)
     run = train(small_study, tmp_path, **OPTIONS)
     assert read_progress(tmp_path).done == [
         m for m in ("persistence", "seasonal", "response") if m not in finished
@@ -129,3 +131,17 @@ def test_a_newer_format_is_refused(copy):
 def test_a_fault_in_showing_progress_fails_no_model(small_study, tmp_path):
     run = train(small_study, tmp_path, models="seasonal", watch=lambda _: 1 / 0, **OPTIONS)
     assert run.models() == ["ensemble", "persistence", "seasonal"]
+
+
+def test_a_removed_run_can_be_brought_back_and_only_the_dashboards_own_are_removed(
+    copy, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("GWL_HOME", str(tmp_path / "home"))
+    own = shutil.copytree(copy.folder, tmp_path / "home" / "runs" / "mine")
+    with pytest.raises(InputError, match="Delete its folder yourself"):
+        removing.remove_run(copy.folder)
+    assert [removing.remove_run(own)] == removing.removed_runs()
+    assert not stored_runs()
+    restored = removing.restore_run(removing.removed_runs()[0])
+    assert stored_runs() == [restored] == [own]
+    pd.testing.assert_frame_equal(Run(restored).outlook(), copy.outlook())

@@ -228,7 +228,9 @@ def test_a_new_well_joins_with_a_forecast_and_moves_no_other(run, trained, in_ma
     assert new["level_m"].between(old["low80_m"], old["high80_m"]).all()
     assert ((new["high80_m"] - new["low80_m"]) / (old["high80_m"] - old["low80_m"])).between(0.6, 2).all()
     assert "A1" in set(run.draws(1)["well_id"])
-    assert set(run.explanation("response")["origin"]) == {pd.Timestamp("2011-03-01")}
+    assert set(run.explanation("response", 2)["origin"]) == {pd.Timestamp("2011-03-01")}
+    explained = run.explanation("response", 2, "W01")["level_m"]
+    np.testing.assert_allclose(explained, run.outlook("response", 2, "W01")["level_m"].item())
 
 
 def test_bands_widen_once_the_readings_keep_missing_them(run, trained):
@@ -239,3 +241,34 @@ def test_bands_widen_once_the_readings_keep_missing_them(run, trained):
     assert (widening(model, results, run.study) == 1).all()
     assert widening(model, results, study) == pytest.approx(1, abs=0.2)
     assert (widening(model, results, noisy) > 1.2).all()
+
+
+def test_files_as_they_come_are_read_as_the_study_s_were(tmp_path, capsys):
+    def export(well, name, rows):
+        table = TABLES["levels"].query(f"well_id == '{well}' and {rows}")
+        table = pd.DataFrame(
+            {"Date": table["date"].dt.strftime("%Y-%m-%d"), "Value": (100 * table["level_m"]).round(1)}
+        )
+        table.to_csv(tmp_path / name, index=False)
+        return str(tmp_path / name)
+
+    study, run, wells = str(tmp_path / "study"), str(tmp_path / "run"), ("W00", "W01")
+    first = [export(well, f"{well}.csv", "date < '2011'") for well in wells]
+    assert main(["import", *first, "--meaning=head", "--unit=cm", "--out", study]) == 0
+    train(study, run, horizon=3, models="seasonal")
+    shutil.rmtree(study)
+    assert (
+        main(["update", run, *(export(well, f"{well}_2011-01.csv", "date.eq('2011-01')") for well in wells)])
+        == 0
+    )
+    january = TABLES["levels"].query("date.eq('2011-01')").set_index("well_id")["level_m"]
+    assert Run(run).status()["level_m"].to_dict() == pytest.approx(january[list(wells)].to_dict())
+
+
+def test_a_forecast_alone_moves_the_outlook(run, tmp_path):
+    before = run.outlook(lead=1)
+    dry = pd.DataFrame({"date": pd.date_range("2011-01-01", "2011-01-31"), "precipitation_mm": 0.0})
+    issue = update(run, write_study(tmp_path / "dry", {"forecast": dry}))
+    assert issue.issued == "2010-12-01"
+    assert "A weather forecast" in issue.remarks["Added"][0]
+    assert (run.outlook(lead=1)["level_m"] < before["level_m"] - 0.01).all()

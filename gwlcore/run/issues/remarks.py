@@ -13,8 +13,8 @@ from gwlcore.run.storage.issues import DOUBT_COLUMNS
 from gwlcore.study.cleaning.listing import UNCONFIRMED
 from gwlcore.study.keeping.changes import Changes
 from gwlcore.study.keeping.continuing import BY_USER, OFFSET_BY_USER, STRAY, THRESHOLDS
-from gwlcore.study.review import counted, named
 from gwlcore.study.study import Study
+from gwlcore.study.words import counted, named
 
 LISTED = 5
 """Examples of one kind. The run's `cleaning` table has them all."""

@@ -10,7 +10,7 @@ from gwlcore.run.folder import Run
 from gwlcore.run.issues.record import live_scores, scored_forecasts, standing_issues
 from gwlcore.run.issues.remarks import KEPT
 from gwlcore.run.statistics.summary import default_lead
-from gwlcore.study.review import counted
+from gwlcore.study.words import counted
 
 GROWTH = 0.2
 """A record that is longer by this share, or has this share of new wells, has something to teach."""
@@ -23,7 +23,7 @@ LEAST_COVERAGE = 0.6
 
 def reasons_to_train(run: Run) -> list[str]:
     """A sentence for each thing that a new training would put right. None means that it can wait."""
-    if not run.has_newer_records():
+    if not (latest := run.latest_issue()) or not latest.records:
         return []
     trained, study, reasons = run.study, run.current_study(), []
     read, now = (np.isfinite(own.observed).sum() for own in (trained, study))
@@ -31,7 +31,7 @@ def reasons_to_train(run: Run) -> list[str]:
         reasons.append(f"The run has {now / read - 1:.0%} more readings than its models learned from.")
     if len(joined := np.setdiff1d(study.modelled, trained.modelled)) >= GROWTH * len(trained.modelled):
         reasons.append(f"{counted(len(joined), 'well')} joined after the training, and are not backtested.")
-    in_force = [issue for issue in standing_issues(run) if issue.number in run.issues()[-1].records]
+    in_force = [issue for issue in standing_issues(run) if issue.number in latest.records]
     if any(KEPT in issue.remarks for issue in in_force):
         reasons.append(
             "Updates brought drivers, pumps or facts about places that only a new training can use."
@@ -50,6 +50,8 @@ def _doing_worse(run: Run) -> list[str]:
     ):
         return []
     live, reasons = live_scores(scored).iloc[0], []
+    if np.isnan(live["mae_m"]):
+        return []
     over = f"Over the last year, {counted(lead, timeline.step)} ahead,"
     baseline, wells = live[list(BASELINES)].idxmin(), scored["well_id"].unique()
     tested = [

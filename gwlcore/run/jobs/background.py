@@ -17,6 +17,9 @@ from platformdirs import user_data_path
 from gwlcore.run.jobs.progress import Progress, is_training, read_progress
 from gwlcore.run.storage.layout import LOG, MANIFEST
 
+NOT_DATA = ("history.json", "imports.json", ".lock")
+"""A study's notes on its own changes. An undone change leads back to the run from before it."""
+
 
 def data_directory() -> Path:
     """Where the dashboard keeps studies and runs. The variable `GWL_HOME` moves it."""
@@ -26,7 +29,7 @@ def data_directory() -> Path:
 def run_folder_for(study: Path) -> Path:
     """The dashboard's run for a study as it is now: a changed file gives a new run, never a stale one."""
     digest = hashlib.sha256()
-    for path in sorted(path for path in study.iterdir() if path.is_file()):
+    for path in sorted(path for path in study.iterdir() if path.is_file() and path.name not in NOT_DATA):
         with path.open("rb") as file:
             digest.update(os.fsencode(path.name) + hashlib.file_digest(file, "sha256").digest())
     name = re.sub(r"\W+", "-", study.resolve().name)[:40]

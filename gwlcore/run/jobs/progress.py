@@ -100,3 +100,9 @@ def was_stopped(run: Path) -> bool:
     """Whether the run's latest training was cancelled or killed before its end."""
     progress = read_progress(run)
     return progress is not None and not progress.running and (not progress.finished or bool(progress.pending))
+
+
+def patience(run: Path) -> float:
+    """Seconds to wait for the run's lock. An update or an upgrade soon ends, but a training may take hours."""
+    progress = read_progress(run)
+    return 0 if progress and progress.running and progress.pid != os.getpid() else 600

@@ -21,7 +21,7 @@ from gwlcore.run.storage.layout import ISSUES, RECORDS
 from gwlcore.run.storage.results import ROW_GROUP, folder_name
 
 ABOUT = "issue.json"
-DOUBTS = "doubts.parquet"
+DOUBTS, DRAWS = "doubts.parquet", "draws.parquet"
 DOUBT_COLUMNS = {
     "well_id": "str",
     "date": "datetime64[s]",
@@ -65,6 +65,11 @@ class Issue:
         for heading, sentences in self.remarks.items():
             lines += [heading, *(f"  {sentence}" for sentence in sentences)]
         return "\n".join(lines)
+
+    def summary(self) -> str:
+        """The first thing that it did of each kind."""
+        kinds = ("Withdrawn", "Added", "Changed", "Deleted")
+        return " ".join(f"{kind}: {self.remarks[kind][0]}" for kind in kinds if kind in self.remarks)
 
     def folder(self, run: Path) -> Path:
         return run / ISSUES / f"{self.number:04d}_{self.issued}"

@@ -26,7 +26,7 @@ class Review:
 
     @classmethod
     def of(cls, study: Study) -> Review:
-        return cls(well_quality(study), check_study(study))
+        return cls(well_quality(study), check_study(study, suspects=False))
 
 
 def stored_review(run: Run) -> Review:

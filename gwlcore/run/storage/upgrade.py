@@ -6,6 +6,7 @@ Each step can be repeated, and the manifest is written last, so an upgrade that 
 from __future__ import annotations
 
 import json
+import logging
 import shutil
 from datetime import UTC, datetime
 from functools import cache
@@ -20,6 +21,7 @@ from gwlcore.evaluation.features import hydrograph_features
 from gwlcore.evaluation.outlook import CHANCES, with_chances
 from gwlcore.files.disk import landing, remove, write_json
 from gwlcore.models.registry import ENSEMBLE
+from gwlcore.run.jobs.progress import patience
 from gwlcore.run.storage.checksums import CHECKSUMS, Sealed, fingerprint, is_sound, seal
 from gwlcore.run.storage.issues import Issue, new_issue, outlook_file
 from gwlcore.run.storage.layout import (
@@ -44,14 +46,13 @@ from gwlcore.study.study import Study
 
 UPDATES = "updates"
 """Format 1 kept each update here, with a whole copy of the study."""
-ANOTHER_UPGRADE_S = 20
-"""How long to wait for another process that has opened the same run."""
+logger = logging.getLogger(__name__)
 
 
 def upgraded(run: Path) -> Path:
     """Where the run is in today's format: in its own folder or, if that cannot be written to, in a copy."""
     try:
-        with locked(run, ANOTHER_UPGRADE_S):
+        with locked(run, patience(run)):
             _upgrade(run)
     except (OSError, BusyError):
         stamps = sorted((path, path.stat().st_mtime_ns) for path in run.glob(f"*/*/{CHECKSUMS}"))
@@ -110,17 +111,30 @@ def _upgrade(run: Path) -> None:
     if manifest["format"] == FORMAT:
         return
     study = open_study(Sealed(run / STUDY, "Copy the run again, or train a new one.").path())
+    updates = _updates(run)
+    logger.warning(
+        "%s is from an earlier release, and is being brought up to date.", manifest.get("title", run)
+    )
     _add_features(run / STUDY, study)
     # A damaged model stays as it is, for the next training to rebuild.
     models = [folder for folder in sorted(run.glob(f"{MODELS}/[!.]*")) if is_sound(folder)]
     for folder in models:
         _upgrade_model(folder, study, manifest["settings"]["horizon"])
-    converted = _make_issues(run, study, models, manifest.get("created", ""))
+    converted = _make_issues(run, study, models, updates, manifest.get("created", ""))
     write_json(run / MANIFEST, manifest | {"format": FORMAT, "upgraded_from": manifest["format"]})
     for folder in (*converted, *(run / name for name in CACHES)):
         remove(folder)
     if (run / UPDATES).is_dir() and not any((run / UPDATES).iterdir()):
         remove(run / UPDATES)
+
+
+def _updates(run: Path) -> list[Path]:
+    """Oldest first, by date: once some had been deleted, their numbers no longer gave their order."""
+    folders = (path.parent for path in run.glob(f"{UPDATES}/[!.]*/{CHECKSUMS}"))
+    updates = sorted(folders, key=lambda folder: folder.name.partition("_")[::-1])
+    if updates:
+        Sealed(updates[-1], "Delete that update's folder, and run gwl update again.").path()
+    return updates
 
 
 def _add_features(folder: Path, study: Study) -> None:
@@ -130,10 +144,8 @@ def _add_features(folder: Path, study: Study) -> None:
 
 
 def _upgrade_model(folder: Path, study: Study, horizon: int) -> None:
-    from gwlcore.run.fitting.older import (
-        is_current,
-        upgrade_results,
-    )  # It needs `Run`, which needs this module.
+    # It needs `Run`, which needs this module.
+    from gwlcore.run.fitting.older import is_current, upgrade_results
 
     if not is_current(folder):
         with landing(folder) as draft:
@@ -150,17 +162,12 @@ def _with_chances(outlook: pd.DataFrame, model: Path, study: Study) -> pd.DataFr
     return with_chances(study, outlook, Results(model, study).calibration("unknown"))
 
 
-def _make_issues(run: Path, study: Study, models: list[Path], created: str) -> list[Path]:
+def _make_issues(
+    run: Path, study: Study, models: list[Path], updates: list[Path], created: str
+) -> list[Path]:
     """The training and each update become issues. Returns the updates that were taken in whole."""
     remove(run / ISSUES)
     remove(run / RECORDS)
-    updates = sorted(
-        (path.parent for path in run.glob(f"{UPDATES}/[!.]*/{CHECKSUMS}")),
-        # Once some had been deleted, their numbers no longer gave their order.
-        key=lambda folder: folder.name.partition("_")[::-1],
-    )
-    if updates:
-        Sealed(updates[-1], "Delete that update's folder, and run gwl update again.").path()
     kept, about = from_study(study), {"stepped_until": str(study.timeline.last_day(len(study.timeline) - 1))}
     store_records(run, TRAINED, kept, about)
     names = {folder.name.replace(".", "/"): folder for folder in models}

@@ -52,20 +52,25 @@ def changes_of(
         _compare_levels(changes, newer["levels"], kept["levels"], datum, replace)
         if stepped_until:
             _replace_means(changes, newer["levels"], kept["levels"], trained, stepped_until)
-    if "set_aside" in newer:
-        listed = still_set_aside(kept.get("set_aside"), changes.tables)
-        unlisted = ~pd.concat([listed, newer["set_aside"]]).duplicated().to_numpy()[len(listed) :]
-        if unlisted.any():
-            changes.tables["set_aside"] = newer["set_aside"][unlisted]
+    _note_set_aside(changes, newer, kept)
     return changes
 
 
 def changes_between(older: Tables, newer: Tables) -> Tables:
     """The changes that turn one set of kept records into another."""
-    changes = Changes({name: newer[name] for name in (*INDEXED, "set_aside") if name in newer})
+    changes = Changes({name: newer[name] for name in INDEXED if name in newer})
     for name in set(SERIES) & set(newer):
         _compare_series(changes, name, newer[name], older.get(name, newer[name].iloc[:0]), replace=True)
+    _note_set_aside(changes, newer, older)
     return changes.tables
+
+
+def _note_set_aside(changes: Changes, newer: Tables, kept: Tables) -> None:
+    if "set_aside" in newer:
+        listed = still_set_aside(kept.get("set_aside"), changes.tables)
+        unlisted = ~pd.concat([listed, newer["set_aside"]]).duplicated().to_numpy()[len(listed) :]
+        if unlisted.any():
+            changes.tables["set_aside"] = newer["set_aside"][unlisted]
 
 
 def _check_belongs(newer: Tables, kept: Tables, trained: Study) -> None:

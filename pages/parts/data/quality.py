@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 import streamlit as st
 
+from gwlcore.errors import InputError
 from gwlcore.figures import records
 from gwlcore.models.registry import ENSEMBLE, RESPONSE, known_models, missing
 from gwlcore.run.folder import Run, is_run
@@ -15,7 +16,8 @@ from gwlcore.study.cleaning.listing import cleaning_table
 from gwlcore.study.load import load_study
 from gwlcore.study.study import Study
 from gwlcore.views.text import counted
-from pages.parts.data import runs
+from pages.parts.data import changes, runs
+from pages.parts.data.understood import in_page_words
 from pages.parts.frame import current, page, training, view
 from pages.parts.widgets import panels, words
 
@@ -42,17 +44,25 @@ def show() -> None:
         words.headline("Reading the study" if background.is_training(source) else "There is no study yet")
         _training(source, source)
         return
-    with st.spinner("Checking the study"):
-        if is_run(source):
-            study, run, review = _of_run(Run(source) if view.get("study") else current.run())
-        else:
-            files = [(path.name, path.stat().st_mtime_ns) for path in sorted(source.glob("*.*"))]
-            study, run, review = _of_folder(source, str(files))
+    top = st.container()
+    if not is_run(source):
+        # Before the study is read, since a step, a removal or an undo may be what mends it.
+        with page.guarded():
+            changes.show(source)
+    try:
+        with st.spinner("Checking the study"):
+            study, run, review = _examined(source)
+    except InputError as error:
+        with top:
+            words.headline("This study cannot be read yet", str(source))
+        words.notice(in_page_words(error.message))
+        return
     quality, sentences = review.quality, review.sentences
-    words.headline(
-        f"{len(study.modelled):,} of {counted(len(study.wells), 'well')} can be forecast",
-        f"{study.title}{' (simulated)' * study.simulated} · one step is a {study.timeline.step} · {source}",
-    )
+    with top:
+        words.headline(
+            f"{len(study.modelled):,} of {counted(len(study.wells), 'well')} can be forecast",
+            f"{study.title}{' (simulated)' * study.simulated} · one step is a {study.timeline.step} · {source}",
+        )
     with page.guarded():
         _training(source, run)
     counts = [
@@ -72,11 +82,19 @@ def show() -> None:
                 with st.container(gap="xxsmall"):
                     words.heading(heading)
                     for sentence in sentences[heading][:40]:
-                        words.note(sentence)
+                        words.note(in_page_words(sentence))
     if drawer := panels.drawer("Every value that was set aside or filled", "cleaning"):
         with drawer:
             listed = cleaning_table(study)
             panels.table(listed.head(LISTED), counted(len(listed), "row"), "cleaning", export=listed)
+
+
+def _examined(source: Path) -> tuple[Study, Path, Review]:
+    if is_run(source):
+        return _of_run(Run(source))
+    return _of_folder(
+        source, str([(path.name, path.stat().st_mtime_ns) for path in sorted(source.glob("*.*"))])
+    )
 
 
 @current.keeping(2)
@@ -150,7 +168,7 @@ def _training(source: Path, run: Path) -> None:
         hint = (
             _offer_the_rest(source, Run(run)) if ready and not stopped else _offer_a_start(source, run, ready)
         )
-        words.note(fault or stopped or hint)
+        words.note(in_page_words(fault or stopped or hint))
 
 
 def _offer_a_start(source: Path, run: Path, ready: bool) -> str:

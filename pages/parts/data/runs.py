@@ -10,13 +10,14 @@ import streamlit as st
 
 from gwlcore.files.limits import UPLOAD_BYTES
 from gwlcore.launch import RUN_VARIABLE
-from gwlcore.models.registry import BASELINES, ENSEMBLE
-from gwlcore.run.folder import Run, is_run
+from gwlcore.models.registry import BASELINES, known_models
+from gwlcore.run.folder import finished_models, is_run
 from gwlcore.run.jobs import background, removing
 from gwlcore.run.jobs.progress import was_stopped
 from gwlcore.run.storage.archive import open_run_zip, zip_run
+from gwlcore.run.storage.issues import latest_issue
 from gwlcore.run.storage.layout import MANIFEST
-from pages.parts.data import upload
+from pages.parts.data import changes, staging
 from pages.parts.frame import current, page, view
 from pages.parts.widgets import words
 
@@ -43,15 +44,15 @@ def show() -> None:
         _undo()
         for folder in folders[:SHOWN]:
             with page.guarded():
-                _card(Run(folder), folder == here)
+                _card(folder, folder == here)
     with right:
         with page.guarded():
-            file = st.file_uploader("Open a zipped run", type="zip", max_upload_size=upload.UPLOAD_MB)
+            file = st.file_uploader("Open a zipped run", type="zip", max_upload_size=staging.UPLOAD_MB)
             if file:
                 open_run(open_run_zip(file, file.name))
         _removed()
-        if studies := upload.saved_studies():
-            words.heading("Saved studies", str(upload.studies_folder()))
+        if studies := changes.saved_studies():
+            words.heading("Saved studies", str(changes.studies_folder()))
         for study in studies[:SHOWN]:
             if st.button(
                 words.plain(study.name), f"study {study}", type="tertiary", icon=":material/folder:"
@@ -61,19 +62,20 @@ def show() -> None:
                 st.rerun()
 
 
-def _card(run: Run, is_open: bool) -> None:
-    folder, training = run.folder, background.is_training(run.folder)
-    models = [name for name in run.models(members=False) if name not in (ENSEMBLE, *BASELINES)]
+def _card(folder: Path, is_open: bool) -> None:
+    """The run is not opened, since that would bring an older one up to date."""
+    manifest, training = _manifest(folder), background.is_training(folder)
+    models = [name for name in known_models() if name in finished_models(folder) and name not in BASELINES]
     facts = [
-        str(run.manifest.get("created", ""))[:16].replace("T", " ") + " UTC",
+        str(manifest.get("created", ""))[:16].replace("T", " ") + " UTC",
         ", ".join(models) or "no model yet",
-        *([f"outlook as of {issue.issued}"] if (issue := run.latest_issue()) else []),
+        *([f"outlook as of {issue.issued}"] if (issue := latest_issue(folder)) else []),
         *(["training"] if training else []),
         *(["unfinished: its training was stopped"] if was_stopped(folder) else []),
         *(["open now"] if is_open else []),
     ]
     with st.container(border=True, horizontal=True, vertical_alignment="center", wrap=False):
-        words.heading(str(run.manifest.get("title", folder.name)), " · ".join(facts))
+        words.heading(_title(folder), " · ".join(facts))
         if st.button("Open", f"open {folder}"):
             open_run(folder)
         if training:
@@ -117,10 +119,15 @@ def _restore(folder: Path, label: str) -> None:
 
 
 def _title(folder: Path) -> str:
+    return str(_manifest(folder).get("title", folder.name))
+
+
+def _manifest(folder: Path) -> dict[str, object]:
+    """A damaged run is still listed, so that it can be removed."""
     try:
-        return str(json.loads((folder / MANIFEST).read_bytes())["title"])
-    except (ValueError, KeyError, TypeError):
-        return folder.name
+        return dict(json.loads((folder / MANIFEST).read_bytes()))
+    except (ValueError, TypeError):
+        return {}
 
 
 def _zipped(folder: Path) -> bytes:
