@@ -16,6 +16,7 @@ describe = Scenario.describe
 
 LAYERS = ("effect", "baseline", "scenario")
 CONTOURS = 7
+MOST_WELLS_WITH_LEVELS = 500
 NO_NUMBER = "No number"
 SITE_COLOURS = {"New well": "#20262b", "Recharge": theme.FORECAST}
 
@@ -33,14 +34,21 @@ def scenario_map(
         "scenario_m": "Scenario (m)",
         "reason": "Remark",
     }
-    details = shown.by_well().rename(columns=headings)
+    # Past the record each date's levels are a run of every member, which a large network's slider cannot wait for.
+    levels = (
+        layer != "effect" or shown.step < shown.whatif.record or len(study.modelled) <= MOST_WELLS_WITH_LEVELS
+    )
+    details = shown.by_well(levels).rename(columns=headings)
     details = with_depths(details, study, [headings["baseline_m"], headings["scenario_m"]])
-    reach, low, high = shown.ranges(resting)
-    limits = (-reach, reach) if layer == "effect" else (low, high)
+    limits = shown.limits(layer == "effect", resting)
     title = "Change in level (m)" if layer == "effect" else "Level (m)"
     scale, drawn = Ramp(title, *limits, theme.LOW_TO_HIGH, missing=NO_NUMBER), None
     if (surface := shown.surface) and (surface.has_effect or layer == "baseline"):
-        values = getattr(shown.grids(), layer)
+        values = (
+            surface.effect_grid(shown.effect.value[:, 0])
+            if layer == "effect"
+            else getattr(shown.grids(), layer)
+        )
         drawn = maps.Surface(values, surface.lon, surface.lat, scale, CONTOURS, limits if relief else None)
     places, frame = study.wells.loc[shown.wells, ["lon", "lat"]], maps.bounds_of(study.wells, study.zones)
     sites = [] if drawn and relief else site_shapes(shown.scenario)

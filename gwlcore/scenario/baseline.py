@@ -6,8 +6,8 @@ ensemble's outlook, which hands over to the free run.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache, cached_property, lru_cache
+from collections.abc import Callable, Sequence
+from functools import cached_property, lru_cache, partial
 from statistics import NormalDist
 from typing import TYPE_CHECKING
 
@@ -15,21 +15,23 @@ import numpy as np
 
 from gwlcore.forcing.forcing import Forcing, map_step
 from gwlcore.hydrology.ground import ceiling
-from gwlcore.models.registry import ENSEMBLE, RESPONSE
+from gwlcore.models.registry import ENSEMBLE
 from gwlcore.run.fitting.future import Future, open_future
 from gwlcore.run.folder import Run
+from gwlcore.run.storage.gaps import Gaps, stored_gaps
 from gwlcore.scenario.effect import CONFIDENCE, Effect
 from gwlcore.scenario.scenario import Scenario
-from gwlcore.study.chunks import chunks, mean_and_deviation
+from gwlcore.study.chunks import chunks
 
 if TYPE_CHECKING:
     from gwlcore.evaluation.prospect import Prospect
-    from gwlcore.models.base import Model
 
 RESPONSE_ERROR = 0.3
 """Relative spread of a well's response to other weather. See docs/methods/scenarios.md."""
-KEPT_VALUES = 500_000
-"""Answers of up to so many wells times steps are kept, since a page asks for each of them several times."""
+KEPT_BLOCKS = 12
+"""Runs of the model, of up to 6 MB each. A page asks for each one several times."""
+MAP_SHARE = 0.05
+"""From this share of the wells on, one date is run for all of them, which the next question will want too."""
 
 
 class Baseline:
@@ -41,13 +43,8 @@ class Baseline:
         """The step of the map's date."""
         self.ceiling = ceiling(self.study)
         """(wells,) the ground, for a water table; infinite for other wells."""
-        self._blocks = chunks(self.study.modelled, len(self.study.timeline))
-        self._bridged, self._forcings = cache(self._bridge), lru_cache(16)(self._forcing)
-        self._kept = lru_cache(12)(
-            lambda measure, weather, *rows: self._measured(
-                measure, weather, *(np.frombuffer(one, int) for one in rows)
-            )
-        )
+        self._forcings = lru_cache(16)(self._forcing)
+        self._prospects = lru_cache(KEPT_BLOCKS)(self._prospect)
 
     @cached_property
     def future(self) -> Future:
@@ -134,84 +131,36 @@ class Baseline:
         answer = np.full((parts, len(wells), len(steps)), np.nan)
         rows = np.flatnonzero(self.study.wells["excluded"].to_numpy()[wells] == "")
         columns = np.flatnonzero(steps > self.origin)
-        if len(rows) and len(columns):
-            asked, weather = (wells[rows].astype(int), steps[columns].astype(int)), scenario.weather_alone()
-            if answer.size <= KEPT_VALUES:
-                found = self._kept(measure, weather, *(part.tobytes() for part in asked))
-            else:
-                found = self._measured(measure, weather, *asked)
-            answer[:, rows[:, None], columns] = found
+        if not len(rows) or not len(columns):
+            return answer
+        weather, modelled = scenario.weather_alone(), self.study.modelled
+        leads, order = np.unique(steps[columns] - self.origin, return_inverse=True)
+        whole = len(leads) == 1 and len(rows) >= MAP_SHARE * len(modelled)
+        run, places = (modelled, modelled.searchsorted(wells[rows])) if whole else (wells[rows], slice(None))
+        blocks = []
+        for part in chunks(run, self.forcing(weather).members * len(leads)):
+            asked = leads.astype(int).tobytes(), part.astype(int).tobytes()
+            unedited = partial(self._prospects, Scenario(years=weather.years), *asked)
+            blocks.append(np.asarray(measure(self._prospects(weather, *asked), unedited)))
+        answer[:, rows[:, None], columns] = np.concatenate(blocks, axis=1)[:, places][..., order]
         return answer
 
-    def _measured(
-        self, measure: Measure, weather: Scenario, wells: np.ndarray, steps: np.ndarray
-    ) -> np.ndarray:
-        forcing, outlook = self.forcing(weather), self.forcing(Scenario(years=weather.years))
-        leads, order = np.unique(steps - self.origin, return_inverse=True)
-
-        def blocks() -> Iterator[np.ndarray]:
-            for part in chunks(wells, forcing.members * len(leads)):
-                edited = self.future.under(forcing, leads, part)
-                yield np.asarray(measure(edited, lambda part=part: self.future.under(outlook, leads, part)))
-
-        return np.concatenate(list(blocks()), axis=1)[..., order]
+    def _prospect(self, weather: Scenario, leads: bytes, wells: bytes) -> Prospect:
+        return self.future.under(self.forcing(weather), np.frombuffer(leads, int), np.frombuffer(wells, int))
 
     def _past(self, wells: np.ndarray, steps: np.ndarray) -> np.ndarray:
-        """(2, wells, steps) level and error. The model is run only for a block of wells with a gap there."""
-        modelled = self.study.wells["excluded"].to_numpy()[wells] == ""
-        level = np.where(modelled[:, None], self.study.observed[np.ix_(wells, steps)], np.nan)
-        past, gaps = np.array([level, 0 * level]), np.isnan(level) & modelled[:, None]
-        for number, block in enumerate(self._blocks):
-            if len(rows := np.flatnonzero(gaps.any(axis=1) & np.isin(wells, block))):
-                datum, bridged = self._bridged(number)
-                own = np.searchsorted(block, wells[rows])
-                found = bridged[:, own[:, None], steps].astype(float)
-                found[0] += datum[own, None]
-                past[:, rows] = np.where(gaps[rows], found, past[:, rows])
+        """(2, wells, steps) level and error, up to the map's date."""
+        modelled = self.study.wells["excluded"].to_numpy()[wells, None] == ""
+        level = np.where(modelled, self.study.observed[np.ix_(wells, steps)], np.nan)
+        past = np.array([level, 0 * level])
+        rows, columns = np.nonzero(np.isnan(level) & modelled)
+        if len(rows):
+            past[:, rows, columns] = self._gaps.at(wells[rows], steps[columns])
         return past
 
-    def _bridge(self, block: int) -> tuple[np.ndarray, np.ndarray]:
-        """Each well's mean, and the (2, wells, steps) level above it and its error, in single precision."""
-        wells, study = self._blocks[block], self.study.resized(self.origin + 2)
-        observed = study.observed[wells]
-        # The outlook's first step is where a well that has not been read lately must arrive.
-        steps, levels = self._first_outlook[:, wells]
-        arriving = np.flatnonzero((steps > study.latest[wells]) & (steps <= self.origin + 1))
-        anchors = observed.copy()
-        anchors[arriving, steps[arriving].astype(int)] = levels[arriving]
-        level, error = bridged(observed, anchors, self._response.simulate(study, wells))
-        datum = mean_and_deviation(observed)[0]
-        return datum, np.array([level - datum[:, None], error], np.float32)
-
     @cached_property
-    def _first_outlook(self) -> np.ndarray:
-        """(2, wells) the step and the level of the outlook's first lead."""
-        rows = self.run.outlook(self.model, lead=1, columns=["well_id", "date", "level_m"])
-        rows["date"] = self.study.timeline.resized(self.origin + 2).locate(rows["date"].to_numpy())
-        return rows.set_index("well_id").reindex(self.study.wells.index).to_numpy(float).T
-
-    @cached_property
-    def _response(self) -> Model:
-        return self.run.load_model(RESPONSE)
-
-
-def bridged(
-    observed: np.ndarray, anchors: np.ndarray, simulated: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """(wells, steps) levels that follow the simulation from one anchor to the next, and their standard error.
-
-    What the simulation misses is taken for a random walk from the nearest reading, up to its own spread.
-    """
-    simulated, steps = np.nan_to_num(simulated), np.arange(observed.shape[1])
-    level, error = np.empty((2, *observed.shape))
-    for row, missed in enumerate(anchors - simulated):
-        known, read = np.flatnonzero(np.isfinite(missed)), np.flatnonzero(np.isfinite(observed[row]))
-        level[row] = simulated[row] + np.interp(steps, known, missed[known])
-        after = np.searchsorted(read, steps).clip(max=len(read) - 1)
-        apart = np.minimum(np.abs(read[after] - steps), np.abs(steps - read[(after - 1).clip(0)]))
-        per_step = np.square(np.diff(missed[read])).sum() / max(read[-1] - read[0], 1)
-        error[row] = np.sqrt(np.minimum(per_step * apart, 2 * missed[read].var()))
-    return level, error
+    def _gaps(self) -> Gaps:
+        return stored_gaps(self.run)
 
 
 Measure = Callable[["Prospect", Callable[[], "Prospect"]], Sequence[np.ndarray] | np.ndarray]
@@ -230,7 +179,6 @@ def _members(edited: Prospect, _: object) -> np.ndarray:
     return edited.members.swapaxes(0, 1)
 
 
-@cache
 def _reach(confidence: float) -> Measure:
     return lambda edited, _: [
         edited.level - edited.quantile(1 - confidence),

@@ -18,9 +18,8 @@ SEEN_MARGIN = 0.02
 
 @dataclass(frozen=True)
 class Implied:
-    by_year: pd.DataFrame
-    """Indexed by `year`: the affected zones' `baseline` and `scenario` pumping per day, in the study's unit,
-    and the `multiplier` between them."""
+    multipliers: pd.Series
+    """By year: what the pumping of the affected zones is multiplied by."""
     extreme: bool
     extrapolation: bool
     """Whether some zone's pumping leaves the range of its recorded years."""
@@ -35,16 +34,14 @@ def implied(schedule: Schedule, scenario: Scenario) -> Implied:
     before, after = (volumes.to_numpy()[:, first:] / days for volumes in schedule.volumes(changes, steps))
     if (affected := (before != after).any(axis=1)).any():
         before, after = before[affected], after[affected]
-    by_year = pd.DataFrame({"baseline": before.sum(axis=0), "scenario": after.sum(axis=0)})
-    by_year = by_year.groupby(pd.Index(years, name="year")).mean()
-    by_year["multiplier"] = (by_year["scenario"] / by_year["baseline"].where(by_year["baseline"] > 0)).fillna(
-        1
-    )
+    places = years - years[0]
+    recorded, changed = (np.bincount(places, rates.sum(axis=0)) for rates in (before, after))
+    yearly = np.divide(changed, recorded, out=np.ones(len(changed)), where=recorded > 0)
 
     notes = []
-    extreme = scenario.backdated and bool(by_year["multiplier"].max() > EXTREME_MULTIPLIER)
+    extreme = scenario.backdated and bool(yearly.max() > EXTREME_MULTIPLIER)
     if scenario.diversion != 100 or extreme:
-        low, high = (f"{value:.3g}" for value in by_year["multiplier"].agg(["min", "max"]))
+        low, high = (f"{value:.3g}" for value in (yearly.min(), yearly.max()))
         notes.append(f"This setting multiplies pumping by {low if low == high else f'{low} to {high}'}.")
     if extreme:
         cause = (
@@ -59,7 +56,7 @@ def implied(schedule: Schedule, scenario: Scenario) -> Implied:
         notes.append(
             "No pumping changes by the scenario's last date. Check the dates and places, or carry it further."
         )
-    return Implied(by_year, extreme, extrapolation, tuple(notes))
+    return Implied(pd.Series(yearly, np.unique(years)), extreme, extrapolation, tuple(notes))
 
 
 def _leaves_the_record(before: np.ndarray, after: np.ndarray, per_year: int) -> bool:
@@ -75,7 +72,9 @@ def _leaves_the_record(before: np.ndarray, after: np.ndarray, per_year: int) -> 
 
 def _supply_notes(supply: pd.DataFrame, years: np.ndarray) -> list[str]:
     first, last = supply.index.min(), supply.index.max()
-    usable = supply.index[(supply["extraction_m3"] > 0) & supply["diverted_m3"].notna()]
+    usable = supply.index[
+        (supply["extraction_m3"].to_numpy() > 0) & pd.notna(supply["diverted_m3"].to_numpy())
+    ]
     gaps = np.setdiff1d(years[(years >= first) & (years <= last)], usable)
     notes = []
     if len(gaps):

@@ -108,6 +108,12 @@ class Surface:
         grids[:, self._shown] = np.hstack([level, level + effect, effect]).T
         return Grids(*grids.reshape(3, len(self.lat), -1))
 
+    def effect_grid(self, effects: np.ndarray) -> np.ndarray:
+        """`Grids.effect` alone, from each well's effect. It needs no baseline."""
+        grid = np.full(len(self.lat) * len(self.lon), np.nan)
+        grid[self._shown] = self._kriged_effect(effects[self._numbered, None])[:, 0]
+        return grid.reshape(len(self.lat), -1)
+
     def cone(self, scenario: Scenario) -> pd.DataFrame:
         """By `date`: the cone's `depth_m` and `area_km2` below `rim_m`, and the `mean_m` level, each with the
         prefix `baseline_` and `scenario_`. Both are measured over the same cells."""
@@ -150,12 +156,15 @@ class Surface:
 
     def _kriged(self, levels: np.ndarray, effects: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(cells, steps) level and effect, from those of `wells` and of the ones among them with a number."""
-        level, effect = self._level_weights @ levels, self._effect_weights @ effects
+        return self._level_weights @ levels, self._kriged_effect(effects)
+
+    def _kriged_effect(self, effects: np.ndarray) -> np.ndarray:
+        effect = self._effect_weights @ effects
         if self.has_effect:
             # Kriging has some negative weights, which must not turn the sign of an effect.
             effect = effect.clip(effects.min(axis=0), effects.max(axis=0))
         effect[~self._has_effect] = np.nan
-        return level, effect
+        return effect
 
 
 def _in_zones(study: Study, places: pd.DataFrame, lon: np.ndarray, lat: np.ndarray) -> np.ndarray:

@@ -46,6 +46,7 @@ class WhatIf:
         self.ceiling = baseline.ceiling
         """(wells,) the ground, for a water table; infinite for other wells."""
         self._open_pumping, self._opening = lru_cache(1)(open_pumping), Lock()
+        self._reasons = lru_cache(4)(self._reasons_of)
         self._implied = lru_cache(32)(lambda scenario: implied(self.schedule, scenario))
 
     def __repr__(self) -> str:
@@ -101,11 +102,14 @@ class WhatIf:
 
     def why_no_number(self, scenario: Scenario) -> pd.Series:
         """By `well_id`: why an edited cause has no number there, or ""."""
+        return self._reasons(scenario.edits_weather, scenario.edits_pumping)
+
+    def _reasons_of(self, weather: bool, pumping: bool) -> pd.Series:
         excluded = self.study.wells["excluded"].to_numpy(object)
         reasons = np.where(excluded != "", "This well is not modelled: " + excluded + ".", "")
-        if scenario.edits_weather:
+        if weather:
             reasons = self.unedited.weather_reasons
-        if scenario.edits_pumping:
+        if pumping:
             own = self.pumping.reasons.to_numpy(object) if self.study.pumping else NO_PUMPING
             reasons = np.where(reasons == "", own, reasons)
         return pd.Series(reasons, self.study.wells.index, str)

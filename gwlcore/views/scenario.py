@@ -74,7 +74,7 @@ class Basin:
         self.aquifers: list[str] = ranked.index.tolist()
         """The one that pumping affects most comes first."""
         self._surfaces, self._kriging = lru_cache(8)(self._surface), Lock()
-        self.ranges = lru_cache(32)(self._ranges)
+        self.limits = lru_cache(32)(self._limits)
 
     @classmethod
     def of(cls, run: Run) -> Basin:
@@ -109,20 +109,22 @@ class Basin:
         except UnsupportedError:
             return None
 
-    def _ranges(self, aquifer: str, farthest: Scenario) -> tuple[float, float, float]:
-        """The reach of the effect, and the lowest and highest level, over all dates."""
+    def _limits(self, aquifer: str, farthest: Scenario, of_effect: bool) -> tuple[float, float]:
+        """The ends of a colour scale for the effect, or for the levels, over all dates."""
         whatif, wells = self.whatif, np.flatnonzero(self.wells(aquifer))
         wells = wells[:: 1 + len(wells) // SCALE_WELLS]
         first = whatif.first if whatif.rewrites_record(farthest) or not farthest.years else whatif.record
         steps = np.linspace(whatif.length(farthest.years) - 1, first, SCALE_DATES).astype(int)
         effect = np.nan_to_num(whatif.values(farthest, wells, steps))
+        if of_effect:
+            # The last date is the one that opens, so a far larger effect long ago must not wash it out.
+            sizes = np.quantile(np.abs(effect), 0.98, axis=0)
+            reach = float(f"{min(sizes.max(), max(1.5 * sizes[0], sizes.max() / 4)):.2g}") or 1.0
+            return -reach, reach
         level = whatif.baseline(farthest.years, wells, steps)
         low, high = np.nanquantile([level, level + effect], [0.005, 0.995])
         unit = 10 ** np.floor(np.log10((high - low) / 5 or 1))
-        low, high = np.floor(low / unit) * unit, np.ceil(high / unit) * unit
-        # The last date is the one that opens, so a far larger effect long ago must not wash it out.
-        sizes = np.quantile(np.abs(effect), 0.98, axis=0)
-        return float(f"{min(sizes.max(), max(1.5 * sizes[0], sizes.max() / 4)):.2g}") or 1.0, low, high
+        return np.floor(low / unit) * unit, np.ceil(high / unit) * unit
 
 
 @dataclass(frozen=True)
@@ -287,7 +289,7 @@ class Comparison:
                 (with_unit(largest, "+"), "Largest, at one well"),
             ]
         if self.implied and at_first(self.scenario, self.lever).edits_pumping and not self.local:
-            years = self.implied.by_year["multiplier"]
+            years = self.implied.multipliers
             year = int(np.clip(self.day.year, years.index[0], years.index[-1]))
             zones = self.scenario.zones or self.scenario.changes or self.scenario.plan
             numbers.append((f"× {years[year]:.3g}", f"Pumping in {year}" + ", where changed" * bool(zones)))
@@ -324,25 +326,21 @@ class Comparison:
         how = self.unchanged if layer == "baseline" else self.setting
         return f"{what} {how[0].lower()}{how[1:]}, {self.date}"
 
-    def ranges(self, resting: Scenario | None = None) -> tuple[float, float, float]:
-        """`Basin.ranges` where the slider starts, so that colours keep their meaning as it moves. A site's slider
+    def limits(self, of_effect: bool, resting: Scenario | None = None) -> tuple[float, float]:
+        """`Basin.limits` where the slider starts, so that colours keep their meaning as it moves. A site's slider
         starts from the `resting` scenario."""
-        return self.basin.ranges(
-            self.aquifer, resting if resting and self.lever == SITE else at_first(self.scenario, self.lever)
-        )
+        start = resting if resting and self.lever == SITE else at_first(self.scenario, self.lever)
+        return self.basin.limits(self.aquifer, start, of_effect)
 
-    def by_well(self) -> pd.DataFrame:
-        """By `well_id`, for the aquifer: `baseline_m`, `scenario_m`, the effect with its band, and any `reason`."""
-        level, effect = self.whatif.baseline(self.scenario.years, None, [self.step])[:, 0], self.effect
-        columns = {
-            "effect_m": effect.value[:, 0],
-            "effect_low_m": effect.low[:, 0],
-            "effect_high_m": effect.high[:, 0],
-            "baseline_m": level,
-            "scenario_m": level + effect.value[:, 0],
-            "reason": self.reasons,
-        }
-        return pd.DataFrame(columns, self.reasons.index)[self.wells]
+    def by_well(self, levels: bool = True) -> pd.DataFrame:
+        """By `well_id`, for the aquifer: the effect with its band, the `levels`, and any `reason` for none."""
+        effect = self.effect
+        columns = {"effect_m": effect.value, "effect_low_m": effect.low, "effect_high_m": effect.high}
+        if levels:
+            level = self.whatif.baseline(self.scenario.years, None, [self.step])
+            columns |= {"baseline_m": level, "scenario_m": level + effect.value}
+        table = pd.DataFrame(np.hstack(list(columns.values())), self.reasons.index, list(columns))
+        return table.assign(reason=self.reasons)[self.wells]
 
     def of(self, scenario: Scenario) -> Comparison:
         """Another scenario in the same aquifer, at its own end."""

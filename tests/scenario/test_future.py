@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from gwlcore.errors import InputError
 from gwlcore.forcing.pumping import Change
-from gwlcore.scenario.baseline import bridged
+from gwlcore.run.storage.gaps import bridged
 from gwlcore.scenario.means import mean_table
 from gwlcore.scenario.opening import open_response, scenario_table
 from gwlcore.scenario.recovery import recovery
@@ -152,7 +152,7 @@ def test_a_question_that_cannot_be_answered_says_why(small_run, options, message
 
 def test_a_phased_plan_comes_in_by_equal_parts(rainy):
     phased = Scenario(plan=(("Whole study", 40),), years=4, phase_in=3)
-    np.testing.assert_allclose(rainy.implied(phased).by_year["multiplier"].tail(5), [1, 0.8, 0.6, 0.4, 0.4])
+    np.testing.assert_allclose(rainy.implied(phased).multipliers.tail(5), [1, 0.8, 0.6, 0.4, 0.4])
     assert rainy.timing(phased) == ["The first change starts on 1 January 2014, where the record ends."]
     assert rainy.timing(Scenario(pumping=50, years=10)) == ["The change is backdated to 1 January 2000."]
 
