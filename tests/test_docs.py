@@ -1,18 +1,30 @@
 """The manual's commands and examples work, and its links lead somewhere."""
 
+import doctest
 import re
 import shlex
 import shutil
+from contextlib import chdir
+from importlib import import_module
 from pathlib import Path
 
+import nbformat
 import pandas as pd
 import pytest
+from nbclient import NotebookClient
 
+import gwlcore
 from gwlcore.cli import build_parser, main
-from gwlcore.paths import DEMO
+from gwlcore.models import registry
 
 ROOT = Path(__file__).parents[1]
 DOCS = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+WITH_EXAMPLES = [
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+    for path in sorted((ROOT / "gwlcore").rglob("*.py"))
+    if ">>> " in path.read_text("utf-8")
+]
+PLOTLY = "application/vnd.plotly.v1+json"
 
 
 def blocks(page, language):
@@ -24,16 +36,53 @@ def commands(page):
     return [shlex.split(line, comments=True) for line in lines]
 
 
-def test_the_first_study_and_the_python_examples_run(tmp_path, monkeypatch):
-    shutil.copytree(DEMO, tmp_path / "data" / "demo")
-    monkeypatch.chdir(tmp_path)
-    for command in commands(ROOT / "docs" / "guides" / "first-study.md"):
-        assert main(command) == 0, command
-    assert "simulated" in Path("report.html").read_text("utf-8").lower()
-    for name in ("reference/python", "guides/what-ifs", "methods/skill-analysis"):
-        (example,) = blocks(ROOT / "docs" / f"{name}.md", "python")
-        exec(example.replace('"RUN"', '"my-run"'), {})
+@pytest.fixture(scope="module")
+def first_study(tmp_path_factory):
+    """The folder in which the first study's commands were run. Other examples start from its `my-run`."""
+    folder = tmp_path_factory.mktemp("manual")
+    shutil.copytree(gwlcore.DEMO, folder / "data" / "demo")
+    with chdir(folder):
+        for command in commands(ROOT / "docs" / "guides" / "first-study.md"):
+            assert main(command) == 0, command
+    return folder
+
+
+@pytest.fixture
+def after_first_study(first_study, monkeypatch):
+    monkeypatch.chdir(first_study)
+    monkeypatch.setattr(registry, "_registered", {})
+
+
+def test_the_first_study_ends_with_a_report(first_study):
+    assert "simulated" in (first_study / "report.html").read_text("utf-8").lower()
+
+
+@pytest.mark.usefixtures("after_first_study")
+def test_the_python_examples_run():
+    examples = [example for page in DOCS for example in blocks(page, "python") if '"my-run' in example]
+    for example in examples:
+        exec(example, {})
     assert pd.read_excel("outlook.xlsx")["level_m"].notna().all()
+
+
+@pytest.mark.usefixtures("after_first_study")
+@pytest.mark.parametrize("module", WITH_EXAMPLES)
+def test_the_docstrings_examples_give_what_they_show(module):
+    failed, tried = doctest.testmod(import_module(module))
+    assert tried and not failed
+
+
+@pytest.mark.parametrize("name", sorted(set(gwlcore.__all__) - {"DEMO"}))
+def test_every_public_name_has_an_example(name):
+    assert ">>> " in getattr(gwlcore, name).__doc__
+
+
+def test_the_notebook_ends_in_a_plotted_outlook(tmp_path):
+    notebook = nbformat.read(ROOT / "docs" / "guides" / "two-series.ipynb", 4)
+    NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+    shown = [output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])]
+    (figure,) = [data[PLOTLY] for data in shown if PLOTLY in data]
+    assert any("outlook" in trace.get("name", "").lower() for trace in figure["data"])
 
 
 def test_every_documented_command_is_accepted():

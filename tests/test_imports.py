@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[1]
 LAYERS = [
     *("errors", "paths", "settings", "device", "parallel", "metrics", "files", "study", "hydrology"),
     *("forcing", "explain", "models", "evaluation", "diagnostics", "importing", "check", "run", "scenario"),
-    *("views", "figures", "report", "launch", "commands", "cli", "__main__"),
+    *("views", "figures", "report", "api", "launch", "commands", "cli", "__main__"),
 ]
 
 

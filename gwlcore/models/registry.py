@@ -42,7 +42,7 @@ _registered: dict[str, type[Model]] = {}
 def register_model(kind: Kind) -> Kind:
     """Let runs in this program train and update a model of your own, under the name in its `facts`.
 
-    >>> import gwlcore as gwl
+    >>> import numpy as np, gwlcore as gwl
     >>> @gwl.register_model
     ... class Falling(gwl.Model):
     ...     facts = gwl.Facts(name="falling", title="A centimetre a step", uses_future=False)
@@ -59,7 +59,7 @@ def register_model(kind: Kind) -> Kind:
     ...
     ...     def load(self, folder):
     ...         return self
-    >>> gwl.train(study, "own-run", models="falling").models()
+    >>> gwl.train(gwl.DEMO, "own-run", models="falling").models()
     ['ensemble', 'persistence', 'seasonal', 'falling']
     """
     if not isinstance(getattr(kind, "facts", None), Facts):

@@ -1,0 +1,1 @@
+"""What `import gwlcore` gives: a study and a run that print, plot and answer questions."""
