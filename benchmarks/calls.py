@@ -11,7 +11,7 @@ from typing import TypeVar
 import psutil
 
 from benchmarks.stopwatch import gigabytes
-from gwlcore.run.folder import Run
+from gwlcore import Run
 
 Result = TypeVar("Result")
 
@@ -35,12 +35,11 @@ def main(folder: str) -> None:
     timed("run.simulation(well=)", lambda: run.simulation(well=well))
     timed("run.table('shap', well_id=)", lambda: run.table("shap", "response", well_id=well))
     timed("run.load_model('response')", lambda: run.load_model("response"))
+    timed("run.plot(well)", lambda: run.plot(well))
+    timed("run.map(lead)", lambda: run.map(lead))
+    timed("run.scenario(rain=, by=)", lambda: run.scenario(rain=80, years=1, by="zone"))
     if study.pumping:
-        from gwlcore.scenario.opening import open_response
-        from gwlcore.scenario.scenario import Scenario
-
-        whatif = timed("open_response(run)", lambda: open_response(run))
-        timed("whatif.table(scenario)", lambda: whatif.table(Scenario(pumping=80)))
+        timed("run.scenario(pumping=, by=)", lambda: run.scenario(pumping=80, by="zone"))
 
 
 if __name__ == "__main__":

@@ -24,14 +24,14 @@ from benchmarks.national import write_study
 from gwlcore.device import pick_device
 from gwlcore.evaluation.backtest import forecasts
 from gwlcore.explain.shapley import shapley_values
-from gwlcore.hydrology.drawdown.model import fit_drawdown
 from gwlcore.models.base import Model, Options
 from gwlcore.models.networks.model import GlobalModel
 from gwlcore.models.registry import facts_of, model_class
 from gwlcore.parallel import core_count, small_matrices
+from gwlcore.run.folder import Run
 from gwlcore.run.jobs.progress import read_progress
 from gwlcore.run.training import train
-from gwlcore.scenario.pumping.engine import ResponseWhatIf
+from gwlcore.scenario.opening import open_response
 from gwlcore.scenario.scenario import Scenario
 from gwlcore.study.load import load_study
 from gwlcore.study.study import Study
@@ -99,10 +99,9 @@ def compare_backtest(study: Study, name: str, scratch: Path) -> None:
     show(label, list(seconds), most_metres_between_devices=np.nanmax(np.abs(cpu - gpu)))
 
 
-def compare_what_if(study: Study) -> None:
+def compare_what_if(run: Run) -> None:
     """The engine's part of a slider move: every well's effect and band on one date. Drawing is left out."""
-    drawdown = fit_drawdown(study)
-    engines = [ResponseWhatIf(study, drawdown, device) for device in DEVICES]
+    study, engines = run.study, [open_response(run, device) for device in DEVICES]
     everyone = np.ones((1, len(study.wells)), bool)
     actions = {
         "slider move": lambda whatif, scenario: whatif.effect(scenario, None, [whatif.record - 1]),
@@ -146,13 +145,13 @@ def main() -> None:
             for name in models:
                 compare_training(small, name, arguments.effort, scratch)
         if parts & {"backtest", "what-if"}:
-            large = load_study(write_study(scratch / "large", arguments.large, pumping=True))
+            large = write_study(scratch / "large", arguments.large, pumping=True)
         with small_matrices():
             if "what-if" in parts:
-                compare_what_if(large)
+                compare_what_if(train(large, scratch / "large-run"))
             for name in models:
                 if "backtest" in parts and issubclass(model_class(name), GlobalModel):
-                    compare_backtest(large, name, scratch)
+                    compare_backtest(load_study(large), name, scratch)
 
 
 if __name__ == "__main__":

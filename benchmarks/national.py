@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
-from gwlcore.files.writing import write_table
+from gwlcore.files.writing import write_csv
 
 WEEKS = pd.date_range("1990-01-01", "2015-12-28", freq="W-MON")
 MONTHS = pd.date_range("2006-01-01", "2015-12-01", freq="MS")
 REGIONS = 16
 PUMPS_PER_WELL = 52_400 / 5_288
 BLOCK = 1000
+
+
+def write(table: pd.DataFrame | Iterable[pd.DataFrame], path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        write_csv([table] if isinstance(table, pd.DataFrame) else table, file)
 
 
 def write_study(folder: Path, wells: int, pumping: bool, seed: int = 0) -> Path:
@@ -42,7 +49,7 @@ def write_study(folder: Path, wells: int, pumping: bool, seed: int = 0) -> Path:
     use = np.exp(lfilter([0.15], [1, -0.9], random.normal(size=(REGIONS, len(MONTHS)))))
     weekly_use = use[:, np.maximum(MONTHS.searchsorted(WEEKS, "right") - 1, 0)]
     table, region = places("well", wells)
-    write_table(table.assign(ground_elevation_m=random.uniform(60, 70, wells).round(1)), folder / "wells.csv")
+    write(table.assign(ground_elevation_m=random.uniform(60, 70, wells).round(1)), folder / "wells.csv")
 
     def long(ids: pd.Series, dates: pd.DatetimeIndex, **columns: np.ndarray) -> pd.DataFrame:
         labels = {ids.name: ids.repeat(len(dates)).array, "date": np.tile(dates, len(ids))}
@@ -69,13 +76,13 @@ def write_study(folder: Path, wells: int, pumping: bool, seed: int = 0) -> Path:
         return readings[random.random(len(readings)) > 0.01]
 
     blocks = [slice(start, start + BLOCK) for start in range(0, wells, BLOCK)]
-    write_table(map(levels, blocks), folder / "levels.csv")
-    write_table(map(drivers, blocks), folder / "drivers.csv")
+    write(map(levels, blocks), folder / "levels.csv")
+    write(map(drivers, blocks), folder / "drivers.csv")
     if pumping:
         pumps, region = places("pump", round(wells * PUMPS_PER_WELL))
         volumes = random.lognormal(8, 1, (len(pumps), 1)) * use[region] * MONTHS.days_in_month.to_numpy() / 30
-        write_table(pumps, folder / "pumps.csv")
-        write_table(long(pumps["pump_id"], MONTHS, volume_m3=volumes.round()), folder / "pumping.csv")
+        write(pumps, folder / "pumps.csv")
+        write(long(pumps["pump_id"], MONTHS, volume_m3=volumes.round()), folder / "pumping.csv")
     (folder / "study.toml").write_text(f'title = "Simulated network of {wells:,} wells"\nsimulated = true\n')
     return folder
 
@@ -83,5 +90,5 @@ def write_study(folder: Path, wells: int, pumping: bool, seed: int = 0) -> Path:
 def write_newer_readings(folder: Path, status: pd.DataFrame) -> Path:
     """A study with one more week's reading at every well, for `gwl update`."""
     readings = status[["level_m"]].assign(date=WEEKS[-1] + pd.Timedelta(weeks=1))
-    write_table(readings.reset_index(), folder / "levels.csv")
+    write(readings.reset_index(), folder / "levels.csv")
     return folder

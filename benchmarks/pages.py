@@ -29,7 +29,7 @@ CONTROLS = {
         *("Density/bandwidth", "Density/densest", "Density/density", "Density/areas"),
         "Filter/only_zone",
     ],
-    "Network": ["ahead", "model", "show", "Filter/only_zone"],
+    "Network": ["lead-or-now", "model", "show", "Filter/only_zone"],
     "Well": [],
     "Skill drivers": ["feature", "lead", "weather", "metric", "model"],
     "Models": ["lead", "weather", "metric"],
@@ -37,7 +37,7 @@ CONTROLS = {
     "Present": [],
     "Data": [],
     "Diversion": ["share", "pumps", "share", "layer", "aquifer", "relief"],
-    "Plan": ["pumps", "show", "level", "within", "confidence"],
+    "Plan": ["pumps", "show", "goal", "within", "phase", "confidence"],
 }
 """Each page's map controls, by their names in the address bar, behind their menu if they are in one."""
 CLICKED = ("Network", "Skill")

@@ -60,8 +60,11 @@ def commands(study: Path, folder: Path) -> float:
         gwl("export", folder, "skill", "--out", out / "skill.csv", label="skill")
         one_lead = ("--model=ensemble", "--lead=12")
         gwl("export", folder, "backtest", *one_lead, "--out", out / "lead.parquet", label="backtest")
+        for table in ("region", "suspects", "components"):
+            gwl("export", folder, table, "--out", out / f"{table}.parquet", label=table)
+        gwl("scenario", folder, "--rain=80", "--by=zone", "--out", out / "drought.csv", label="--rain")
         if run.study.pumping:
-            gwl("scenario", folder, "--pumping=80", "--out", out / "scenario.parquet")
+            gwl("scenario", folder, "--pumping=80", "--out", out / "scenario.parquet", label="--pumping")
             gwl("plan", folder, "--out", out / "plan.csv")
         gwl("report", folder, "--out", out / "report.html")
         gwl("import", study / "levels.csv", "--out", out / "imported")
