@@ -114,8 +114,14 @@ class Network:
         return classes.likely_low(classes.chance_of_low(self.table, self.colouring), self.draws)
 
     def finding(self) -> str:
-        said = classes.status_finding(self.table, self.colouring, self.about.ahead, self.likely)
-        return f"{self.edits}, {said[0].lower()}{said[1:]}" if self.edits else said
+        counts = classes.expected_counts(self.table, self.colouring)
+        if not self.edits or counts.sum() < 2:
+            said = classes.status_finding(self.table, self.colouring, self.about.ahead, self.likely)
+            return f"{self.edits}, {said[0].lower()}{said[1:]}" if self.edits else said
+        # Short, so that the line does not break and move the slider that is being dragged.
+        low, judged = classes.low_wells(counts), counts.sum()
+        wells = "about " * bool(0 < low < judged) + share_of_wells(low, judged)
+        return f"{self.edits}, {wells} would be {SHORT[self.colouring]} in {self.about.ahead}"
 
     def context(self) -> str:
         wells = f"Only {self.among}." if self.among else ""
