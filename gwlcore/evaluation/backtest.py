@@ -42,7 +42,7 @@ def stages(study: Study, refits: bool, refit_years: int | None = None) -> list[S
 
 def forecasts(model: Model, study: Study, origins: np.ndarray) -> Iterator[tuple[Request, Forecast]]:
     """The model's forecasts from these origins, for a block of wells and one weather mode at a time."""
-    for wells in chunks(study.modelled, len(origins) * model.options.horizon):
+    for wells in chunks(study.modelled, max(len(origins) * model.options.horizon, len(study.timeline))):
         for weather in weather_modes(model, study):
             request = Request(wells, np.tile(origins, (len(wells), 1)), weather)
             yield request, model.predict(study, request)

@@ -99,9 +99,23 @@ def spread_of(study: Study, wells: np.ndarray, origins: np.ndarray, forecast: Fo
     if forecast.spread is None:
         typical = _typical_change(study, wells, origins, forecast.level.shape[-1])
         return np.broadcast_to(typical, (2, *typical.shape))
+    return sides(forecast)
+
+
+def sides(forecast: Forecast) -> np.ndarray:
+    """(2, ...) the forecast's own spread, below and above."""
+    assert forecast.spread is not None
     spread = np.maximum(forecast.spread, SMALLEST_SCALE_M)
     skewed = 0 if forecast.skew is None else spread * forecast.skew
     return np.array([spread - skewed, spread + skewed])
+
+
+def typical_changes(study: Study, wells: np.ndarray, horizon: int) -> np.ndarray:
+    """(wells, leads) as at each well's latest reading."""
+    blocks = chunks(wells, 8 * len(study.timeline))
+    return np.concatenate(
+        [_typical_change(study, own, study.latest[own, None], horizon)[:, 0] for own in blocks]
+    )
 
 
 def _typical_change(study: Study, wells: np.ndarray, origins: np.ndarray, horizon: int) -> np.ndarray:

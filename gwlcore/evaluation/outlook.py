@@ -41,12 +41,14 @@ def outlook_request(study: Study, wells: np.ndarray) -> Request:
     return Request(wells, study.latest[wells, None], "unknown")
 
 
-def outlook_table(study: Study, status: pd.DataFrame, prospect: Prospect) -> pd.DataFrame:
+def outlook_table(
+    study: Study, status: pd.DataFrame, prospect: Prospect, reference: Reference | None = None
+) -> pd.DataFrame:
     """A row per well and lead. `status` has a row for each of the study's wells, in their order."""
     wells, level, origin = prospect.wells, prospect.level, map_step(study)
     dates = study.timeline.resized(origin + int(prospect.leads.max()) + 1).dates
     months = np.broadcast_to(dates.month.to_numpy()[origin + prospect.leads], level.shape)
-    reference = Reference.of(study, wells)
+    reference = reference or Reference.of(study, wells)
     classes, provisional = reference.classify(level, months)
     columns = {
         "well_id": study.wells.index.to_numpy()[wells, None],
@@ -98,7 +100,15 @@ def _by_class(below: list[np.ndarray]) -> dict[str, np.ndarray]:
 
 def long_table(columns: dict[str, np.ndarray], keep: np.ndarray) -> pd.DataFrame:
     """A row for each True cell of `keep`, from arrays that broadcast to its shape."""
-    table = pd.DataFrame(
-        {name: np.broadcast_to(values, keep.shape)[keep] for name, values in columns.items()}
-    )
-    return table.astype({"well_id": str})
+    table = {}
+    for name, values in columns.items():
+        values = np.asarray(values)
+        if values.dtype.kind in "OU":
+            # Text is converted once for each distinct value, and not for each row.
+            codes, texts = pd.factorize(values.ravel())
+            table[name] = pd.array(texts, "str").take(
+                np.broadcast_to(codes.reshape(values.shape), keep.shape)[keep], allow_fill=True
+            )
+        else:
+            table[name] = np.broadcast_to(values, keep.shape)[keep]
+    return pd.DataFrame(table, copy=False)

@@ -10,10 +10,11 @@ import pandas as pd
 
 from gwlcore.errors import InputError, UnsupportedError
 from gwlcore.forcing.basis import WeatherBasis, forecast_notes
-from gwlcore.forcing.record import EVAPORATION, RAIN, TEMPERATURE, Record, latitudes
+from gwlcore.forcing.record import EVAPORATION, RAIN, TEMPERATURE, Record
 from gwlcore.forcing.trust import FEWEST_MEMBERS, followed, trust
 from gwlcore.hydrology.evaporation import evaporation_at, evaporation_per_degree
 from gwlcore.study.study import Study
+from gwlcore.study.timeline import Timeline
 from gwlcore.study.weather_forecast import WeatherForecast
 
 MOST_RAIN_PCT, MOST_WARMING_C = 300, 10
@@ -106,6 +107,11 @@ class Forcing:
     def origin(self) -> int:
         return int(self.origins[-1])
 
+    @cached_property
+    def timeline(self) -> Timeline:
+        """The study's, up to the last step ahead."""
+        return self.study.timeline.resized(int(self.origins.max()) + self.steps + 1)
+
     @property
     def dates(self) -> pd.DatetimeIndex:
         return self.record.timeline.dates[self._ahead]
@@ -165,10 +171,11 @@ class Forcing:
 
     def per_degree(self, wells: np.ndarray, leads: np.ndarray) -> np.ndarray:
         """(leads, wells, origins, 1) `evaporation_per_degree`."""
-        first = self.record.before + int(self.origins.min()) + 1 + int(leads.min())
-        steps = self.origins - self.origins.min() + (leads - leads.min())[:, None]
-        timeline = self.record.timeline.earlier(-first).resized(int(steps.max()) + 1)
-        return evaporation_per_degree(latitudes(self.study, wells), timeline)[:, steps, None].swapaxes(0, 1)
+        steps, places = np.unique(self.origins + 1 + leads[:, None], return_inverse=True)
+        phase, days = self.timeline.phase[steps], self.timeline.days[steps]
+        return evaporation_per_degree(self.record.latitudes[wells], phase, days)[:, places, None].swapaxes(
+            0, 1
+        )
 
     def past_rain(self, steps: int, wells: np.ndarray | None = None) -> pd.Series:
         """By year: the mm that fell at these wells, or over the network, in so many steps from this time of it."""

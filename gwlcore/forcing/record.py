@@ -63,6 +63,10 @@ class Record:
         return values, recorded
 
     @cached_property
+    def latitudes(self) -> np.ndarray:
+        return latitudes(self.study, np.arange(len(self.study.wells)))
+
+    @cached_property
     def main(self) -> str | None:
         """The driver whose record decides which steps count as recorded."""
         return next((name for name in (*WEATHER, *self.study.drivers) if name in self.study.drivers), None)

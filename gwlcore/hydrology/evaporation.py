@@ -22,18 +22,18 @@ COLDEST_C = -5.0
 
 def potential_evaporation(temperature: np.ndarray, latitude: np.ndarray, timeline: Timeline) -> np.ndarray:
     """(wells, steps) mm per step, from (wells, steps) °C and (wells,) degrees north."""
-    return evaporation_at(temperature, evaporation_per_degree(latitude, timeline))
+    return evaporation_at(temperature, evaporation_per_degree(latitude, timeline.phase, timeline.days))
 
 
 def evaporation_at(temperature: np.ndarray, per_degree: np.ndarray) -> np.ndarray:
     return per_degree * np.maximum(temperature - COLDEST_C, 0, dtype=np.float32)
 
 
-def evaporation_per_degree(latitude: np.ndarray, timeline: Timeline) -> np.ndarray:
-    """(wells, steps) mm per step and per °C above `COLDEST_C`."""
-    declination = 0.409 * np.sin(2 * np.pi * timeline.phase - 1.39)
-    angle = np.radians(latitude)[:, None]
+def evaporation_per_degree(latitude: np.ndarray, phase: np.ndarray, days: np.ndarray) -> np.ndarray:
+    """(wells, steps) mm per °C above `COLDEST_C`, in steps of so many days at these times of year, from 0 to 1."""
+    declination = 0.409 * np.sin(2 * np.pi * phase - 1.39)
+    angle, declination = np.radians(latitude, dtype=np.float32)[:, None], declination.astype(np.float32)
     sunset = np.arccos(np.clip(-np.tan(angle) * np.tan(declination), -1, 1))
     daylong = sunset * np.sin(angle) * np.sin(declination)
     radiation = SOLAR_MJ_PER_DAY * (daylong + np.cos(angle) * np.cos(declination) * np.sin(sunset))
-    return (radiation / LATENT_HEAT_MJ_PER_KG * timeline.days / 100).astype(np.float32)
+    return (radiation / LATENT_HEAT_MJ_PER_KG * days / 100).astype(np.float32)

@@ -10,8 +10,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from gwlcore.models.features import annual_waves, fading_mean, smoothed
+from gwlcore.hydrology.reservoirs import routed
+from gwlcore.models.features import annual_waves, smoothed
 from gwlcore.models.response.rows import Rows
 from gwlcore.models.response.simulation import distinct_steps
 from gwlcore.models.response.stresses import Stress
@@ -23,6 +25,11 @@ STRESS_MEMORY_DAYS = (7, 56)
 LAGS = (0, 1, 3, 8)
 """Where each bin of steps before the forecast's date begins. The last ends at the origin."""
 CYCLE_DAYS, CYCLE_YEARS = 10, 3
+"""The time scales over which a well's own yearly cycle is smoothed: along the year, and from year to year."""
+FEW_ORIGINS = 4
+"""Up to so many, a weighted sum for each is quicker than filtering the whole record."""
+FORGOTTEN = 1e-9
+"""A weight that no longer counts."""
 CONSTANT = 3.0
 """The intercept's column. Its size makes the prior on it wide."""
 LARGEST_LEVEL = 2.5
@@ -75,47 +82,78 @@ class Terms:
             ["constant", *["level"] * 5, *["recent"] * (2 * memories + 2), *["simulated"] * 2, *stressed]
         )
 
-    def past(self, level: np.ndarray, simulated: np.ndarray, stresses: np.ndarray) -> np.ndarray:
-        """(columns, wells, steps) known at each step, from standardised (wells, steps) levels and simulation and
-        (stresses, wells, steps). NaN where there is no level."""
-        residual, bounded = level - simulated, np.clip(level, -LARGEST_LEVEL, LARGEST_LEVEL)
-        both, memories = np.array([level, residual]), distinct_steps(LEVEL_MEMORY_DAYS, self.timeline)
-        rises = [both - fading_mean(both, memory) for memory in memories]
+    def past(
+        self, level: np.ndarray, simulated: np.ndarray, stresses: np.ndarray, at: np.ndarray
+    ) -> np.ndarray:
+        """(wells, origins, columns) known `at` those steps, from standardised (wells, steps) levels and simulation
+        and (wells, prompt stresses, steps). NaN where there is no level."""
+        wells, memories = np.arange(len(at))[:, None], distinct_steps(LEVEL_MEMORY_DAYS, self.timeline)
+        both = np.stack([level, level - simulated], axis=1)
+        now, means = both[wells, :, at], means_at(both, memories, at)
+        rises, bounded = now[:, :, None] - means, np.clip(now[..., :1], -LARGEST_LEVEL, LARGEST_LEVEL)
+        shorter = distinct_steps(STRESS_MEMORY_DAYS, self.timeline)
         # Scaled so that noise in a stress has the same size after every filter.
-        stressed = [
-            smoothed(stresses[self.prompt], np.exp(-1 / memory)) * np.sqrt(max(memory, 0.5) / 2)
-            for memory in distinct_steps(STRESS_MEMORY_DAYS, self.timeline)
-        ]
+        stressed = smoothed_at(stresses, shorter, at) * np.sqrt(np.maximum(shorter, 0.5) / 2)[:, None]
         columns = [
-            np.full(level.shape, CONSTANT),
-            level,
-            residual,
+            np.full(bounded.shape, CONSTANT),
+            now,
             0.3 * bounded**2,
-            *(0.5 * bounded * wave for wave in self.waves[: level.shape[1], ::2].T),
-            *(rise for pair in rises for rise in pair),
+            0.5 * bounded * self.waves[at, ::2],
+            rises.reshape(*at.shape, -1),
             # Levels rise quickly and fall slowly.
-            np.maximum(rises[1][0], 0),
-            np.maximum(rises[-2][0], 0),
-            *(simulated - smoothed(simulated, np.exp(-1 / memory)) for memory in memories[:2]),
-            *(stress for filtered in stressed for stress in filtered),
+            np.maximum(rises[..., [1, -2], 0], 0),
+            simulated[wells, at, None] - smoothed_at(simulated[:, None], memories[:2], at)[..., 0],
+            stressed.reshape(*at.shape, len(shorter) * stresses.shape[1]),
         ]
-        return np.array(columns, np.float32)
+        return np.concatenate(columns, axis=-1, dtype=np.float32)
 
     def cycle(self, residual: np.ndarray) -> np.ndarray:
         """(wells, steps) the residual's own yearly cycle, as the last few years have shown it up to each step."""
         per_year, (wells, steps) = self.timeline.per_year, residual.shape
-        departure = fading_mean(residual, CYCLE_DAYS / self.timeline.step_days) - fading_mean(
-            residual, per_year
+        known = np.isfinite(residual)
+        sums = np.array([np.where(known, residual, 0), known])
+        lately, yearly = (
+            smoothed(sums, np.exp(-1 / memory)) for memory in (CYCLE_DAYS / self.timeline.step_days, per_year)
         )
-        departure = np.pad(np.where(np.isnan(residual), np.nan, departure), ((0, 0), (0, -steps % per_year)))
-        cycle = fading_mean(departure.reshape(wells, -1, per_year).mT, CYCLE_YEARS)
-        return cycle.mT.reshape(wells, -1)[:, :steps]
+        by_year = np.zeros((2, wells, -(-steps // per_year), per_year), np.float32)
+        departure = (_mean(*lately) - _mean(*yearly)) * known
+        by_year.reshape(2, wells, -1)[..., :steps] = departure, known
+        return _mean(
+            *routed(np.moveaxis(by_year, 2, 0), np.array(CYCLE_YEARS)).transpose(1, 2, 0, 3)
+        ).reshape(wells, -1)
 
-    def repeated(self, cycle: np.ndarray, origins: np.ndarray, leads: np.ndarray | int) -> np.ndarray:
-        """How one well's `cycle` moved in earlier years, from the origins' time of year to the leads'."""
-        per_year = self.timeline.per_year
-        end, start = a_year_earlier(origins, origins + leads, per_year), origins - per_year
-        return np.nan_to_num(np.where(start >= 0, cycle[end.clip(0)] - cycle[start.clip(0)], 0))
+    def repeated(self, cycle: np.ndarray, origins: np.ndarray, leads: np.ndarray) -> np.ndarray:
+        """How each well's `cycle` moved in earlier years, from its origins' time of year to the leads'. Those two
+        broadcast to (wells, ..., ...)."""
+        per_year, wells = self.timeline.per_year, np.arange(len(cycle))[:, None, None]
+        end, start = origins + a_year_earlier(0 * leads, leads, per_year), origins - per_year
+        return (cycle[wells, end.clip(0)] - cycle[wells, start.clip(0)]) * (start >= 0)
+
+
+def smoothed_at(series: np.ndarray, memories: np.ndarray, at: np.ndarray) -> np.ndarray:
+    """(wells, origins, memories, series): `smoothed` (wells, series, steps), `at` some (wells, origins) steps."""
+    decay, steps = np.exp(-1 / memories)[:, None], series.shape[-1]
+    if at.shape[1] <= FEW_ORIGINS:
+        weights = np.pad(((1 - decay) * decay ** np.arange(steps))[:, ::-1], ((0, 0), (0, steps)))
+        weights = np.where(weights < FORGOTTEN, 0, weights).astype(series.dtype)
+        return sliding_window_view(weights, steps, axis=1).swapaxes(0, 1)[steps - 1 - at] @ series.mT[:, None]
+    firsts = (at.min() + np.log(FORGOTTEN) * memories).clip(0).astype(int)
+    wells, spans = np.arange(len(at))[:, None], zip(firsts, decay[:, 0], strict=True)
+    return np.stack(
+        [smoothed(series[..., first : at.max() + 1], own)[wells, :, at - first] for first, own in spans],
+        axis=2,
+    )
+
+
+def means_at(series: np.ndarray, memories: np.ndarray, at: np.ndarray) -> np.ndarray:
+    """As `smoothed_at`, but the means of the known values, for series with the same gaps."""
+    known = np.isfinite(series[:, :1])
+    sums = smoothed_at(np.hstack([np.where(known, series, 0), known]), memories, at)
+    return _mean(sums[..., :-1], sums[..., -1:])
+
+
+def _mean(total: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    return total / np.maximum(weight, FORGOTTEN)
 
 
 def fullness(level: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import cache
 
 import numpy as np
 
@@ -12,13 +12,15 @@ from gwlcore.models.response.pooling import Evidence, Prior
 from gwlcore.models.response.simulation_fit import thinned
 
 FEWEST_CHANGES = 8
-MOST_CHANGES = 800
+MOST_CHANGES = 700
 """Forecasts from neighbouring origins are nearly the same, so a long record is thinned to about this many."""
 GAIN_COLUMN, LAG_COLUMN, CYCLE_COLUMN = 4.0, 1.2, 3.0
 """The sizes of these columns against the others, which set how wide the priors on them are."""
 FIRST_GAIN = 0.8
 """Before any evidence, this share of the simulation's change is believed."""
 OVERLAP, SHORT_YEARS = 0.55, 12
+"""Forecasts from neighbouring origins share this much of their error over the lead. A record of the second's
+length counts half: wells share their few seasons, so pooling them does not cure a short one."""
 
 
 @dataclass(frozen=True)
@@ -40,41 +42,38 @@ def gather_evidence(
     stresses: np.ndarray,
 ) -> dict[int, Lead]:
     """By lead, from one well's standardised (steps,) series and (stresses, steps)."""
-    past = terms.past(level[None], simulated[None], stresses[:, None])[:, 0].T.copy()
-    sums, full, leads = np.cumsum(stresses[terms.prompt].T, axis=0, dtype=float), fullness(level), {}
-    cycle = terms.cycle((level - simulated)[None])[0]
+    steps, level, simulated = np.arange(len(level)), level.astype(np.float32), simulated.astype(np.float32)
+    started, prompt = np.flatnonzero(np.isfinite(level)), stresses[terms.prompt]
+    if len(started) < FEWEST_CHANGES:
+        return {}
+    past = terms.past(level[None], simulated[None], prompt[None], steps[None, started[0] :])[0]
+    cycle, full, leads = terms.cycle((level - simulated)[None]), fullness(level), {}
+    sums = np.cumsum(prompt.T, axis=0, dtype=float).astype(np.float32)
     for lead in range(1, min(horizon + 1, len(level))):
         change = observed[lead:] - level[:-lead]
         origins, stride = thinned(np.flatnonzero(np.isfinite(change)), MOST_CHANGES)
-        size = float(np.sqrt(np.mean(change[origins] ** 2))) if len(origins) >= FEWEST_CHANGES else 0
-        if size < 1e-9:
+        target = change[origins]
+        size = float(np.sqrt(target @ target / len(target))) if len(origins) >= FEWEST_CHANGES else 0
+        if size < 1e-6:
             continue
-        dates = origins + lead
-        moved = GAIN_COLUMN / size * (simulated[dates] - simulated[origins])
-        lagged = [
-            (sums[dates - near] - sums[dates - far]) * (LAG_COLUMN / np.sqrt(far - near))
-            for near, far in _bins(lead)
-        ]
-        gains = moved * (1 - full[origins]), moved * full[origins]
-        columns = np.column_stack(
-            [
-                past[origins],
-                terms.waves[dates],
-                CYCLE_COLUMN / size * terms.repeated(cycle, origins, lead),
-                *gains,
-                *lagged,
-            ]
-        )
-        # Forecasts from neighbouring origins share most of their error.
-        years = np.ptp(origins) / terms.timeline.per_year
+        dates, edges = origins + lead, _edges(lead)
+        moved = (GAIN_COLUMN / size * (simulated[dates] - simulated[origins]))[:, None]
+        repeated = CYCLE_COLUMN / size * terms.repeated(cycle, origins, np.array(lead))[0].T
+        totals = sums.take(dates[:, None] - edges, axis=0).reshape(len(dates), len(edges) * len(prompt))
+        lagged = totals[:, : totals.shape[1] - len(prompt)] - totals[:, len(prompt) :]
+        lagged *= _lag_sizes(lead).repeat(len(prompt))
+        gains = moved * (1 - full[origins, None]), moved * full[origins, None]
+        known = past.take(origins - started[0], axis=0), terms.waves.take(dates, axis=0), repeated
+        columns = np.concatenate([*known, *gains, lagged], axis=1, dtype=np.float32)
+        years = (origins[0] - origins[-1]) / terms.timeline.per_year
         overlap = OVERLAP * (1 + SHORT_YEARS / max(years, 0.5)) * max((lead + 1) / stride, 1)
-        leads[lead] = Lead(Evidence.of(columns, change[origins] / size, overlap), size, years)
+        leads[lead] = Lead(Evidence.of(columns, (target / size).astype(np.float32), overlap), size, years)
     return leads
 
 
 def network_prior(terms: Terms, lead: int, wells: list[dict[int, Lead]]) -> Prior:
     known = len(terms.kinds) + terms.waves.shape[1] + 1
-    first = np.zeros(known + 2 + len(_bins(lead)) * len(terms.prompt))
+    first = np.zeros(known + 2 + len(_lag_sizes(lead)) * len(terms.prompt))
     first[known : known + 2] = FIRST_GAIN / GAIN_COLUMN
     return Prior.of([well[lead].evidence for well in wells if lead in well], first)
 
@@ -96,8 +95,8 @@ def fit_correction(terms: Terms, wells: list[dict[int, Lead]], priors: list[Prio
         [terms.stresses[number].raises for number in terms.prompt],
     )
     for lead, prior in enumerate(priors, 1):
-        widths = np.diff(_bins(lead))
-        bounded = np.r_[np.zeros(known), 1, 1, np.tile(raises, len(widths))].astype(bool)
+        sizes = _lag_sizes(lead)[:, None]
+        bounded = np.r_[np.zeros(known), 1, 1, np.tile(raises, len(sizes))].astype(bool)
         for number, well in enumerate(wells):
             if (own := well.get(lead)) is None:
                 continue
@@ -108,14 +107,21 @@ def fit_correction(terms: Terms, wells: list[dict[int, Lead]], priors: list[Prio
             )
             fitted.cycle[cell] = CYCLE_COLUMN * found[known - 1]
             fitted.gains[cell] = GAIN_COLUMN * found[known : known + 2]
-            lagged = found[known + 2 :].reshape(len(widths), prompt)
-            fitted.lagged[cell][: len(widths)] = own.size * LAG_COLUMN / np.sqrt(widths) * lagged
+            lagged = found[known + 2 :].reshape(len(sizes), prompt)
+            fitted.lagged[cell][: len(sizes)] = own.size * sizes * lagged
             # The simulation was fitted to the same readings, which flatters a short record most.
             fitted.variance[cell] = own.size**2 * own.evidence.variance * (1 + 1 / max(own.years, 1))
             fitted.weather_variance[cell] = own.size**2 * own.evidence.unforeseen(found, known)
     return fitted
 
 
-def _bins(lead: int) -> list[tuple[int, int]]:
-    """The first lag of each bin, and the one after its last."""
-    return list(pairwise([*(lag for lag in LAGS if lag < lead), lead]))
+@cache
+def _edges(lead: int) -> np.ndarray:
+    """Of the bins of lags."""
+    return np.array([*(lag for lag in LAGS if lag < lead), lead])
+
+
+@cache
+def _lag_sizes(lead: int) -> np.ndarray:
+    """What each bin's sum is multiplied by, so that noise has the same size in all."""
+    return (LAG_COLUMN / np.sqrt(np.diff(_edges(lead)))).astype(np.float32)

@@ -130,8 +130,7 @@ def _simulation_and_evidence(block: Block, usual: np.ndarray) -> tuple[Simulatio
     rows = [fit_simulation(block.design(number), usual) for number in range(len(block.levels))]
     fitted = {name: np.array([row[name] for row in rows], np.float32) for name in rows[0]}
     simulation = Simulation(**fitted, **block.scaling)
-    storage = simulation.reservoirs(block.stresses.T, timeline)[0].sum(axis=1)
-    simulated = simulation.level(storage.T[..., None], timeline, np.arange(len(timeline)))[..., 0]
+    simulated = simulation.over_record(simulation.reservoirs(block.stresses.T, timeline)[0], timeline)
     series = zip(block.observed, block.levels, simulated, block.stresses, strict=True)
     return simulation, [gather_evidence(block.terms, block.horizon, *well) for well in series]
 

@@ -52,6 +52,12 @@ class Response(Model):
     def projection(self, study: Study, wells: np.ndarray) -> Projection:
         return Projection(self.weather_, study, wells)
 
+    def from_readings(self, study: Study, projection: Projection) -> Forecast:
+        """What `predict` gives from each well's latest reading, without going through the record again."""
+        request = Request(projection.wells, study.latest[projection.wells, None], "unknown")
+        forecast = self.weather_.forecast(study, request, projection.at_readings)
+        return replace(forecast, level=forecast.level + self._pumped(study, request))
+
     def simulate(self, study: Study, wells: np.ndarray) -> np.ndarray:
         return self.weather_.simulate(study, wells) + self.drawdown_.effect(study, wells)
 
@@ -62,8 +68,7 @@ class Response(Model):
         }
 
     def explain(self, study: Study, request: Request) -> dict[str, pd.DataFrame]:
-        level = self.weather_.predict(study, request).level
-        base, causes, inputs = parts.forecast_parts(self.weather_, study, request, level)
+        base, causes, inputs = parts.forecast_parts(self.weather_, study, request)
         if self.drawdown_.used.any():
             usual = self.drawdown_.mean_effect[request.wells, None, None]
             causes[PUMPING] = self._pumped(study, request) - usual

@@ -10,8 +10,9 @@ from gwlcore.explain.shapley import plain_name
 from gwlcore.models.base import Request
 from gwlcore.models.features import smoothed
 from gwlcore.models.response.correction import fullness
+from gwlcore.models.response.history import History
 from gwlcore.models.response.simulation import Simulation
-from gwlcore.models.response.state import History
+from gwlcore.models.response.state import State
 from gwlcore.models.response.stresses import stresses_of
 from gwlcore.models.response.weather import WeatherResponse
 from gwlcore.models.signals import LEVELS, SEASON
@@ -31,8 +32,9 @@ def components(model: WeatherResponse, study: Study, wells: np.ndarray) -> dict[
             weather[rows] = whole[rows]
         elif any(raises):
             own = _only(history.simulation, raises)
-            storage = own.reservoirs(history.stresses, timeline)[0].sum(axis=1)
-            weather[rows] = own.level(storage.T[..., None], timeline, steps)[..., 0] - trend[rows]
+            weather[rows] = (
+                own.over_record(own.reservoirs(history.stresses, timeline)[0], timeline) - trend[rows]
+            )
     size, read = fitted.deviation[:, None], np.isfinite(study.observed[wells])
     parts = {"weather": size * weather, "other": size * (whole - weather), "trend": size * trend}
     means = {
@@ -44,36 +46,37 @@ def components(model: WeatherResponse, study: Study, wells: np.ndarray) -> dict[
 
 
 def forecast_parts(
-    model: WeatherResponse, study: Study, request: Request, level: np.ndarray
+    model: WeatherResponse, study: Study, request: Request
 ) -> tuple[np.ndarray, dict[str, np.ndarray], dict[str, np.ndarray]]:
-    """A base and one part per input that add up to the forecast `level`, and a number that sums up each input.
+    """A base and one part per input that add up to the forecast, and a number that sums up each input.
 
     The regression is a sum of terms in the levels, the season and the drivers. A driver's part is what it has put
     in store by the origin. The weather to come is the same for any record, and counts as the time of year.
     """
-    names = list(dict.fromkeys(stress.driver for stress in stresses_of(study)))
-    parts = {name: np.zeros(level.shape) for name in (LEVELS, *map(plain_name, names))}
+    names, horizon = (
+        list(dict.fromkeys(stress.driver for stress in stresses_of(study))),
+        model.correction.past.shape[1],
+    )
+    base, states = np.zeros((*request.origins.shape, horizon)), []
+    parts = {name: np.zeros(base.shape) for name in (LEVELS, *map(plain_name, names))}
     inputs = {name: np.zeros((*request.origins.shape, 1)) for name in parts}
-    base = np.zeros(level.shape)
     for rows, history in model.histories(study, request.wells):
         origins, fitted = request.origins[rows], model.correction.rows(request.wells[rows])
-        state, kinds = history.state(fitted, origins, origins), history.terms.kinds
+        states.append(state := history.state(fitted, origins))
         size, full = history.simulation.deviation[:, None, None], fullness(state.level)[..., None]
-        terms = {
-            kind: size * ((state.past * (kinds == kind)) @ fitted.past.mT) for kind in (*set(kinds), *names)
-        }
+        past, kinds = history.past(origins), history.terms.kinds
+        terms = {kind: size * ((past * (kinds == kind)) @ fitted.past.mT) for kind in ("constant", *names)}
         base[rows] = history.simulation.mean[:, None, None] + terms["constant"]
         inputs[LEVELS][rows] = size * state.level[..., None]
-        parts[LEVELS][rows] = inputs[LEVELS][rows] + terms["level"] + terms["recent"] + terms["simulated"]
-        parts[LEVELS][rows] += size * fitted.cycle[:, None] * state.repeated
+        parts[LEVELS][rows] = inputs[LEVELS][rows] + size * state.known - sum(terms.values())
         gain = fitted.gains[:, None, :, 0] * (1 - full) + fitted.gains[:, None, :, 1] * full
         for name in names:
-            moved, lately = _stored(history, name, origins, level.shape[-1])
+            moved, lately = _stored(history, name, origins, horizon)
             parts[plain_name(name)][rows] = terms[name] + size * gain * moved
             inputs[plain_name(name)][rows] = lately[..., None]
-    parts[SEASON] = level - base - sum(parts.values())
-    phase = study.timeline.resized(int(request.origins.max()) + level.shape[-1] + 1).phase
-    return base, parts, inputs | {SEASON: 12 * phase[request.targets(level.shape[-1])] + 0.5}
+    parts[SEASON] = model.forecast(study, request, State.joined(states)).level - base - sum(parts.values())
+    phase = study.timeline.resized(int(request.origins.max()) + horizon + 1).phase
+    return base, parts, inputs | {SEASON: 12 * phase[request.targets(horizon)] + 0.5}
 
 
 def _stored(

@@ -33,22 +33,21 @@ class Evidence:
     @classmethod
     def of(cls, inputs: np.ndarray, target: np.ndarray, overlap: float) -> Evidence:
         """`target` has a size of about 1. `overlap` is the number of rows that share one error."""
-        gram, moment = inputs.T @ inputs, target @ inputs
-        penalty = 0.2 * overlap / FIRST_VARIANCE
-        errors = target - inputs @ _solve(gram + penalty * np.eye(len(gram)), moment)
+        gram, moment = (inputs.T @ inputs).astype(float), (target @ inputs).astype(float)
+        ridge = gram.copy()
+        ridge.flat[:: len(gram) + 1] += 0.2 * overlap / FIRST_VARIANCE
+        errors = target - inputs @ _solve(ridge, moment).astype(inputs.dtype)
         # In a short record the errors of a fit are smaller than those of a forecast.
         free = len(target) - min(len(gram), 0.3 * len(target))
-        noise = max(errors @ errors / free, 1e-4)
+        noise = max(float(errors @ errors) / free, 1e-4)
         # Huber weights: a flood or a mistyped reading must not steer the fit.
-        wild = np.abs(errors) > HUBER * np.sqrt(noise)
-        lost = np.sqrt(1 - HUBER * np.sqrt(noise) / np.abs(errors[wild]))
-        extra = inputs[wild] * lost[:, None]
-        noise -= ((lost * errors[wild]) ** 2).sum() / free
-        gram, moment, shared = (
-            gram - extra.T @ extra,
-            moment - extra.T @ (lost * target[wild]),
-            noise * overlap,
-        )
+        wild = np.flatnonzero(errors * errors > HUBER**2 * noise)
+        lost = np.sqrt(1 - HUBER * noise**0.5 / np.abs(errors[wild]) + 1e-6)
+        extra, errors = inputs.take(wild, axis=0) * lost[:, None], lost * errors[wild]
+        noise -= float(errors @ errors) / free
+        gram -= extra.T @ extra
+        moment -= (lost * target[wild]) @ extra
+        shared = noise * overlap
         return cls(gram / shared, moment / shared, noise, (len(target) - lost @ lost) / shared)
 
     def unforeseen(self, coefficients: np.ndarray, known: int) -> float:
@@ -86,14 +85,15 @@ class Prior:
 
 def bounded_solution(gram: np.ndarray, moment: np.ndarray, bounded: np.ndarray) -> np.ndarray:
     """The least-squares solution of positive definite normal equations, with the `bounded` ones at least zero."""
-    order, free = np.argsort(bounded, kind="stable"), int((~bounded).sum())
+    order, free = np.argsort(bounded, kind="stable"), len(bounded) - np.count_nonzero(bounded)
     # With the free ones first, the root's last block is the problem that is left once they are solved for.
-    root = lapack.dpotrf(gram[order][:, order])[0]
-    found = lapack.dtrtrs(root, moment[order], trans=1)[0]
+    root = lapack.dpotrf(gram.take(order, axis=0).take(order, axis=1).T, overwrite_a=True)[0]
+    target, found = lapack.dtrtrs(root, moment[order], trans=1)[0], np.empty(len(order))
     if free < len(order):
-        found[free:] = nnls(root[free:, free:], found[free:], maxiter=30 * len(order))[0]
-    found[:free] = lapack.dtrtrs(root[:free, :free], found[:free] - root[:free, free:] @ found[free:])[0]
-    return found[np.argsort(order)]
+        found[order[free:]] = held = nnls(root[free:, free:], target[free:], maxiter=30 * len(order))[0]
+        target[:free] -= root[:free, free:] @ held
+    found[order[:free]] = lapack.dtrtrs(root[:free, :free], target[:free])[0]
+    return found
 
 
 def _solve(matrix: np.ndarray, vector: np.ndarray) -> np.ndarray:

@@ -41,7 +41,11 @@ class Projection:
         """`wells` are rising rows of the study."""
         self.model, self.study, self.wells, self.origin = model, study, wells, map_step(study)
         read = study.latest[wells, None]
-        self._blocks = list(model.states(study, wells, read, np.full_like(read, self.origin)))
+        own, carried = [], []
+        for rows, history in model.histories(study, wells):
+            own.append(history.state(model.correction.rows(wells[rows]), read[rows]))
+            carried.append(history.carried(own[-1], read[rows], self.origin))
+        self.at_readings, self._state = State.joined(own), State.joined(carried)
         self._unrecorded = _unrecorded_steps(study, wells, self.origin)
         self._ahead: dict[int, Study] = {}
 
@@ -62,19 +66,18 @@ class Projection:
             np.empty((2, *shape)),
         )
         horizon = self.model.correction.past.shape[1]
-        for block, states in self._blocks:
-            asked = np.flatnonzero((places >= block[0]) & (places <= block[-1]))
-            for rows in chunks(asked, 10 * forcing.members * min(leads[-1], 3 * horizon)):
-                state = states.rows(places[rows] - block[0])
-                changes = state.run(forcing, wells[rows], leads)
-                summary, size = state.summary(changes, forcing, leads), state.simulation.deviation[:, None]
-                level[rows] = state.simulation.mean[:, None] + size * (state.level + summary.level[..., 0].T)
-                members[rows] = size[..., None] * (changes - summary.level[..., None])[:, :, 0].transpose(
-                    1, 2, 0
-                )
-                sides = np.array([summary.below[..., 0].T, summary.above[..., 0].T])
-                weather[:, rows] = size**2 * (sides + self._gap_variance(state, places[rows], leads))
-                error[rows], since[rows] = size**2 * state.error_variance(leads), state.gaps[:, None] + leads
+        for rows in chunks(
+            np.arange(len(wells)),
+            10 * forcing.members * min(leads[-1], 3 * horizon) + len(self.study.timeline),
+        ):
+            state = self._state.rows(places[rows])
+            changes = state.run(forcing, wells[rows], leads)
+            summary, size = state.summary(changes, forcing, leads), state.simulation.deviation[:, None]
+            level[rows] = state.simulation.mean[:, None] + size * (state.level + summary.level[..., 0].T)
+            members[rows] = size[..., None] * (changes - summary.level[..., None])[:, :, 0].transpose(1, 2, 0)
+            sides = np.array([summary.below[..., 0].T, summary.above[..., 0].T])
+            weather[:, rows] = size**2 * (sides + self._gap_variance(state, places[rows], leads))
+            error[rows], since[rows] = size**2 * state.error_variance(leads), state.gaps[:, None] + leads
         pumped, drift = self._pumped(
             wells, leads, horizon if leads[-1] <= horizon else max(forcing.steps, leads[-1])
         )

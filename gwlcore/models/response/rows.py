@@ -15,6 +15,12 @@ class Rows:
     def rows(self, wells: np.ndarray | slice) -> Self:
         return type(self)(**{name: values[wells] for name, values in vars(self).items()})
 
+    @classmethod
+    def joined(cls, parts: list[Self]) -> Self:
+        return cls(
+            **{name: np.concatenate([getattr(part, name) for part in parts]) for name in vars(parts[0])}
+        )
+
     def put(self, wells: np.ndarray, fitted: Self) -> None:
         for name, values in vars(fitted).items():
             getattr(self, name)[wells] = values

@@ -9,6 +9,7 @@ has weights of at least zero, and the link is a rising line with bends, so less 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -25,6 +26,9 @@ TREND_YEARS = 5
 """Past the last reading, a trend that no stress explains dies away with this time scale."""
 LARGEST_STRESS = 20
 """In standard deviations. A driver that barely varied in the fit must not swamp the level when it does."""
+
+timeline_waves = lru_cache(8)(annual_waves)
+"""Asked for again with every few wells."""
 
 
 @dataclass(frozen=True)
@@ -79,17 +83,22 @@ class Simulation(Rows):
             flat = stresses.reshape(steps, count, wells, int(np.prod(rest))).swapaxes(1, 2)
             inflow = (weights @ flat).swapaxes(1, 2).reshape(steps, 2, len(scales), wells, *rest)
         else:
-            inflow = (weights @ np.ascontiguousarray(stresses.T)).T.reshape(steps, 2, len(scales), wells)
+            inflow = _turned(by_well(stresses) @ weights.mT).reshape(steps, 2, len(scales), wells)
         upper = routed(inflow[:, 1], scales, before[1] if before else 0)
         return routed(inflow[:, 0] + upper, scales, before[0] if before else 0), upper
 
     def level(self, storage: np.ndarray, timeline: Timeline, steps: np.ndarray) -> np.ndarray:
         """From (..., wells, origins, members) storage at these (..., origins) steps of the timeline."""
-        waves = np.moveaxis(annual_waves(timeline)[steps] @ self.waves.T, -1, -2)
+        waves = np.moveaxis(timeline_waves(timeline)[steps] @ self.waves.T, -1, -2)
         drift = np.moveaxis(self.drift(timeline, steps) + self.offset, -1, -2)
         return self.linked(storage + waves[..., None].astype(np.float32)) + drift[..., None].astype(
             np.float32
         )
+
+    def over_record(self, lower: np.ndarray, timeline: Timeline) -> np.ndarray:
+        """(wells, steps) levels from the (steps, time scales, wells) lower reservoirs."""
+        storage = np.ascontiguousarray(lower.sum(axis=1).T)
+        return self.level(storage[..., None], timeline, np.arange(len(timeline)))[..., 0]
 
     def linked(self, storage: np.ndarray) -> np.ndarray:
         """The link of (..., wells, origins, members)."""
@@ -112,6 +121,16 @@ class Simulation(Rows):
         # the squared slope of a line that would explain the whole variance.
         forgotten = variance * (1 - lasting ** (2 * years)) * (1 + 2 / span)
         return forgotten + (trend**2 / 2 + 12 * variance / span**2) * fading_years(years) * years
+
+
+def by_well(values: np.ndarray) -> np.ndarray:
+    """(wells, steps, series) from (steps, series, wells)."""
+    steps, series, wells = values.shape
+    return values.reshape(steps * series, wells).T.copy().reshape(wells, steps, series)
+
+
+def _turned(values: np.ndarray) -> np.ndarray:
+    return values.reshape(len(values), -1).T.copy()
 
 
 def fading_years(years: np.ndarray) -> np.ndarray:

@@ -7,12 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
-from gwlcore.models.features import annual_waves, smoothed
+from gwlcore.models.features import smoothed
 from gwlcore.models.response.pooling import bounded_solution
-from gwlcore.models.response.simulation import BENDS, time_scales
+from gwlcore.models.response.simulation import BENDS, time_scales, timeline_waves
 from gwlcore.study.timeline import Timeline
 
-MOST_READINGS, MOST_YEARS = 700, 40
+MOST_READINGS, MOST_YEARS = 600, 40
 """Neighbouring readings say nearly the same, so a long record is thinned to the first, within the second."""
 HALF_LIFE_YEARS = 10
 """Of a reading's weight: land use and drainage change."""
@@ -21,15 +21,20 @@ READINGS_PER_YEAR = 12
 DIFFERENCE_DAYS, DIFFERENCE_SHARE = 45, 0.85
 """Residuals last, so each reading is taken less this share of the one so long before it."""
 # Precisions of the priors, per unit of a column. The validation periods of real studies chose them.
-WEATHER_PRECISION, OTHER_PRECISION, WAVE_PRECISION, TREND_PRECISION, SLOPE_PRECISION = 60, 60, 20, 3000, 10
+STRESS_PRECISION, WAVE_PRECISION, TREND_PRECISION, SLOPE_PRECISION = 60, 20, 3000, 10
 SLOW_PRECISION = 3
-"""Added, relative to those, for a reservoir as slow as the record is long."""
+"""Added, relative to a stress's, for a reservoir as slow as the record is long."""
 TOLL, SLOW_TOLL, SLOW_YEARS = 0.1, 0.9, 3
+"""Standard errors that are taken off the evidence for any weather, and the more for a reservoir up to so slow.
+Weights that cannot go below zero would each pick up some noise, and slow ones add that up to a lasting response."""
 SLOPES = (0.2, 4)
-LINK_ROUNDS = 2
-TREND_CLEAR = 1
-RECENT_YEARS, RECENT_SHARE = 3, 0.7
-"""What the stresses leave unexplained tends to last, so the run keeps this share of its recent mean."""
+"""The least and the most of the link's, so that it stays sensible beyond the record."""
+RECENT_YEARS, RECENT_SHARE = 3, 1.4
+"""The run keeps the residual's mean over these years, by this multiple of the share that lasts a year."""
+FIRST_NOISE = 0.1
+"""The variance of the errors, until a first fit has shown it."""
+REST = 6
+"""Columns after the reservoirs: four waves, the trend and a constant."""
 
 
 @dataclass(frozen=True)
@@ -62,32 +67,34 @@ class Design:
         scales = np.sqrt(np.maximum(taus, 0.5) * np.array([[0.5], [1]]))[..., None] * np.ones(len(stresses))
         outflow *= scales[..., None]
         years = (steps - steps[-1]) / timeline.per_year
-        rest = np.vstack([annual_waves(timeline)[steps].T, years, np.ones(len(steps))])
+        rest = np.vstack([timeline_waves(timeline)[steps].T, years, np.ones(len(steps))])
         columns = np.vstack([outflow.reshape(scales.size, len(steps)), rest]).T
-        return cls(timeline, steps, np.ascontiguousarray(columns), level[steps], scales, raises)
+        return cls(timeline, steps, np.ascontiguousarray(columns, np.float32), level[steps], scales, raises)
 
-    @property
+    @cached_property
     def years(self) -> float:
         return max(np.ptp(self.steps) / self.timeline.per_year, 0.5)
 
     @cached_property
+    def _lag_years(self) -> np.ndarray:
+        """Each reservoir column's mean lag."""
+        lag = time_scales(self.timeline) * np.array([[1], [2]]) / self.timeline.per_year
+        return lag.repeat(len(self.raises))
+
+    @cached_property
     def precision(self) -> np.ndarray:
-        lag = time_scales(self.timeline)[:, None] * np.array([1, 2])[:, None, None] / self.timeline.per_year
-        held = np.where(self.raises, WEATHER_PRECISION, OTHER_PRECISION)
-        held = held * (1 + SLOW_PRECISION * (lag / self.years) ** 2)
+        held = STRESS_PRECISION * (1 + SLOW_PRECISION * (self._lag_years / self.years) ** 2)
         # Over a year or two, a trend cannot be told from the seasons and the weather.
         trend = TREND_PRECISION * min(self.years / 10, 1) ** 2 * (1 + (2 / self.years) ** 4)
-        return np.r_[held.ravel(), np.full(4, WAVE_PRECISION), trend, 1e-6]
+        return np.concatenate([held, [*[WAVE_PRECISION] * 4, trend, 1e-6]])
 
     @cached_property
     def toll(self) -> np.ndarray:
-        """In standard errors, what is taken off the evidence for each column."""
-        lag = time_scales(self.timeline)[:, None] * np.array([1, 2])[:, None, None] / self.timeline.per_year
-        return np.pad((self.raises * (TOLL + SLOW_TOLL * np.minimum(lag / SLOW_YEARS, 1))).ravel(), (0, 6))
+        return _padded(TOLL + SLOW_TOLL * np.minimum(self._lag_years / SLOW_YEARS, 1)) * self.bounded
 
     @cached_property
     def bounded(self) -> np.ndarray:
-        return np.r_[np.broadcast_to(self.raises, self.scales.shape).ravel(), np.zeros(6, bool)]
+        return np.r_[np.broadcast_to(self.raises, self.scales.shape).ravel(), np.zeros(REST, bool)]
 
     @cached_property
     def _differences(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -100,32 +107,36 @@ class Design:
         )
         weight = 0.5 ** ((steps[-1] - steps) / per_year / HALF_LIFE_YEARS)
         weight *= min(1, READINGS_PER_YEAR * self.years / len(steps)) * np.where(earlier < 0, 0.1, 1)
-        return earlier, share[:, None], np.sqrt(weight)[:, None]
+        return earlier, share[:, None].astype(np.float32), np.sqrt(weight, dtype=np.float32)[:, None]
 
     def products(self, columns: np.ndarray, target: np.ndarray) -> np.ndarray:
         """Weighted products of the differenced columns, with the target as the last."""
         earlier, share, weight = self._differences
-        both = np.column_stack([columns, target])
-        both -= share * both[earlier]
+        both = np.concatenate([columns, target[:, None]], axis=1, dtype=columns.dtype)
+        both -= share * both.take(earlier, axis=0)
         both *= weight
-        return both.T @ both
+        return (both.T @ both).astype(float)
 
-    def solve(self, products: np.ndarray, noise: float, usual: np.ndarray) -> tuple[np.ndarray, float]:
+    def solve(
+        self, products: np.ndarray, noise: float, usual: np.ndarray, trend_doubt: float = 1
+    ) -> tuple[np.ndarray, float]:
         """The coefficients, drawn towards the network's `usual` weights, and the variance of their errors."""
         precision, gram, moment = noise * self.precision, products[:-1, :-1], products[:-1, -1]
-        # Weights that cannot go below zero would each pick up a little noise, and the slow ones would add it up
-        # to a large lasting response. So each must earn its place, as under an exponential prior.
-        toll = np.sqrt(noise * np.diagonal(gram)) * self.toll
-        prior = precision * np.pad(usual.ravel(), (0, 6)) - toll
+        precision[-2] *= trend_doubt
+        prior = precision * _padded(usual.ravel()) - np.sqrt(noise * np.diagonal(gram)) * self.toll
         found = bounded_solution(gram + np.diag(precision), moment + prior, self.bounded)
         squares = products[-1, -1] - 2 * found @ moment + found @ gram @ found
         return found, max(squares / np.sum(self._differences[2] ** 2), 0.003)
 
 
+def _padded(reservoirs: np.ndarray) -> np.ndarray:
+    return np.concatenate([reservoirs, np.zeros(REST)])
+
+
 def first_weights(design: Design) -> np.ndarray:
     """A well's own weights per unit of the columns, from which the network's usual ones are averaged."""
     products, none = design.products(design.columns, design.level), np.zeros(design.scales.shape)
-    found, _ = design.solve(products, design.solve(products, 0.1, none)[1], none)
+    found, _ = design.solve(products, design.solve(products, FIRST_NOISE, none)[1], none)
     return found[: none.size].reshape(none.shape)
 
 
@@ -133,19 +144,16 @@ def fit_simulation(design: Design, usual: np.ndarray) -> dict[str, np.ndarray | 
     """The well's row of a `Simulation`, but for its scaling. The link and the weights are fitted in turn."""
     columns, level, count = design.columns, design.level, design.scales.size
     years, products = columns[:, -2], design.products(columns, level)
-    found, noise = design.solve(products, 0.1, usual)
-    drift = abs(found[-2]) * design.years / np.sqrt(12) / max(np.std(level - columns @ found), 1e-3)
-    design.precision[-2] *= 1 + (TREND_CLEAR / max(drift, 1e-3)) ** 4
-    for remaining in reversed(range(LINK_ROUNDS)):
-        found = design.solve(products, noise, usual)[0]
-        storage = columns[:, :-2] @ found[:-2]
-        bends = np.sort(storage)[(np.array(BENDS) * len(storage)).astype(int)]
-        slopes = _slopes(design, storage, bends, level - found[-2] * years, noise)
-        linked = slopes[0] * storage + np.maximum(storage[:, None] - bends, 0) @ np.diff(slopes)
-        if remaining:
-            slope = slopes[np.searchsorted(bends, storage)]
-            tangent = np.hstack([columns[:, :-2] * slope[:, None], columns[:, -2:]])
-            products = design.products(tangent, level - linked + slope * storage)
+    found, noise = design.solve(products, FIRST_NOISE, usual)
+    # A trend that does not stand out from the residuals is an accident of the record, and would mislead past it.
+    standing = abs(found[-2]) * design.years / np.sqrt(12) / max(np.std(level - columns @ found), 1e-3)
+    storage, bends, slopes, linked = _link(design, found, noise)
+    slope = slopes[np.searchsorted(bends, storage)]
+    tangent = columns.copy()
+    tangent[:, :-2] *= slope[:, None].astype(np.float32)
+    products = design.products(tangent, level - linked + slope * storage)
+    found = design.solve(products, noise, usual, 1 + max(standing, 1e-3) ** -4)[0]
+    _, bends, slopes, linked = _link(design, found, noise)
     residual = level - linked - found[-2] * years
     recent = residual[years > -RECENT_YEARS].mean()
     waves = columns[:, count : count + 4]
@@ -153,7 +161,7 @@ def fit_simulation(design: Design, usual: np.ndarray) -> dict[str, np.ndarray | 
     anomaly -= waves @ np.linalg.solve(waves.T @ waves + np.eye(4), anomaly @ waves)
     variance = max(residual.var(), 1e-4)
     lasting = _lasting(design, residual, variance)
-    kept = min(RECENT_SHARE * lasting / 0.5, 1)
+    kept = min(RECENT_SHARE * lasting, 1)
     return {
         "weights": found[:count].reshape(design.scales.shape) * design.scales,
         "waves": found[count : count + 4],
@@ -169,15 +177,22 @@ def fit_simulation(design: Design, usual: np.ndarray) -> dict[str, np.ndarray | 
     }
 
 
-def _slopes(
-    design: Design, storage: np.ndarray, bends: np.ndarray, level: np.ndarray, noise: float
-) -> np.ndarray:
-    """Of the link, drawn towards 1."""
-    pieces = np.clip(storage[:, None], np.r_[-np.inf, bends], np.r_[bends, np.inf])
-    products = design.products(np.column_stack([pieces, np.ones(len(level))]), level - storage)
-    precision = np.r_[np.full(len(bends) + 1, SLOPE_PRECISION * noise), 1e-9]
-    return np.clip(
-        1 + np.linalg.solve(products[:-1, :-1] + np.diag(precision), products[:-1, -1])[:-1], *SLOPES
+def _link(
+    design: Design, found: np.ndarray, noise: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The storage that the coefficients give, the link's bends, its slopes, drawn towards 1, and its values."""
+    storage = design.columns[:, :-2] @ found[:-2]
+    bends = np.sort(storage)[(np.array(BENDS) * len(storage)).astype(int)]
+    pieces = np.clip(storage[:, None], [-np.inf, *bends], [*bends, np.inf])
+    rest = design.level - found[-2] * design.columns[:, -2] - storage
+    products = design.products(np.column_stack([pieces, np.ones(len(rest))]), rest)
+    precision = np.diag([*[SLOPE_PRECISION * noise] * (len(bends) + 1), 1e-9])
+    slopes = np.clip(1 + np.linalg.solve(products[:-1, :-1] + precision, products[:-1, -1])[:-1], *SLOPES)
+    return (
+        storage,
+        bends,
+        slopes,
+        slopes[0] * storage + np.maximum(storage[:, None] - bends, 0) @ np.diff(slopes),
     )
 
 

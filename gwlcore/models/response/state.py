@@ -7,82 +7,19 @@ fades into the free-running simulation, which keeps a fading share of today's re
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from gwlcore.forcing.forcing import Forcing
-from gwlcore.models.features import annual_waves, fading_mean
 from gwlcore.models.response.correction import LAGS, Correction, Terms, fullness
 from gwlcore.models.response.members import Summary
-from gwlcore.models.response.simulation import Simulation
-from gwlcore.models.response.stresses import Stores, recorded_stresses, stresses_ahead, stresses_of
+from gwlcore.models.response.simulation import Simulation, timeline_waves
+from gwlcore.models.response.stresses import Stores, stresses_ahead
 from gwlcore.study.chunks import chunks
-from gwlcore.study.study import Study
 from gwlcore.study.timeline import Timeline
 
 HAND_OVER_DAYS = 180
 """At least: the hand-over also lasts as long as the horizon."""
-RESIDUAL_DAYS = 45
-"""The time scale of the mean that stands for today's residual in the free run."""
-
-
-@dataclass(frozen=True)
-class History:
-    """Some wells over the whole timeline. Levels are standardised, and without the effect of pumping."""
-
-    terms: Terms
-    simulation: Simulation
-    level: np.ndarray
-    """(wells, steps)"""
-    stresses: np.ndarray
-    """(steps, stresses, wells), standardised."""
-    snow: np.ndarray
-    soil: np.ndarray
-    reservoirs: tuple[np.ndarray, np.ndarray]
-
-    @classmethod
-    def of(cls, study: Study, wells: np.ndarray, simulation: Simulation, levels: np.ndarray) -> History:
-        stresses, snow, soil = recorded_stresses(study, wells)
-        reservoirs = simulation.reservoirs(simulation.standardised(stresses), study.timeline)
-        level = (levels - simulation.mean[:, None]) / simulation.deviation[:, None]
-        return cls(
-            Terms(study.timeline, stresses_of(study)), simulation, level, stresses, snow, soil, reservoirs
-        )
-
-    @cached_property
-    def simulated(self) -> np.ndarray:
-        """(wells, steps)"""
-        storage, timeline = self.reservoirs[0].sum(axis=1).T[..., None], self.terms.timeline
-        return self.simulation.level(storage, timeline, np.arange(len(timeline)))[..., 0]
-
-    def state(self, correction: Correction, read: np.ndarray, origins: np.ndarray) -> State:
-        """With levels as at the (wells, origins) steps `read`, and water as at the `origins`, which are no earlier."""
-        wells, horizon = np.arange(len(read))[:, None], correction.past.shape[1]
-        stresses = np.ascontiguousarray(self.stresses.transpose(1, 2, 0))
-        memory = RESIDUAL_DAYS / self.terms.timeline.step_days
-        since = (origins[:, -1:] - np.arange(horizon)).clip(0)
-        return State(
-            self.terms,
-            self.simulation,
-            correction,
-            gaps=(origins - read)[:, -1],
-            level=self.level[wells, read],
-            simulated=self.simulated[wells, read],
-            residual=fading_mean(self.level - self.simulated, memory)[wells, read],
-            past=np.moveaxis(self.terms.past(self.level, self.simulated, stresses)[:, wells, read], 0, -1),
-            repeated=np.array(
-                [
-                    self.terms.repeated(own, steps[:, None], np.arange(1, horizon + 1))
-                    for own, steps in zip(self.terms.cycle(self.level - self.simulated), read, strict=True)
-                ]
-            ),
-            since=np.moveaxis(stresses[self.terms.prompt][:, wells, since], 0, -1),
-            snow=self.snow[origins, wells],
-            soil=self.soil[origins, :, wells],
-            lower=self.reservoirs[0][origins, :, wells],
-            upper=self.reservoirs[1][origins, :, wells],
-        )
 
 
 @dataclass(frozen=True)
@@ -97,8 +34,8 @@ class State:
     level: np.ndarray
     simulated: np.ndarray
     residual: np.ndarray
-    past: np.ndarray
-    repeated: np.ndarray
+    known: np.ndarray
+    """(wells, origins, horizon) the change that the regression foresees from the past alone."""
     since: np.ndarray
     """(wells, horizon, prompt stresses) in the steps up to the last origin, latest first."""
     snow: np.ndarray
@@ -109,6 +46,16 @@ class State:
     @property
     def horizon(self) -> int:
         return self.correction.past.shape[1]
+
+    @classmethod
+    def joined(cls, states: list[State]) -> State:
+        arrays = (name for name, values in vars(states[0]).items() if isinstance(values, np.ndarray))
+        return replace(
+            states[0],
+            simulation=Simulation.joined([state.simulation for state in states]),
+            correction=Correction.joined([state.correction for state in states]),
+            **{name: np.concatenate([getattr(state, name) for state in states]) for name in arrays},
+        )
 
     def rows(self, wells: np.ndarray) -> State:
         arrays = {
@@ -121,7 +68,7 @@ class State:
     def run(self, forcing: Forcing, wells: np.ndarray, leads: np.ndarray) -> np.ndarray:
         """(leads, wells, origins, members) changes since the last reading, at rising `leads` from 1.
         `wells` are this state's rows of the study."""
-        timeline = self.terms.timeline.resized(int(forcing.origins.max() + leads[-1]) + 1)
+        timeline = forcing.timeline
         snow, soil, *reservoirs = (
             np.ascontiguousarray(np.moveaxis(part, (0, 1), (-2, -1)))[..., None]
             for part in (self.snow, self.soil, self.lower, self.upper)
@@ -138,7 +85,7 @@ class State:
             if len(wanted):
                 dates = forcing.origins + wanted[:, None]
                 simulated = self.simulation.level(lower.sum(axis=1)[wanted - 1 - steps[0]], timeline, dates)
-                changes.append(self._changes(simulated, stresses, wanted, annual_waves(timeline)[dates]))
+                changes.append(self._changes(simulated, stresses, wanted, timeline_waves(timeline)[dates]))
         return np.concatenate(changes)
 
     def summary(self, changes: np.ndarray, forcing: Forcing, leads: np.ndarray) -> Summary:
@@ -178,8 +125,7 @@ class State:
         fitted = self.correction.rows((wells, lead - 1))
         full = fullness(self.level)
         own_gain = fitted.gains[..., :1] * (1 - full) + fitted.gains[..., 1:] * full
-        known = (self.past @ fitted.past.transpose(1, 2, 0)).transpose(2, 0, 1) + fitted.waves @ waves.mT
-        known += fitted.cycle[..., None] * self.repeated[wells, :, lead - 1]
+        known = self.known[wells, :, lead - 1] + fitted.waves @ waves.mT
         # Lags count back from each lead's date: first the steps ahead, then those since the last reading.
         lags = np.hstack(
             [leads[:, None] - 1 - np.arange(len(stresses)), leads[:, None] + np.arange(self.horizon)]

@@ -65,7 +65,9 @@ def recorded_stresses(study: Study, wells: np.ndarray) -> tuple[np.ndarray, np.n
     wells) soil water."""
     drivers = {name: np.ascontiguousarray(driver.at(wells).T) for name, driver in study.drivers.items()}
     rate = (
-        evaporation_per_degree(latitudes(study, wells), study.timeline).T if TEMPERATURE in drivers else None
+        evaporation_per_degree(latitudes(study, wells), study.timeline.phase, study.timeline.days).T
+        if TEMPERATURE in drivers
+        else None
     )
     return _stresses(study, wells, drivers, rate, (len(study.timeline), len(wells)), None)
 

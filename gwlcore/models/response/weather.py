@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from safetensors.numpy import load_file
@@ -14,14 +15,22 @@ from gwlcore.forcing.forcing import Forcing
 from gwlcore.models.base import Forecast, Request
 from gwlcore.models.response.correction import Correction
 from gwlcore.models.response.fitting import Pumped
+from gwlcore.models.response.history import History
 from gwlcore.models.response.simulation import Simulation
-from gwlcore.models.response.state import History, State
+from gwlcore.models.response.state import State
 from gwlcore.study.chunks import chunks
 from gwlcore.study.study import Study
 
 FILE = "weather.safetensors"
-CACHED_VALUES = 15
+CACHED_VALUES = 6
 """Scales a block of members down to what a processor's cache holds."""
+
+
+class _Kept(NamedTuple):
+    study: Study
+    request: Request
+    state: State
+    simulated: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -33,6 +42,7 @@ class WeatherResponse:
     own: np.ndarray
     """(wells,) False for a well that had too few readings, and responds like its neighbours."""
     pumped: Pumped
+    _kept: list[_Kept] = field(default_factory=list, repr=False)
 
     def histories(self, study: Study, wells: np.ndarray) -> Iterator[tuple[np.ndarray, History]]:
         """For blocks of positions in `wells`."""
@@ -41,33 +51,42 @@ class WeatherResponse:
             levels = study.levels[block] - self.pumped(study, block)
             yield rows, History.of(study, block, self.simulation.rows(block), levels)
 
-    def states(
-        self, study: Study, wells: np.ndarray, read: np.ndarray, origins: np.ndarray
-    ) -> Iterator[tuple[np.ndarray, State]]:
-        """As `History.state`, for blocks of positions in `wells`."""
-        for rows, history in self.histories(study, wells):
-            yield rows, history.state(self.correction.rows(wells[rows]), read[rows], origins[rows])
-
     def predict(self, study: Study, request: Request) -> Forecast:
-        horizon, observed = self.correction.past.shape[1], request.weather == "observed"
+        """Both weather modes and the simulation are asked for in turn, so what they share is kept."""
+        kept = self._kept_for(study, request.wells)
+        if kept is None or not np.array_equal(kept.request.origins, request.origins):
+            states, simulated = [], []
+            for rows, history in self.histories(study, request.wells):
+                states.append(history.state(self.correction.rows(request.wells[rows]), request.origins[rows]))
+                simulated.append(history.simulated)
+            kept = _Kept(study, request, State.joined(states), np.concatenate(simulated))
+            self._kept[:] = [kept]
+        return self.forecast(study, request, kept.state)
+
+    def forecast(self, study: Study, request: Request, states: State) -> Forecast:
+        """From the wells' `states` at the request's origins."""
+        horizon, observed = states.horizon, request.weather == "observed"
         leads, shape = np.arange(1, horizon + 1), (*request.origins.shape, horizon)
         level, below, above = np.empty(shape), np.empty(shape, np.float32), np.empty(shape, np.float32)
         everywhere = Forcing.backtest(study, request.origins.max(axis=0), horizon, observed)
-        for block, states in self.states(study, request.wells, request.origins, request.origins):
-            origins, groups = np.unique(request.origins[block], axis=0, return_inverse=True)
-            for number, shared in enumerate(origins):
-                forcing = replace(everywhere, origins=shared)
-                size = CACHED_VALUES * len(shared) * horizon * forcing.members
-                for rows in chunks(np.flatnonzero(groups == number), size):
-                    state, cells = states.rows(rows), block[rows]
-                    summary = state.summary(state.run(forcing, request.wells[cells], leads), forcing, leads)
-                    level[cells] = state.level[..., None] + np.moveaxis(summary.level, 0, -1)
-                    error = state.error_variance(leads)[:, None]
-                    below[cells], above[cells] = (
-                        np.sqrt(error + np.moveaxis(side, 0, -1)) for side in (summary.below, summary.above)
-                    )
-        fitted = self.simulation.rows(request.wells)
-        mean, deviation = fitted.mean[:, None, None], fitted.deviation[:, None, None]
+        alike = (request.origins == request.origins[0]).all()
+        origins, groups = (
+            (request.origins[:1], np.zeros(len(level)))
+            if alike
+            else np.unique(request.origins, axis=0, return_inverse=True)
+        )
+        for number, shared in enumerate(origins):
+            forcing = replace(everywhere, origins=shared)
+            size = CACHED_VALUES * len(shared) * horizon * forcing.members + 2 * len(study.timeline)
+            for rows in chunks(np.flatnonzero(groups == number), size):
+                state = states.rows(rows)
+                summary = state.summary(state.run(forcing, request.wells[rows], leads), forcing, leads)
+                level[rows] = state.level[..., None] + np.moveaxis(summary.level, 0, -1)
+                error = state.error_variance(leads)[:, None]
+                below[rows], above[rows] = (
+                    np.sqrt(error + np.moveaxis(side, 0, -1)) for side in (summary.below, summary.above)
+                )
+        mean, deviation = states.simulation.mean[:, None, None], states.simulation.deviation[:, None, None]
         if observed or not study.drivers:
             return Forecast(mean + deviation * level)
         return Forecast(
@@ -76,10 +95,20 @@ class WeatherResponse:
 
     def simulate(self, study: Study, wells: np.ndarray) -> np.ndarray:
         """(wells, steps) levels from the stresses alone; NaN for a well without a fit of its own."""
-        simulated, fitted = np.empty((len(wells), len(study.timeline))), self.simulation.rows(wells)
-        for rows, history in self.histories(study, wells):
-            simulated[rows] = history.simulated
+        fitted = self.simulation.rows(wells)
+        if kept := self._kept_for(study, wells):
+            simulated = kept.simulated
+        else:
+            simulated = np.empty((len(wells), len(study.timeline)), np.float32)
+            for rows, history in self.histories(study, wells):
+                simulated[rows] = history.simulated
         return np.where(self.own[wells], fitted.mean, np.nan)[:, None] + fitted.deviation[:, None] * simulated
+
+    def _kept_for(self, study: Study, wells: np.ndarray) -> _Kept | None:
+        same = (
+            kept for kept in self._kept if kept.study is study and np.array_equal(kept.request.wells, wells)
+        )
+        return next(same, None)
 
     def save(self, folder: Path) -> None:
         parts = {"simulation": self.simulation, "correction": self.correction}

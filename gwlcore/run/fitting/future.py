@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gwlcore.errors import UnsupportedError
+from gwlcore.evaluation.intervals import typical_changes
 from gwlcore.evaluation.prospect import Z80, Anchor, Prospect
 from gwlcore.evaluation.unscored import least_scale
 from gwlcore.forcing.forcing import Forcing
@@ -45,17 +46,14 @@ class Future:
         self._leads = np.arange(1, self.horizon + 1)
         usual = self._projection.run(self.forcing, self._leads, self.wells)
         level, low, high = self._stored(outlook)
-        known = [
-            known_scale(results, study, block, self.horizon)
-            for block in chunks(self.wells, len(study.timeline))
-        ]
+        known = known_scale(results, self.wells, typical_changes(study, self.wells, self.horizon))
         own = np.minimum(usual.since, self.horizon) - 1
         # Where an outlook has no row or no band, `response` answers by itself.
         scale = np.array([level - low, high - level]) / Z80
         self._anchor = Anchor.of(
             np.nan_to_num(pd.DataFrame(level - usual.level).ffill(axis=1).to_numpy()),
             np.where(np.isnan(scale), np.sqrt(usual.error + usual.weather), scale),
-            np.concatenate(known, axis=1)[:, np.arange(len(own))[:, None], own],
+            known[:, np.arange(len(own))[:, None], own],
             usual.weather,
             usual.error,
             response.drawdown_.used[self.wells],

@@ -23,7 +23,6 @@ from gwlcore.run.fitting.scoring import score_results
 from gwlcore.run.folder import Run, labelled
 from gwlcore.run.storage.checksums import seal
 from gwlcore.run.storage.results import Results
-from gwlcore.study.chunks import chunks
 from gwlcore.study.study import Study
 
 LIBRARIES = (
@@ -78,8 +77,7 @@ def train_model(run: Run, name: str, options: Options) -> None:
         simulated = np.full((len(study.wells), len(study.split.origins)), np.nan)
         for number, stage in enumerate(plan):
             model = fitted(number, stage.known, stage.validation_from)
-            _store_forecasts(model, ahead, stage, parts)
-            _simulate(model, study, stage, simulated)
+            _store_forecasts(model, ahead, stage, parts, simulated)
             if study.split.test_from - 1 in study.split.origins[stage.origins]:
                 _save(model, results, "tested")
                 for table, rows in _described(model, ahead, stage):
@@ -112,8 +110,12 @@ def _with_members(forecast: Forecast) -> dict[str, Forecast]:
     return {"": forecast} | {member: Forecast(level) for member, level in forecast.members.items()}
 
 
-def _store_forecasts(model: Model, study: Study, stage: Stage, parts: dict[str, Results]) -> None:
+def _store_forecasts(
+    model: Model, study: Study, stage: Stage, parts: dict[str, Results], simulated: np.ndarray
+) -> None:
     for request, whole in forecasts(model, study, study.split.origins[stage.origins]):
+        if request.weather == "unknown" and (levels := model.simulate(study, request.wells)) is not None:
+            simulated[request.wells, stage.origins] = levels[:, request.origins[0] + 1]
         start = request.at_origin(study.levels)[..., None]
         for member, forecast in _with_members(whole).items():
             write = parts[member].write_block
@@ -121,14 +123,6 @@ def _store_forecasts(model: Model, study: Study, stage: Stage, parts: dict[str, 
             for part, values in (("spread", forecast.spread), ("skew", forecast.skew)):
                 if values is not None:
                     write(f"{part}-{request.weather}", request.wells, stage.origins, values)
-
-
-def _simulate(model: Model, study: Study, stage: Stage, simulated: np.ndarray) -> None:
-    steps = study.split.origins[stage.origins] + 1
-    for wells in chunks(study.modelled, 4 * len(study.timeline)):
-        levels = model.simulate(study, wells)
-        if levels is not None:
-            simulated[wells, stage.origins] = levels[:, steps]
 
 
 def _save(model: Model, results: Results, state: str) -> None:

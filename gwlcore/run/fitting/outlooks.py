@@ -15,15 +15,16 @@ import pandas as pd
 
 from gwlcore.evaluation.blending import blend
 from gwlcore.evaluation.counts import draws_table
-from gwlcore.evaluation.intervals import spread_of
+from gwlcore.evaluation.intervals import sides, typical_changes
 from gwlcore.evaluation.outlook import outlook_request, outlook_table
 from gwlcore.evaluation.prospect import Z80, Anchor, Prospect
+from gwlcore.evaluation.status import Reference
 from gwlcore.evaluation.unscored import least_scale
 from gwlcore.forcing.forcing import Forcing, map_step
 from gwlcore.models.base import Forecast, Model, Weather
 from gwlcore.models.registry import BASELINES, ENSEMBLE, RESPONSE
 from gwlcore.models.response.model import Response
-from gwlcore.models.response.projection import Projected
+from gwlcore.models.response.projection import Projected, Projection
 from gwlcore.run.folder import Run, labelled
 from gwlcore.run.storage.results import Results
 from gwlcore.study.chunks import chunks
@@ -31,7 +32,6 @@ from gwlcore.study.study import Study
 
 DRAWS = "draws"
 """The name of the ensemble's `draws_table`."""
-EXPLANATION = f"{RESPONSE}.shap"
 LATEST = "latest"
 """The stored (wells, leads) levels that a model forecast from the trained study's latest readings."""
 CATCHING_UP = "Weather and pumping since"
@@ -79,7 +79,12 @@ class Outlooks:
     @cached_property
     def guide(self) -> Forecast:
         assert self.response
-        return self._forecasts(self.response)[""]
+        return self.response.from_readings(self.ahead, self._projection)
+
+    @cached_property
+    def _projection(self) -> Projection:
+        assert self.response
+        return self.response.projection(self.study, self.study.modelled)
 
     def blended(self, results: Results, levels: list[np.ndarray]) -> Forecast:
         """The ensemble's forecast, from the (modelled wells, 1, leads) levels of its members in their order."""
@@ -89,8 +94,10 @@ class Outlooks:
     def tables(self, results: Results, name: str, forecast: Forecast) -> dict[str, pd.DataFrame]:
         """The model's `outlook` and, for the ensemble, its `DRAWS`."""
         outlooks, draws = [], []
-        for prospect in self.prospects(results, name, forecast):
-            outlooks.append(outlook_table(self.study, self.status, prospect))
+        for prospect, reference in zip(
+            self.prospects(results, name, forecast), self._references, strict=True
+        ):
+            outlooks.append(outlook_table(self.study, self.status, prospect, reference))
             draws += [draws_table(self.study, prospect)] if name == ENSEMBLE else []
         tables = {"outlook": labelled(pd.concat(outlooks), name, "unknown")}
         return tables | ({DRAWS: pd.concat(draws)} if draws else {})
@@ -103,7 +110,7 @@ class Outlooks:
             since = origin - study.latest[wells, None] + leads
             level, scale = (
                 own.level[:, 0],
-                self.widen * calibrated_scale(results, "unknown", study, wells, own),
+                self.widen * calibrated_scale(results, "unknown", wells, own, self._typical[rows]),
             )
             if self.response is None or name in BASELINES:
                 cells = (np.arange(len(wells))[:, None], np.minimum(since, self.horizon) - 1)
@@ -132,12 +139,16 @@ class Outlooks:
         return {name: table.assign(period="outlook") for name, table in tables.items()}
 
     def _on_map_date(self, shap: pd.DataFrame, outlook: pd.DataFrame) -> pd.DataFrame:
-        """Dates past the model's own horizon have no parts."""
-        study, keys = self.study, ["well_id", "lead"]
-        gaps = map_step(study) - study.latest[study.wells.index.get_indexer(shap["well_id"])]
-        shap = shap.assign(lead=shap["lead"] - gaps).rename(columns={"level_m": "own_m"})
-        order = shap.columns.str.replace("own_m", "level_m")
-        shap = shap.drop(columns="origin").merge(outlook[[*keys, "origin", "level_m"]], on=keys)
+        """A date past the model's own horizon takes the parts of its last lead."""
+        keys, order = ["well_id", "lead"], shap.columns
+        gaps = (
+            map_step(self.study) - self.study.latest[self.study.wells.index.get_indexer(outlook["well_id"])]
+        )
+        rows = outlook[[*keys, "origin", "level_m"]].assign(
+            own=np.minimum(outlook["lead"] + gaps, self.horizon)
+        )
+        own = shap.drop(columns="origin").rename(columns={"lead": "own", "level_m": "own_m"})
+        shap = rows.merge(own, on=["well_id", "own"])
         rest = shap.drop_duplicates(keys)
         rest = rest.assign(
             feature=CATCHING_UP, value_m=rest["level_m"] - rest["own_m"], input_value=np.nan, input_unit=""
@@ -149,10 +160,16 @@ class Outlooks:
 
     @cached_property
     def _projected(self) -> list[Projected]:
-        assert self.response
-        projection = self.response.projection(self.study, self.study.modelled)
         forcing, leads = Forcing.outlook(self.study, self.horizon), np.arange(1, self.horizon + 1)
-        return [projection.run(forcing, leads, self.study.modelled[rows]) for rows in self.blocks]
+        return [self._projection.run(forcing, leads, self.study.modelled[rows]) for rows in self.blocks]
+
+    @cached_property
+    def _references(self) -> list[Reference]:
+        return [Reference.of(self.study, self.study.modelled[rows]) for rows in self.blocks]
+
+    @cached_property
+    def _typical(self) -> np.ndarray:
+        return typical_changes(self.study, self.study.modelled, self.horizon)
 
     @cached_property
     def _least(self) -> list[np.ndarray]:
@@ -167,10 +184,8 @@ class Outlooks:
         error = fitted.correction.variance[wells] * fitted.simulation.deviation[wells, None] ** 2
         weather = np.zeros(scale.shape)
         if guide.spread is not None:
-            weather = np.maximum(
-                spread_of(self.study, wells, self.study.latest[wells, None], guide)[:, :, 0] ** 2 - error, 0
-            )
-        known = self.widen * known_scale(results, self.study, wells, self.horizon)
+            weather = np.maximum(sides(guide)[:, :, 0] ** 2 - error, 0)
+        known = self.widen * known_scale(results, wells, self._typical[rows])
         return Anchor.of(
             level - guide.level[:, 0], scale, known, weather, error, self.response.drawdown_.used[wells]
         )
@@ -179,7 +194,7 @@ class Outlooks:
 def issue_outlooks(
     run: Run, study: Study, status: pd.DataFrame, device: str = "auto", widen: np.ndarray | float = 1.0
 ) -> dict[str, pd.DataFrame]:
-    """Every model's outlook by its name, with the `DRAWS` and the `EXPLANATION`, from the run's models and a study
+    """Every model's outlook by its name, with the `DRAWS`, from the run's models and a study
     of their wells."""
     outlooks = Outlooks(study, status, run.settings.horizon, trained_response(run), widen)
     ensemble, issued, levels = run.results(ENSEMBLE), {}, []
@@ -190,10 +205,6 @@ def issue_outlooks(
         for member, forecast in forecasts.items():
             full_name = f"{name}/{member}" if member else name
             issued[full_name] = outlooks.tables(run.results(full_name), full_name, forecast)["outlook"]
-    if outlooks.response:
-        issued[EXPLANATION] = labelled(
-            outlooks.explanations(outlooks.response, issued[RESPONSE])["shap"], RESPONSE
-        )
     tables = outlooks.tables(ensemble, ENSEMBLE, outlooks.blended(ensemble, levels))
     return issued | {ENSEMBLE: tables["outlook"], DRAWS: tables[DRAWS]}
 
@@ -204,23 +215,21 @@ def trained_response(run: Run) -> Response | None:
 
 
 def calibrated_scale(
-    results: Results, weather: Weather, study: Study, wells: np.ndarray, forecast: Forecast
+    results: Results, weather: Weather, wells: np.ndarray, forecast: Forecast, typical: np.ndarray
 ) -> np.ndarray:
-    """(2, wells, leads) as `Prospect.scale`, for a forecast from the wells' latest readings."""
-    weather = results.stored_as(weather)
+    """(2, wells, leads) as `Prospect.scale`, for a forecast from the latest readings and its `typical_changes`."""
     # The factors apply to the kind of spread that the backtest had.
-    forecast = forecast if results.has(f"spread-{weather}") else Forecast(forecast.level)
-    spread = spread_of(study, wells, study.latest[wells, None], forecast)[:, :, 0]
+    spread = sides(forecast)[:, :, 0] if results.has(f"spread-{weather}") else np.array([typical, typical])
     return (
         spread * results.array(f"factor-{weather}")[wells] * results.calibration(weather).widths[:, 80] / Z80
     )
 
 
-def known_scale(results: Results, study: Study, wells: np.ndarray, horizon: int) -> np.ndarray:
+def known_scale(results: Results, wells: np.ndarray, typical: np.ndarray) -> np.ndarray:
     """As `calibrated_scale` with the weather observed; zero where that backtest has nothing to say of it."""
     if results.stored_as("observed") != "observed" or results.has("spread-observed"):
-        return np.zeros((2, len(wells), horizon))
-    return calibrated_scale(results, "observed", study, wells, Forecast(np.empty((len(wells), 1, horizon))))
+        return np.zeros((2, *typical.shape))
+    return calibrated_scale(results, "observed", wells, Forecast(typical), typical)
 
 
 def _rows(forecast: Forecast, rows: np.ndarray) -> Forecast:
