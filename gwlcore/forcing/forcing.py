@@ -271,10 +271,12 @@ class Forcing:
             trace += (now - then) * (lasting ** (leads + 1.0)).astype(np.float32)[:, None, None, None]
         if self.year is not None:
             return trace
-        shared, steps, trusted = (
-            part[np.isin(self._forecast_steps[0], leads)] for part in self._forecast_steps
-        )
-        if self.forecast and name in self.forecast.values and len(shared):
+        if (
+            self.forecast
+            and name in self.forecast.values
+            and (asked := np.isin(self._forecast_steps[0], leads)).any()
+        ):
+            shared, steps, trusted = (part[asked] for part in self._forecast_steps)
             rows = np.searchsorted(leads, shared)
             foreseen = followed(self.forecast, name, wells, steps, trusted, trace[rows, :, 0])
             trace = np.repeat(trace, foreseen.shape[1] // trace.shape[1], axis=1)

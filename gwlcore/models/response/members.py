@@ -28,18 +28,20 @@ class Summary:
         width = members.shape[-1]
         if (counts < width).any():
             members = np.where(np.arange(width) < counts[:, None], members, np.float32(1e9))
-        weights = np.array(
-            [np.pad(_rank_weights(count), ((0, width - count), (0, 0))) for count in np.unique(counts)]
-        )
         ordered = np.sort(members, axis=-1).reshape(-1, *members.shape[-2:]).swapaxes(0, 1)
-        sums = (ordered @ weights[np.unique(counts, return_inverse=True)[1]]).T.reshape(
-            3, *members.shape[:-1]
-        )
+        sums = (ordered @ _rank_table(width)[counts]).T.reshape(3, *members.shape[:-1])
         trust = (np.maximum(years - 1, 0) / (np.maximum(years - 1, 0) + PRIOR_MEMBERS)).astype(np.float32)
         return cls(sums[0], *(trust * side**2 + (1 - trust) * prior for side in sums[1:]))
 
 
 @cache
+def _rank_table(width: int) -> np.ndarray:
+    """`_rank_weights` for every count up to this, padded to it."""
+    return np.array(
+        [np.pad(_rank_weights(count), ((0, width - count), (0, 0))) for count in (1, *range(1, width + 1))]
+    )
+
+
 def _rank_weights(count: int) -> np.ndarray:
     """(count, 3) weights of the ordered members: for their middle, and for the standard deviation on each side."""
     ranks = (np.arange(count) + 0.5) / count

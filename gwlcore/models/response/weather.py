@@ -22,7 +22,7 @@ from gwlcore.study.chunks import chunks
 from gwlcore.study.study import Study
 
 FILE = "weather.safetensors"
-CACHED_VALUES = 6
+CACHED_VALUES = 15
 """Scales a block of members down to what a processor's cache holds."""
 
 
