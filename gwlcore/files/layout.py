@@ -9,7 +9,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from gwlcore.files.dates import DATE
 
@@ -21,6 +21,7 @@ _NUMBER = re.compile(r"[-+−]?(?:\d+(?:[., '’]\d{2,3})*(?:[.,]\d+)?|[.,]\d+)(
 _UNIT = re.compile(
     r"[\[(].*[\])]|\d+[sdn]|[-/:. ymdhstj]+|[°%].*|(?:[mck]?m[23³]?|ft|feet|in|kwh|deg\w*|[cfkv]|hpa)(?:\W.*)?"
 )
+_DATE_NAME = re.compile(r"(?:dat[eau]|time|fecha|zeit)[^:]*$")
 LONGEST_VALUE = 80
 """No date or number is longer, and on a longer cell the patterns could backtrack for minutes."""
 SEPARATORS = "\t;|,"
@@ -71,13 +72,12 @@ def find_layout(rows: Rows, expected: Collection[str] = (), header_row: int | No
     keys = {name_key(name) for name in expected}
     hits = [len(keys.intersection(map(name_key, row))) for row in rows[:200]] if keys else [0]
     if header_row is not None:
-        header = header_row - 1
+        header, first = header_row - 1, 0 if header_row else _infer_header(rows)[1]
     elif max(hits) >= min(2, len(keys) or 1):
-        header = hits.index(max(hits))
+        header, first = hits.index(max(hits)), 0
     else:
-        header = _infer_header(rows)
+        header, first = _infer_header(rows)
     if header < 0:
-        first = next((index for index, row in enumerate(rows) if _is_data(row)), 0)
         return Layout([("", "", "")] * max(map(len, rows[first:])), first, first)
     names = [rows[header][0].lstrip("#% ").strip(), *rows[header][1:]] if rows[header] else []
     below = rows[header + 1] if header + 1 < len(rows) else []
@@ -142,11 +142,24 @@ def _groups(above: list[str], names: list[str]) -> list[str]:
     return spread
 
 
-def _infer_header(rows: Rows) -> int:
-    """Of the rows above the data, the last that differs most from it in kind; -1 if none does."""
+def _is_detail(rows: Rows, index: int, width: int) -> bool:
+    """Whether a row is one of the lines like `Station: Oak Lane` above data `width` cells wide, and not its header."""
+    row, above = rows[index], rows[index - 1] if index else []
+    if _DATE_NAME.match(row[0].lstrip("#% ").lower()):
+        return False
+    filled = sum(map(bool, row))
+    in_block = filled == 1 or filled == sum(map(bool, above))
+    return in_block and (max(at for at, cell in enumerate(row) if cell) + 1 < width or ": " in f"{row[0]} ")
+
+
+def _infer_header(rows: Rows) -> tuple[int, int]:
+    """Of the rows above the data, the last that differs most from it in kind, or -1; and the first row of data."""
     filled = [index for index, row in enumerate(rows) if any(row)]
     plain = [rows[index] for index in filled if not rows[index][0].startswith("#")] or [rows[filled[0]]]
     sample = plain[len(plain) // 2 :][-100:]
+    # A block of details may be longer than the readings below it.
+    dated = list(takewhile(lambda row: "date" in map(_kind, row[:5]), reversed(sample)))
+    sample = dated if len(dated) > 2 else sample
     seen = [
         Counter(filter(None, (_kind(_at(row, at)) for row in sample))) for at in range(max(map(len, sample)))
     ]
@@ -168,18 +181,22 @@ def _infer_header(rows: Rows) -> int:
         return sum(_kind(_at(row, at)) not in ("", kind) for at, kind in typed.items())
 
     if not typed:
-        return max(filled, key=lambda index: sum(map(bool, rows[index])))
+        return max(filled, key=lambda index: sum(map(bool, rows[index]))), 0
     runs = (
         place for place in range(len(filled)) if all(fits(rows[index]) for index in filled[place : place + 3])
     )
-    above = filled[: next(runs, len(filled))][-50:]
+    start = next(runs, len(filled))
+    above = filled[:start][-50:]
     best = max(reversed(above), key=contrast, default=-1)
+    data = next((index for index in filled[start:] + filled if _is_data(rows[index])), 0)
+    if best >= 0 and _is_detail(rows, best, max(typed) + 1):
+        return -1, data
     if best >= 0 and contrast(best):
         # Where the header comes again above each block, the table starts at the first.
-        return rows.index(rows[best])
+        return rows.index(rows[best]), data
     # Columns of compact dates or ids, and of levels, under a header such as `date,101,102`.
     first = rows[filled[0]]
     worded = any(_kind(_at(first, at)) == "word" for at in typed)
     # pandas leaves the dates' header empty, and numbers the other columns.
     numbered = not first[0] and typed.get(0) == "date" and all(map(str.isdigit, first[1:]))
-    return filled[0] if (worded or numbered) and len(first) >= len(kinds) else -1
+    return filled[0] if (worded or numbered) and len(first) >= len(kinds) else -1, data

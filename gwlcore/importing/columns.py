@@ -253,7 +253,9 @@ class Columns:
         """Some tidied cells of every column, by its name. In one series, since a table may have thousands."""
         samples = [self.table.sample(name).cells[name].astype("str") for name in self.table.cells]
         names = self.table.cells.columns.repeat([len(sample) for sample in samples])
-        cells = tidy(pd.concat([pd.Series(dtype="str"), *samples]).str.strip()).set_axis(names)
+        written = pd.concat([pd.Series(dtype="str"), *samples]).str.strip().set_axis(names)
+        # The header may come again above each block.
+        cells = tidy(written[written != written.index])
         return cells[~cells.isin(BLANKS)]
 
 

@@ -12,7 +12,7 @@ from pyproj.exceptions import CRSError
 from gwlcore.errors import InputError
 from gwlcore.files.questions import AmbiguousError
 from gwlcore.importing import vocabulary as terms
-from gwlcore.importing.columns import Columns, position_names
+from gwlcore.importing.columns import Columns
 from gwlcore.importing.options import METRES, Part
 from gwlcore.importing.units import followed
 from gwlcore.importing.vocabulary import says, stated
@@ -82,18 +82,16 @@ def read_place_table(columns: Columns, kind: str, known_ids: pd.Index, part: Par
 def incidental_positions(columns: Columns, ids: pd.Series, part: Part) -> None:
     """Positions that a file of readings gives beside them, or in its preamble. They only fill gaps."""
     ids = ids.drop_duplicates().astype("str")
-    if columns.position is None:
-        names = position_names(columns.facts)
-        # The screens of one borehole share its position; the wells of a longer file do not.
-        if names is None or ids.str.replace(r"_\d+$", "", regex=True).nunique() > 1:
-            return
+    columns = Columns(replace(columns.table, cells=columns.table.cells.loc[ids.index]), columns.options)
+    places = heights(columns).filter(["ground_elevation_m"]).assign(well_id=ids)
+    # The screens of one borehole share its position; the wells of a longer file do not.
+    one_borehole = ids.str.replace(r"_\d+$", "", regex=True).nunique() == 1
+    if columns.position is None and one_borehole and columns.facts:
         cells = pd.DataFrame(columns.facts, ids.index, dtype="str")
         columns = Columns(replace(columns.table, cells=cells, labels={}), columns.options)
-    else:
-        columns = Columns(replace(columns.table, cells=columns.table.cells.loc[ids.index]), columns.options)
-    places = heights(columns).filter(["ground_elevation_m"]).assign(well_id=ids)
+        places = heights(columns).filter(["ground_elevation_m"]).assign(**places)
     if "ground_elevation_m" in places:
-        part.understood["Ground elevation"] = _height_columns(columns)["ground_elevation_m"]
+        part.understood["Ground elevation"] = "as the file gives it"
     try:
         places = places.join(_degrees(columns, part)) if columns.position else places
     except AmbiguousError as error:

@@ -105,13 +105,13 @@ def doubt_scale(parts: Sequence[Part], stored: pd.DataFrame | None, grounded: pd
         .groupby(stored["well_id"], observed=True)
         .agg(["min", "max", "count"])
     )
-    span = stored["date"].groupby(stored["well_id"], observed=True).agg(["min", "max"]).rename(str)
+    dates = pd.concat(part.tables["levels"]["date"].drop_duplicates() for part in parts)
+    instants = pd.MultiIndex.from_frame(stored.loc[stored["date"].isin(dates), ["well_id", "date"]])
     for part in parts:
         rows = part.tables["levels"]
-        # A file that goes over a well's whole record again corrects it, and is a conflict if it differs.
-        own = rows["date"].groupby(rows["well_id"], observed=True).agg(["min", "max"]).rename(str)
-        had = span.reindex(own.index)
-        continued = own.index[(had["min"] < own["min"]) | (had["max"] > own["max"])]
+        # Where a file gives stored readings again, a difference is a conflict or a correction.
+        again = rows["well_id"][pd.MultiIndex.from_frame(rows[["well_id", "date"]]).isin(instants)]
+        continued = record.index.astype("str").difference(again.astype("str"))
         for name in rows.columns[2:]:
             new = rows[name].groupby(rows["well_id"], observed=True).median().dropna()
             new = new[new.index.isin(continued)].rename(str)

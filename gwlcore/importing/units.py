@@ -100,6 +100,7 @@ def pumped_unit(text: str) -> Amount | None:
 
 def _spelled_out(text: str) -> str:
     text = words(re.sub(r"(?<=[\w³])[\s·.]([a-z]{1,3})\^?[-⁻][1¹]", r"/\1", text).replace("/", " per "))
+    text = re.sub("([万亿])", r" \1 ", text)
     for short, long in SHORTHAND.items():
         text = re.sub(rf"\b{short}\b", long, text)
     return re.sub(r"\bm3 ?([dhs]|day|hr|hour)\b", r"m3 per \1", text)

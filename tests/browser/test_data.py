@@ -9,7 +9,7 @@ from streamlit.testing.v1 import AppTest
 
 from gwlcore.importing.fetch import DATA_SETS
 from gwlcore.paths import DASHBOARD
-from pages.parts import upload  # noqa: F401  Imported before `view_only` is patched.
+from pages.parts.data import upload  # noqa: F401  Imported before `view_only` is patched.
 from tests.browser.driver import free_port
 from tests.simulated import simulated_tables
 
@@ -88,6 +88,46 @@ def app(monkeypatch, tmp_path):
     monkeypatch.setattr("pages.parts.frame.page.settle_streamlit", lambda: False)
     monkeypatch.setattr("pages.parts.frame.access.view_only", lambda: False)
     return AppTest.from_file(DASHBOARD / "pages/data.py", default_timeout=60)
+
+
+def shown(app):
+    return " ".join(html.proto.body for html in app.get("html"))
+
+
+def press(app, label):
+    next(button for button in app.button if button.label == label).click().run()
+
+
+def test_a_folder_is_saved_as_it_is_now_and_another_file_of_one_name_is_asked_again(app, tmp_path):
+    export = tmp_path / "in" / "export.csv"
+    export.parent.mkdir()
+    rows = "".join(
+        f"A,{year}-0{month}-01,{month}.5\n" for year in range(2000, 2020) for month in range(1, 10)
+    )
+    export.write_text("Well,Date,Level (m)\n" + rows)
+    app.query_params["stage"] = "add"
+    app.run().text_input(key="folder 0").set_value(str(export.parent)).run()
+    app.pills[0].set_value("depth").run()
+    assert "a head (up is positive)" not in shown(app)
+    export.write_text("Well,Date,Level (m)\n" + rows.replace("A,", "B,"))
+    assert "a head (up is positive)" in shown(app.run())
+    app.pills[0].set_value("head").run()
+    press(app, "Save and check")
+    study = tmp_path / "home/studies/My wells"
+    assert pd.read_csv(study / "levels.csv").iloc[0].to_dict() == {
+        "well_id": "B",
+        "date": "2000-01-01",
+        "level_m": 1.5,
+    }
+
+    app.selectbox(key="study step").set_value("quarter").run()
+    assert "one step is a quarter" in shown(app)
+    press(app, "Undo")
+    assert "one step is a month" in shown(app)
+    press(app, "Remove the whole study")
+    assert not study.exists()
+    press(app, "Bring back My wells")
+    assert (study / "levels.csv").exists()
 
 
 def test_fetching_without_a_network_says_so(app, monkeypatch):

@@ -1,3 +1,5 @@
+import zipfile
+
 import geopandas as gpd
 import numpy as np
 import pandas as pd
@@ -186,3 +188,75 @@ def test_grids_in_different_units_are_not_joined(tmp_path, add):
     grid(tmp_path / "b.nc", pd.date_range("2021", periods=2), t2m=([10.0] * 2, "degC"))
     with pytest.raises(InputError, match=r"b\.nc gives t2m in 'degC'"):
         add("a.nc", "b.nc")
+
+
+@pytest.mark.parametrize("per", [None, "hour", "step"])
+def test_totals_since_midnight_whatever_the_step_and_whatever_is_said(tmp_path, add, per):
+    times = pd.date_range("2020-01-01", periods=13, freq="6h")
+    grid(tmp_path / "land.nc", times, tp=(np.where(times.hour, times.hour, 24) / 1000, "m"))
+    assert add("land.nc", per=per)[0]["precipitation_mm"].tolist() == [24] * 3
+
+
+def test_a_zero_that_unpacks_below_zero_and_a_zip_under_a_grid_s_name(tmp_path, add):
+    times = pd.date_range("2020-01-01 01:00", periods=48, freq="h")
+    grid(tmp_path / "tp.nc", times, tp=(np.where(np.arange(48) == 30, 0.003, -4e-19), "m"))
+    with zipfile.ZipFile(tmp_path / "download.nc", "w") as archive:
+        archive.write(tmp_path / "tp.nc", "data.nc")
+    assert add("download.nc")[0]["precipitation_mm"].tolist() == [0, 3]
+
+
+def test_a_model_s_calendar(tmp_path, add):
+    times = xr.date_range("2021-01-01", periods=120, calendar="360_day", use_cftime=True)
+    grid(tmp_path / "cmip.nc", times, pr=(np.full(120, 2 / 86400), "kg m-2 s-1"))
+    rain = add("cmip.nc")[0].loc["A", "precipitation_mm"]
+    assert rain.to_dict() == dict.fromkeys(pd.date_range("2021-01-01", "2021-04-30").astype("str"), 2)
+
+
+def test_a_maximum_that_a_grid_calls_temperature(tmp_path, add):
+    for name, kelvin in (("Maximum", 293.15), ("Minimum", 283.15)):
+        grid(tmp_path / "plain.nc", pd.date_range("2020", periods=2), air_temperature=([kelvin] * 2, "K"))
+        data = xr.load_dataset(tmp_path / "plain.nc")
+        data["air_temperature"].attrs["description"] = f"Daily {name} Temperature"
+        data.to_netcdf(tmp_path / f"{name}.nc")
+    assert add("Maximum.nc")[0].iloc[0].to_dict() == {"temperature_max_c": 20}
+    assert add("Maximum.nc", "Minimum.nc")[0]["temperature_c"].tolist() == [15, 15]
+
+
+def test_a_forecast_by_lead_and_member_with_totals_since_its_start(tmp_path, add):
+    rain = np.array([[0, 2, 0, 5, 1, 0, 0, 3], [1, 0, 0, 0, 7, 2, 0, 0]])
+    totals = np.broadcast_to(rain.cumsum(axis=1)[..., None, None] / 1000, (2, 8, 2, 2))
+    start = pd.Timestamp("2020-03-01")
+    where = {"latitude": [39.5, 40.2], "longitude": [-3.5, -2.7], "number": [0, 1], "time": start}
+    days = ("step", pd.date_range(start, periods=9)[1:])
+    data = {"tp": (("number", "step", "latitude", "longitude"), totals, {"units": "m"})}
+    xr.Dataset(data, where | {"valid_time": days}).to_netcdf(tmp_path / "ens.nc")
+    import_files([tmp_path / "ens.nc"], tmp_path / "study")
+    saved = pd.read_csv(tmp_path / "study/forecast.csv").query("well_id == 'B'")
+    assert saved["precipitation_mm"].tolist() == rain.ravel().tolist()
+    assert saved.iloc[[0, -1]][["member", "date"]].to_numpy().tolist() == [
+        [0, "2020-03-01"],
+        [1, "2020-03-08"],
+    ]
+
+
+def test_real_forecasts_as_they_come(shared, tmp_path):
+    (tmp_path / "wells.csv").write_text("well_id,lon,lat\nA,-3.6,51.1\n")
+    import_files([shared / "data/ecmwf-seasonal/1981*.nc"], tmp_path)
+    totals = pd.read_csv(tmp_path / "forecast.csv").groupby("member").sum(numeric_only=True)
+    assert (len(totals), totals["precipitation_mm"].mean()) == (25, pytest.approx(455.5, abs=0.05))
+    assert (totals["evaporation_mm"] > 0).all()
+    (tmp_path / "drivers.parquet").write_bytes((shared / "data/gossau/drivers.parquet").read_bytes())
+    import_files([shared / "data/gossau/raw"], tmp_path)
+    saved = pd.read_csv(tmp_path / "forecast.csv").pivot(index="date", columns="member")
+    for name, file in {"precipitation_mm": "prec", "temperature_c": "temp", "evaporation_mm": "evap"}.items():
+        given = pd.read_csv(shared / f"data/gossau/raw/ensemble_{file}.csv", index_col=0)
+        np.testing.assert_allclose(saved[name], given, atol=1e-6)
+
+
+def test_empty_cells_that_a_raster_does_not_declare(tmp_path, add):
+    transform = rasterio.Affine(100, 0, EAST - 200, 0, -100, NORTH + 200)
+    with rasterio.open(
+        tmp_path / "dem.tif", "w", "GTiff", 4, 4, 1, "EPSG:32630", transform, "float32"
+    ) as raster:
+        raster.write(np.float32([[800, -9999, -3.4e38, 800]] * 4), 1)
+    assert add("dem.tif", table="attributes")[0].loc["A", "dem"] == 800
