@@ -1,13 +1,13 @@
-"""The what-if against known truths, unrelated pumping and published results.
+"""The what-if against known truths, unrelated pumping, Pastas and published results.
 
-python -m benchmarks.what_if [basins] [simulated] [placebos] [wanderers] [real] [speed]
+python -m benchmarks.what_if [basins] [plains] [simulated] [pastas] [placebos] [wanderers] [real] [speed]
 """
 
 from __future__ import annotations
 
 import argparse
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,95 +16,191 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 from scipy.ndimage import gaussian_filter1d
+from scipy.spatial.distance import cdist
 from scipy.stats import zscore
 
 from benchmarks.simulated_basins import BASINS, Basin, simulate
-from gwlcore.hydrology.drawdown.evidence import CONVINCING, chance_agreement
+from benchmarks.simulated_plains import PLAINS, write_plain
+from gwlcore.forcing.pumping import WHOLE_RECORD, Change, read_changes
+from gwlcore.forcing.schedule import Schedule
+from gwlcore.hydrology.drawdown.evidence import chance_agreement, convincing
 from gwlcore.hydrology.drawdown.model import fit_drawdown
 from gwlcore.hydrology.drawdown.rings import choose_rings
-from gwlcore.hydrology.drawdown.sample import sample_tile, usable_readings
+from gwlcore.hydrology.drawdown.sample import usable_readings
+from gwlcore.hydrology.drawdown.tiles import sampled_tiles
+from gwlcore.hydrology.ground import ceiling
 from gwlcore.models.base import Options
 from gwlcore.models.response.model import Response
-from gwlcore.scenario.pumping.engine import ResponseWhatIf
-from gwlcore.scenario.scenario import Scenario
+from gwlcore.scenario.pumping.effects import PumpingEffects
+from gwlcore.study.aquifers import aquifer_of
 from gwlcore.study.load import load_study
+from gwlcore.study.positions import Plane
 from gwlcore.study.study import Study
 
 DATA = Path(__file__).parents[1] / "data"
 PLACEBOS = 25
+NO_DIVERSION = (Change(start=WHOLE_RECORD, diversion_pct=0),)
+COUNTED_M = 0.1
+"""The band is judged where the true effect is larger."""
+PASTAS_BANDWIDTHS_M = (3000, 6000, 12_000)
 
 
-def fitted_whatif(study: Study) -> ResponseWhatIf:
-    return ResponseWhatIf(study, fit_drawdown(study), "cpu")
+def fitted_effects(study: Study) -> PumpingEffects:
+    return PumpingEffects(study, fit_drawdown(study), "cpu")
 
 
-def basin_scores(whatif: ResponseWhatIf, truth: pd.DataFrame) -> dict[str, float]:
-    """An empty effect counts as zero, and as a miss of the band."""
-    table = truth.rename(columns={"effect_m": "true"}).merge(whatif.table(Scenario(diversion=0)), how="left")
-    true, effect, size = table["true"], table["effect_m"].fillna(0), table["true"].abs().mean()
-    return {
-        "error": (effect - true).abs().mean() / size,
-        "wrong_sign": (effect * true < 0).mean(),
-        "band_holds": true.between(table["effect_low_m"], table["effect_high_m"]).mean(),
-        "band_width": (table["effect_high_m"] - table["effect_low_m"]).mean() / size,
-        "wells": table.dropna(subset="effect_m")["well_id"].nunique(),
+def true_effects(study: Study, truth: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """A table of `well_id, date, effect_m` as (wells, steps) values, and those steps."""
+    table = truth.pivot(index="well_id", columns="date", values="effect_m").reindex(study.wells.index)
+    return table.to_numpy(), np.array(
+        [study.timeline.step_of(date) for date in pd.to_datetime(table.columns)]
+    )
+
+
+def scores(effects: PumpingEffects, changes: Sequence[Change], truth: pd.DataFrame) -> pd.DataFrame:
+    """By aquifer. An empty effect counts as zero, and as a miss of the band."""
+    (true, steps), aquifers, rows = true_effects(effects.study, truth), aquifer_of(effects.study), {}
+    effect = effects.effect(changes, np.arange(len(true)), steps)
+    value, held = np.nan_to_num(effect.value), (effect.low <= true) & (true <= effect.high)
+    for aquifer in np.unique(aquifers):
+        own = (aquifers == aquifer)[:, None] & np.isfinite(true)
+        size, counted = np.abs(true[own]).mean(), own & (np.abs(true) > COUNTED_M)
+        if counted.any():
+            rows[aquifer] = {
+                "mean_effect_m": size,
+                "error": np.abs(value - true)[own].mean() / size,
+                "wrong_sign": (value * true < 0)[counted].mean(),
+                "band_holds": held[counted].mean(),
+                "band_width": np.nanmean((effect.high - effect.low)[own]) / size,
+                "wells": effects.numbered[aquifers == aquifer].sum(),
+            }
+    return pd.DataFrame(rows).T
+
+
+def basin_scores(folder: Path, effects: PumpingEffects | None = None) -> pd.DataFrame:
+    """For each of a basin's true effects of a change in pumping."""
+    effects = effects or fitted_effects(load_study(folder / "study"))
+    cases = {"without_diversion": NO_DIVERSION}
+    cases |= {
+        path.stem.removeprefix("changes_"): read_changes(path) for path in sorted(folder.glob("changes_*"))
     }
+    return pd.concat(
+        {
+            name: scores(effects, changes, pd.read_csv(folder / f"true_effect_{name}.csv"))
+            for name, changes in cases.items()
+        }
+    )
 
 
 def seppe_ratios(folder: Path) -> pd.DataFrame:
     """By aquifer: the rise in 2016 without pumping over the published drawdown, and the screens that get one."""
-    whatif, curve = fitted_whatif(load_study(folder)), pd.read_csv(folder / "published_drawdown_curve.csv")
-    wells = whatif.study.wells
-    rise = whatif.values(Scenario(pumping=0))[:, whatif.dates().year == 2016].mean(axis=1)
+    study, curve = load_study(folder), pd.read_csv(folder / "published_drawdown_curve.csv")
+    wells, steps = study.wells, np.flatnonzero(study.dates.year == 2016)
+    stop = [Change(start=WHOLE_RECORD, pumping_pct=0)]
+    rise = fitted_effects(study).values(stop, np.arange(len(wells)), steps)
+    room = ceiling(study)[:, None] - pd.DataFrame(study.observed).ffill(axis=1).to_numpy()[:, steps]
+    rise = np.where(room < rise, room, rise).mean(axis=1)
     upper, pumped = (
         np.interp(wells["distance_to_field_m"], curve["distance_m"], curve[f"{name}_drawdown_m"])
         for name in ("upper", "pumped")
     )
     ratios = pd.Series(rise / np.where(wells["aquifer"] == "upper", upper, pumped), wells.index)
-    return ratios.groupby(wells["aquifer"]).agg(["median", "count"])
+    return ratios.groupby(wells["aquifer"]).agg(["median", "min", "max", "count"])
 
 
 def basins(shared: Path) -> pd.DataFrame:
+    tables = {name: basin_scores(shared / "basins" / name) for name in ("leaky", "clay", "plain")}
+    for name in ("leaky", "clay"):
+        study = load_study(shared / "basins" / name / "study")
+        rising = replace(study, observed=study.observed + 0.5 * np.arange(len(study.timeline)) / 12)
+        tables[f"{name}, rising 0.5 m a year"] = basin_scores(
+            shared / "basins" / name, fitted_effects(rising)
+        )
+    truth = pd.read_parquet(DATA / "demo_true_effect.parquet").query("effect_m != 0")
+    demo = scores(fitted_effects(load_study(DATA / "demo")), NO_DIVERSION, truth)
+    return pd.concat(tables | {"demo": pd.concat({"without_diversion": demo})})
+
+
+def plains(shared: Path) -> pd.DataFrame:
+    """The plains' own seeds served to develop the method; these are others."""
+    tables = {}
+    for name, plain in PLAINS.items():
+        with TemporaryDirectory() as folder:
+            tables[name] = basin_scores(write_plain(replace(plain, seed=plain.seed + 100), Path(folder)))
+    return pd.concat(tables)
+
+
+def simulated(shared: Path) -> pd.DataFrame:
+    """Linear basins, also with other seeds than their own."""
+    tables = {}
+    for name, basin in BASINS.items():
+        study, truth = _simulated_study(replace(basin, seed=basin.seed + 100))
+        tables[name] = scores(fitted_effects(study), NO_DIVERSION, truth)
+    return pd.concat(tables)
+
+
+def pastas(shared: Path) -> pd.DataFrame:
+    """Its error with a Hantush response per well, to the pumping in the Gaussian window that fits the well best."""
+    import pastas as ps
+
+    ps.set_log_level("ERROR")
     rows = {}
     for name in ("leaky", "clay"):
         folder = shared / "basins" / name
         study = load_study(folder / "study")
-        truth = pd.read_csv(folder / "true_effect_without_diversion.csv", parse_dates=["date"])
-        rising = replace(study, observed=study.observed + 0.5 * np.arange(len(study.timeline)) / 12)
-        rows[name] = basin_scores(fitted_whatif(study), truth)
-        rows[f"{name}, rising 0.5 m a year"] = basin_scores(fitted_whatif(rising), truth)
-    whatif = fitted_whatif(load_study(DATA / "demo"))
-    truth = pd.read_parquet(DATA / "demo_true_effect.parquet").query("effect_m != 0")
-    for aquifer, part in truth.groupby(truth["well_id"].map(whatif.study.wells["aquifer"])):
-        rows[f"demo, {aquifer}"] = basin_scores(whatif, part)
+        true, steps = true_effects(study, pd.read_csv(folder / "true_effect_without_diversion.csv"))
+        plane, days, first = Plane(study.wells), study.timeline.days, study.pumping.first
+        distances = cdist(plane.metres(study.wells), plane.metres(study.pumping.pumps))
+        without = Schedule(study).edited(NO_DIVERSION, len(days)).pumping
+        rates = np.stack([study.pumping.values, without.values])[..., first:] / days[first:]
+        ends, middles = (
+            pd.DatetimeIndex(study.timeline.edges[first + 1 :] - lag) for lag in (0, days[first:] // 2)
+        )
+        found = np.zeros(true.shape)
+        for well in study.modelled:
+            head = pd.Series(study.observed[well, first:], middles).dropna()
+            windows = (
+                np.exp(-((distances[well] / metres) ** 2) / 2) @ rates for metres in PASTAS_BANDWIDTHS_M
+            )
+            fits = [_pastas_effect(head, pd.DataFrame(window.T, ends)) for window in windows]
+            found[well] = min(fits, key=lambda fit: fit[0])[1].reindex(middles).to_numpy()[steps - first]
+        rows[name] = {"error": np.nanmean(np.abs(found - true)) / np.abs(true).mean()}
     return pd.DataFrame(rows).T
 
 
-def simulated(shared: Path) -> pd.DataFrame:
-    """The basins' own seeds served to develop the method; these are others."""
-    rows = {}
-    for name, basin in BASINS.items():
-        study, truth = _simulated_study(replace(basin, seed=basin.seed + 100))
-        rows[name] = basin_scores(fitted_whatif(study), truth)
-    return pd.DataFrame(rows).T
+def _pastas_effect(head: pd.Series, rates: pd.DataFrame) -> tuple[float, pd.Series]:
+    """The fit's AIC, and the daily effect of the second column of rates in place of the first."""
+    import pastas as ps
+
+    days = pd.date_range(rates.index[0] - pd.DateOffset(months=1, days=-1), rates.index[-1])
+    rates = (rates / (rates[0].mean() or 1)).reindex(days).bfill()
+    model, response = ps.Model(head), ps.Hantush()
+    ps.StressModel(model, rates[0], response, "pumping", up=False, settings={"fill_before": "mean"})
+    ps.ArNoiseModel(model)
+    model.solve(report=False)
+    block = response.block(model.get_parameters("pumping"))
+    return model.stats.aic(), pd.Series(np.convolve(rates[1] - rates[0], block)[: len(days)], days)
 
 
 def placebos(shared: Path) -> pd.DataFrame:
     """How many of `PLACEBOS` unrelated pumping records pass the test that earns wells a number."""
     rng, rows = np.random.default_rng(7), {}
-    for folder in ("basins/leaky/study", "basins/clay/study", "data/seppe", "data/bangkok"):
+    for folder in (
+        "basins/leaky/study",
+        "basins/clay/study",
+        "data/seppe",
+        "data/bangkok",
+        "basins/plain/study",
+    ):
         study = load_study(shared / folder)
         read = usable_readings(study)
-        wells = np.flatnonzero(read.any(axis=1))
         for kind in ("one walk", "a walk per pump", "trend and season"):
             copies = (_placebo(study, kind, rng) for _ in range(PLACEBOS))
-            samples = (
-                sample_tile(copy, wells, read[wells], *choose_rings(copy, copy.pumping)) for copy in copies
-            )
-            chances = pd.Series(map(chance_agreement, samples))
+            tiles = (next(sampled_tiles(copy, read, *choose_rings(copy, copy.pumping))[1]) for copy in copies)
+            chances = [np.array([chance_agreement(sample) for sample in samples]) for samples in tiles]
             rows[f"{folder}: {kind}"] = {
-                "passed": (chances < CONVINCING).sum(),
-                "log10_least_chance": np.log10(chances.min()),
+                "passed": sum(convincing(own).any() for own in chances),
+                "log10_least_chance": np.log10(np.nanmin(np.concatenate(chances))),
             }
     return pd.DataFrame(rows).T
 
@@ -148,29 +244,31 @@ def real(shared: Path) -> pd.DataFrame:
 
 
 def speed(shared: Path) -> pd.DataFrame:
-    """CPU seconds as wells and pumps grow together."""
+    """CPU seconds as wells and pumps grow together. Each move of the slider asks for a map and a mean anew."""
     rows = {}
     for wells in (130, 520, 2080):
         study, _ = _simulated_study(Basin(wells=wells, pumps=10 * wells))
         started = time.process_time()
         # Only this process is timed, so it must fit every tile.
         with patch("gwlcore.hydrology.drawdown.model.TILES_FOR_CORES", np.inf):
-            whatif = fitted_whatif(study)
-        fit = time.process_time() - started
+            effects = fitted_effects(study)
+        fit, everywhere = time.process_time() - started, np.arange(wells)
+        steps = np.arange(study.pumping.first, len(study.timeline))
         rows[f"{wells} wells"] = {
             "fit": fit,
-            "one month": _seconds(whatif.effect, Scenario(0), None, [-1]),
-            "one well": _seconds(whatif.effect, Scenario(0), [0]),
-            "everything": _seconds(whatif.effect, Scenario(0)),
+            "one month": _seconds(effects.effect, everywhere, steps[-1:]),
+            "the mean": _seconds(effects.mean_effect, np.ones((1, wells), bool), steps),
+            "one well": _seconds(effects.effect, everywhere[:1], steps),
+            "everything": _seconds(effects.effect, everywhere, steps),
         }
     return pd.DataFrame(rows).T
 
 
 def _seconds(function: Callable[..., object], *arguments: object) -> float:
-    function(*arguments)
+    function(NO_DIVERSION, *arguments)
     started = time.process_time()
-    for _ in range(5):
-        function(*arguments)
+    for share in range(10, 60, 10):
+        function([Change(start=WHOLE_RECORD, diversion_pct=share)], *arguments)
     return (time.process_time() - started) / 5
 
 
@@ -201,7 +299,9 @@ def _placebo(study: Study, kind: str, rng: np.random.Generator) -> Study:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (basins, simulated, placebos, wanderers, real, speed)}
+    parts = {
+        part.__name__: part for part in (basins, plains, simulated, pastas, placebos, wanderers, real, speed)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; all by default")
     parser.add_argument("--shared", type=Path, default=DATA.parents[1] / "shared")

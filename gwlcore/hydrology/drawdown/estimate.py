@@ -70,6 +70,13 @@ def with_trend(steady: Estimate) -> Estimate:
     return _refined(model, freed, steady.noise, steady.responds, _priors(model)[2], TREND_ROUNDS)
 
 
+def with_given(steady: Estimate, given: dict[str, float]) -> Estimate:
+    """With other values for the parameters that are not fitted."""
+    model = replace(steady.model, given=given)
+    learned = _priors(model)[2] & ~_regional_trend(model)
+    return _refined(model, steady.pooled, steady.noise, steady.responds, learned, 1)
+
+
 def _regional_trend(model: LevelModel) -> np.ndarray:
     """(4, unknowns) True at the variances of a trend that is not a single well's own."""
     trend = np.zeros((LOCAL + 1, len(model.priors) + len(model.sample.causes)), bool)

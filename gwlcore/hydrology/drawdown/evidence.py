@@ -27,6 +27,13 @@ LEAST_VARIATION = 1e-3
 CONVINCING, SUGGESTIVE = 1e-5, 0.03
 """Chances below which pumping earns a what-if, and a place in forecasts. The first is strict because the best
 of several aquifers is taken, and because short records make the chance itself too small."""
+CONFIRMING = 1e-3
+"""The chance that is enough once another aquifer at the same place has shown that the pumping record is sound."""
+
+
+def convincing(chances: np.ndarray) -> np.ndarray:
+    """Which parts of a tile earn a what-if, from the `chance_agreement` of each."""
+    return chances < (CONFIRMING if (chances < CONVINCING).any() else CONVINCING)
 
 
 def chance_agreement(sample: Sample) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 
 from gwlcore.hydrology.drawdown.causes import CALENDAR
 from gwlcore.hydrology.drawdown.compaction import Clay
-from gwlcore.hydrology.drawdown.estimate import Estimate, with_trend, without_trend
+from gwlcore.hydrology.drawdown.estimate import Estimate, with_given, with_trend, without_trend
 from gwlcore.hydrology.drawdown.kernel import PARAMETERS, YEAR_DAYS, column, elastic_days, step_responses
 from gwlcore.hydrology.drawdown.levels import LevelModel
 from gwlcore.hydrology.drawdown.responding import responding
@@ -30,6 +30,8 @@ RATIO_FACTOR = 1.8
 UNTESTED_RATIO, TESTED_RATIO = 8.0, 1.0
 """The most inelastic storage, over the elastic, that the band allows for where none shows: if the record never
 went to new lows, and if it did."""
+LEAKING = {"across_gain": -2.0, "across_offset": PARAMETERS["across_offset"], "across_delay": np.log(1000)}
+"""How the pumps of a typical water table act on the aquifer below."""
 LEAKING_YEARS = 5
 """After which a confined aquifer is made to agree with the water table above it."""
 
@@ -49,23 +51,38 @@ class TileFit:
     water_table: bool
 
 
-def fit_tile(sample: Sample, rng: np.random.Generator, above: TileFit | None = None) -> TileFit:
-    """`above` is the fit of the water table over these wells, if they have one.
+def fit_tile(samples: list[Sample], seed: int) -> list[TileFit]:
+    """`samples` are a tile's water table, its other wells, or both in that order. Each of the two tells the other
+    how its pumps act, since they are too small a part of the other's drawdown for its own readings to show."""
+    first, last = samples[0], samples[-1]
+    if len(samples) == 1 or not first.rings.across:
+        return [_finished(_steady(LevelModel(sample)), seed) for sample in samples]
+    below = _steady(LevelModel(last, given=LEAKING))
+    confined = below.model.parameters(below.pooled.values)[below.responds | ~below.responds.any()]
+    given = {
+        "across_response_time": float(np.median(np.log(elastic_days(confined)))),
+        "across_leakage_factor": float(np.median(confined[:, column("leakage_factor")])),
+    }
+    above = _finished(_steady(LevelModel(first, given=given)), seed)
+    return [above, _finished(with_given(below, _leaking(above.parameters, confined, first.rings)), seed)]
 
-    A regional trend and a slow response to pumping can stand in for each other. So the tile is fitted without a
-    trend and then with one, and the trend is kept only as far as the readings favour it.
-    """
-    leaking = above is not None and above.responds.any() and sample.rings.across
-    steady = without_trend(LevelModel(sample, given=_leaking(above, None, sample.rings) if leaking else {}))
-    readings, tested = sample.read[steady.responds].sum(), _new_lows(steady) > NEW_LOWS * sample.size
-    if leaking:
-        given = _leaking(above, steady.model.parameters(steady.pooled.values), sample.rings)
-        steady = replace(steady, model=replace(steady.model, given=given))
-    if not sample.water_table and tested[steady.responds].sum() >= max(steady.responds.sum() / 4, 1):
-        compacting = without_trend(replace(steady.model, compacts=True), steady.responds)
-        if steady.deviance - compacting.deviance > COMPACTION_EVIDENCE * readings:
-            steady = compacting
 
+def _steady(model: LevelModel) -> Estimate:
+    """Without a trend, and with compaction if the record went to new lows and shows it."""
+    sample, elastic = model.sample, without_trend(model)
+    tested = _tested(elastic)[elastic.responds]
+    if sample.water_table or tested.sum() < max(len(tested) / 4, 1):
+        return elastic
+    compacting = without_trend(replace(model, compacts=True), elastic.responds)
+    enough = COMPACTION_EVIDENCE * sample.read[elastic.responds].sum()
+    return compacting if elastic.deviance - compacting.deviance > enough else elastic
+
+
+def _finished(steady: Estimate, seed: int) -> TileFit:
+    """A regional trend and a slow response to pumping can stand in for each other. So the trend comes last, and is
+    kept only as far as the readings favour it."""
+    sample = steady.model.sample
+    rng, readings = np.random.default_rng([seed, sample.wells[0]]), sample.read[steady.responds].sum()
     model, trending = steady.model, with_trend(steady)
     saved = steady.deviance - trending.deviance - TREND_EVIDENCE
     share = float(saved > 0)
@@ -79,7 +96,7 @@ def fit_tile(sample: Sample, rng: np.random.Generator, above: TileFit | None = N
     departures = np.vecmat(draws[..., : len(model.priors)], model.slopes(model.parameters, values))
     responds = best.responds & responding(model, best.pooled, best.noise)
     mean = model.effects(values)[:, 0].mean(axis=1, where=sample.read)
-    clay = _clay(model, values, tested)
+    clay = _clay(model, values, _tested(best))
     return TileFit(
         model.parameters(values),
         model.earlier(values),
@@ -91,30 +108,28 @@ def fit_tile(sample: Sample, rng: np.random.Generator, above: TileFit | None = N
     )
 
 
-def _new_lows(estimate: Estimate) -> np.ndarray:
-    """(wells,) metres by which the fitted heads go below the low of their first year."""
+def _tested(estimate: Estimate) -> np.ndarray:
+    """(wells,) whether the fitted heads go far enough below the low of their first year to show compaction."""
     sample = estimate.model.sample
     heads = np.where(sample.read, sample.levels - estimate.residuals, np.inf)
     first_year = sample.days < sample.days[:, :1] + YEAR_DAYS
-    return heads.min(axis=1, where=first_year, initial=np.inf) - heads.min(axis=1)
+    return heads.min(axis=1, where=first_year, initial=np.inf) - heads.min(axis=1) > NEW_LOWS * sample.size
 
 
-def _leaking(above: TileFit | None, below: np.ndarray | None, rings: Rings) -> dict[str, float]:
-    """How the pumps in a water table reach the confined aquifer under it. They lower it by what they lower the
-    water table, which is too small a part of its drawdown for its own readings to show. `below` are its
-    parameters so far."""
-    assert above is not None
-    given = {name: PARAMETERS[name] for name in ("across_gain", "across_offset")}
-    given["across_delay"] = float(np.median(above.parameters[above.responds, column("response_time")]))
-    if below is None:
-        return given
+def _leaking(above: np.ndarray, below: np.ndarray, rings: Rings) -> dict[str, float]:
+    """From the parameters of both: pumps in a water table lower the aquifer under it by what they lower the water
+    table, and as slowly."""
+    delay = float(np.median(above[:, column("response_time")]))
+    below = below.copy()
+    below[:, column("across_delay")] = delay
     # A ring's area grows with the square of its radius.
     areas, days = rings.distances**2, np.array([LEAKING_YEARS * YEAR_DAYS])
     wanted, found = (
         step_responses(parameters, rings, np.tile(areas * pumped, (len(parameters), 1)), days)[:, 0].mean()
-        for parameters, pumped in ((above.parameters[above.responds], ~rings.other), (below, rings.other))
+        for parameters, pumped in ((above, ~rings.other), (below, rings.other))
     )
-    return given | {"across_gain": min(given["across_gain"] + np.log(wanted / found), 0.0)}
+    gain = min(LEAKING["across_gain"] + np.log(wanted / found), 0.0)
+    return LEAKING | {"across_gain": gain, "across_delay": delay}
 
 
 def _clay(model: LevelModel, values: np.ndarray, tested: np.ndarray) -> Clay:

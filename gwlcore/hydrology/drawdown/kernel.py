@@ -40,8 +40,8 @@ PARAMETERS = {
     "across_gain": -1.5,  # the effect of evenly spread pumping there, over that of the same in the well's own
     "across_offset": np.log(3000),
     "across_delay": np.log(100),
-    "across_response_time": np.log(300),
-    "across_leakage_factor": np.log(8000),
+    "across_response_time": np.log(600),
+    "across_leakage_factor": np.log(10_000),
 }
 SHARED = {"across_response_time": "response_time", "across_leakage_factor": "leakage_factor"}
 """Unless a well is in a water table, pumps in other aquifers reach it through its own."""

@@ -15,6 +15,9 @@ from gwlcore.hydrology.drawdown.priors import COMPACTING, CONFINED, EARLIER, UNC
 from gwlcore.hydrology.drawdown.sample import Lagged, Sample
 
 NUDGE = 1e-5
+ALL_LEAKS = 0.15
+"""The `across_gain` at which all that is pumped from below comes from the water table in the end. It is above
+zero by what `across_offset` takes from the cone."""
 NO_AQUITARD = -10.0
 """As a logarithm of storage."""
 
@@ -26,7 +29,7 @@ class LevelModel:
     sample: Sample
     compacts: bool = False
     given: dict[str, float] = field(default_factory=dict)
-    """Parameters that are not fitted, since a water table above the wells has shown them."""
+    """Parameters that are not fitted, since the aquifer above or below the wells has shown them."""
     _latest: dict[bytes, np.ndarray] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
@@ -60,7 +63,7 @@ class LevelModel:
             own["leakage_factor"] = (own["diffusivity"] + time) / 2
             own["aquitard_storage"] = np.full(len(values), NO_AQUITARD)
             # Pumping from below reaches the water table as leakage, which it answers like any other loss.
-            own["across_delay"] = time
+            own["across_delay"], own["across_gain"] = time, np.full(len(values), ALL_LEAKS)
         else:
             own |= {across: own[name] for across, name in SHARED.items()}
         return np.column_stack([own[name] for name in parameter_names(self.sample.rings)])

@@ -13,7 +13,7 @@ from scipy.special import ndtri
 
 from gwlcore.files.arrays import save_arrays
 from gwlcore.hydrology.drawdown.compaction import Clay
-from gwlcore.hydrology.drawdown.evidence import CONVINCING, SUGGESTIVE, chance_agreement
+from gwlcore.hydrology.drawdown.evidence import SUGGESTIVE, chance_agreement, convincing
 from gwlcore.hydrology.drawdown.fit import MEMBERS, TileFit, fit_tile
 from gwlcore.hydrology.drawdown.history import EARLIER_YEARS, History
 from gwlcore.hydrology.drawdown.kernel import (
@@ -27,7 +27,7 @@ from gwlcore.hydrology.drawdown.members import FORM_ERROR, add_form_errors
 from gwlcore.hydrology.drawdown.older import brought_up_to_date
 from gwlcore.hydrology.drawdown.rings import Gathering, Rings, choose_rings, gather
 from gwlcore.hydrology.drawdown.sample import Sample, usable_readings
-from gwlcore.hydrology.drawdown.tiles import samples_of, tiles, water_tables
+from gwlcore.hydrology.drawdown.tiles import sampled_tiles
 from gwlcore.parallel import spread
 from gwlcore.study.chunks import chunks
 from gwlcore.study.study import Pumping, Study
@@ -222,36 +222,34 @@ def fit_drawdown(
         return _unfitted(study, STEADY)
     fitted = _unfitted(study, FEW_READINGS, rings)
     fitted._gathered = _Gathered(study.pumping, gathering)
-    parts, unconfined = (
-        tiles(study, np.flatnonzero(read.any(axis=1))),
-        water_tables(study, read, rings, gathering),
-    )
-    tasks = ((samples_of(study, wells, read, unconfined, rings, gathering), seed) for wells in parts)
-    for done, fits in enumerate(spread(_tested_fits, tasks, cores=len(parts) >= TILES_FOR_CORES)):
-        for wells, chance, tile in fits:
-            fitted.status[wells] = STEADY if np.isnan(chance) else CANNOT_TELL
+    count, tiles = sampled_tiles(study, read, rings, gathering)
+    tasks = ((samples, seed) for samples in tiles)
+    for done, fits in enumerate(spread(_tested_fits, tasks, cores=count >= TILES_FOR_CORES)):
+        for wells, status, tile in fits:
+            fitted.status[wells] = status
             if tile is None:
                 continue
             fitted.used[wells], fitted.mean_effect[wells] = tile.responds, tile.mean_effect
             fitted.parameters[wells], fitted.earlier[wells] = tile.parameters, tile.earlier
             fitted.departures[:, wells], fitted.clay[wells] = tile.departures, tile.clay
             fitted.water_table[wells] = tile.water_table
-            if chance < CONVINCING:
+            if status == RESPONDS:
                 fitted.status[wells] = np.where(tile.responds, RESPONDS, NO_RESPONSE)
-        report((done + 1) / len(parts))
+        report((done + 1) / count)
     add_form_errors(fitted.departures, fitted.water_table, fitted.clay.compacts, seed)
     return fitted
 
 
-def _tested_fits(samples: list[Sample], seed: int) -> list[tuple[np.ndarray, float, TileFit | None]]:
-    """For a tile's water table and for its other wells: the wells, their `chance_agreement`, and their fit."""
-    fits, above = [], None
-    for sample in samples:
-        chance, rng = chance_agreement(sample), np.random.default_rng([seed, sample.wells[0]])
-        tile = fit_tile(sample, rng, above) if chance < SUGGESTIVE else None
-        fits.append((sample.wells, chance, tile))
-        above = tile if chance < CONVINCING else None
-    return fits
+def _tested_fits(samples: list[Sample], seed: int) -> list[tuple[np.ndarray, int, TileFit | None]]:
+    """For a tile's water table and for its other wells: the wells, their status as a whole, and their fit."""
+    chances = np.array([chance_agreement(sample) for sample in samples])
+    statuses = np.select([convincing(chances), np.isnan(chances)], [RESPONDS, STEADY], CANNOT_TELL)
+    worth = [sample for sample, chance in zip(samples, chances, strict=True) if chance < SUGGESTIVE]
+    fits = iter(fit_tile(worth, seed) if worth else [])
+    return [
+        (sample.wells, int(status), next(fits) if chance < SUGGESTIVE else None)
+        for sample, chance, status in zip(samples, chances, statuses, strict=True)
+    ]
 
 
 def _unfitted(study: Study, status: int, rings: Rings | None = None) -> Drawdown:

@@ -51,10 +51,6 @@ UNCONFINED = {
     "response_time": Prior(np.log(1000), 1.2, 0.6),
     "diffusivity": Prior(np.log(6000), 1.2, 0.4),  # m² a day: transmissivity over specific yield
     **_typical(offset=(1.5, 0.3), timing=(0.3, 0.03)),
-    # What is pumped from below comes from the water table in the end.
-    "across_gain": Prior(-0.1, 0.4, 0.2),
-    "across_response_time": Prior(np.log(500), 1.0, 0.1),
-    "across_leakage_factor": Prior(np.log(8000), 0.7, 0.1),
 }
 EARLIER = {
     "latest_unrecorded": Prior(0.0, 0.3, 0.1),

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from gwlcore.hydrology.drawdown.kernel import trial_shapes
@@ -15,11 +17,34 @@ from gwlcore.study.study import Study
 TILE_WELLS = 200
 FEWEST_PLACES = 10
 """Of wells, and of pumps. A water table shows pumping in how its wells differ, which takes several of each."""
+WEATHER_OVER_PUMPING, LEAST_WEATHER = 4, 0.2
+"""Of the misfit that leaving each out adds. In simulated plains the ratio is over 8 in water tables, and up to
+1.1 in confined aquifers."""
 SAMPLED_WELLS = 30
 TRIED_DAYS, TRIED_METRES = (30, 300), (3000, 10_000)
 
 
-def tiles(study: Study, usable: np.ndarray) -> list[np.ndarray]:
+def sampled_tiles(
+    study: Study, read: np.ndarray, rings: Rings, gathering: Gathering
+) -> tuple[int, Iterator[list[Sample]]]:
+    """How many tiles the `usable_readings` make, and each one's water table, if it has one, and other wells."""
+    parts, unconfined = (
+        _tiles(study, np.flatnonzero(read.any(axis=1))),
+        _water_tables(study, read, rings, gathering),
+    )
+
+    def samples(wells: np.ndarray) -> list[Sample]:
+        above = unconfined[wells] & (unconfined[wells].sum() >= FEWEST_PLACES)
+        return [
+            sample_tile(study, own, read[own], rings, gathering, water_table, leaked=bool(above.any()))
+            for own, water_table in ((wells[above], True), (wells[~above], False))
+            if len(own)
+        ]
+
+    return len(parts), map(samples, parts)
+
+
+def _tiles(study: Study, usable: np.ndarray) -> list[np.ndarray]:
     """Split the wells along their longer side until each part is small: cost then grows with their number."""
     xy = Plane(study.wells).metres(study.wells)
     done, waiting = [], [usable] if len(usable) else []
@@ -33,7 +58,7 @@ def tiles(study: Study, usable: np.ndarray) -> list[np.ndarray]:
     return done
 
 
-def water_tables(study: Study, read: np.ndarray, rings: Rings, gathering: Gathering) -> np.ndarray:
+def _water_tables(study: Study, read: np.ndarray, rings: Rings, gathering: Gathering) -> np.ndarray:
     """(wells,) True in aquifers that are pumped at many places, and yet follow the rain more than the pumps."""
     assert study.pumping is not None
     found, aquifers, pumps = np.zeros(len(read), bool), aquifer_of(study), study.pumping.pumps
@@ -52,27 +77,9 @@ def water_tables(study: Study, read: np.ndarray, rings: Rings, gathering: Gather
     return found
 
 
-def samples_of(
-    study: Study,
-    wells: np.ndarray,
-    read: np.ndarray,
-    unconfined: np.ndarray,
-    rings: Rings,
-    gathering: Gathering,
-) -> list[Sample]:
-    """A tile's water table, if it has one, and then its other wells. `unconfined` is from `water_tables`."""
-    above = unconfined[wells] & (unconfined[wells].sum() >= FEWEST_PLACES)
-    parts = [(wells[above], True), (wells[~above], False)]
-    return [
-        sample_tile(study, own, read[own], rings, gathering, water_table, leaked=bool(above.any()))
-        for own, water_table in parts
-        if len(own)
-    ]
-
-
 def _follows_rain(sample: Sample) -> bool:
-    """Whether leaving out the weather costs the typical well's fit more than leaving out pumping. Irrigation
-    follows the weather too, so each must be judged beside the other."""
+    """Whether leaving out the weather costs the typical well's fit far more than leaving out pumping.
+    Irrigation follows the weather too, so each must be judged beside the other."""
     noise, weather = (
         usual_noise(sample.gaps, sample.read),
         np.array([c.fading_days > 0 for c in sample.causes]),
@@ -84,5 +91,9 @@ def _follows_rain(sample: Sample) -> bool:
         whitened = noise.whiten(columns)
         return np.square(levels - levels @ np.linalg.pinv(whitened, rcond=1e-6) @ whitened).sum(axis=(1, 2))
 
-    without_weather = misfit(np.concatenate([sample.others[:, ~weather], drawdowns], axis=1))
-    return bool(np.median(without_weather / (misfit(sample.others) + 1e-12)) > 1)
+    both, without_weather, without_pumping = (
+        misfit(np.concatenate(columns, axis=1)) + 1e-12
+        for columns in ([sample.others, drawdowns], [sample.others[:, ~weather], drawdowns], [sample.others])
+    )
+    by_weather, by_pumping = (np.median(misfits / both) - 1 for misfits in (without_weather, without_pumping))
+    return bool(by_weather > max(WEATHER_OVER_PUMPING * by_pumping, LEAST_WEATHER))

@@ -11,6 +11,9 @@ from gwlcore.scenario.effect import CONFIDENCE, Effect
 
 UNSEEN_ERROR = 0.15
 """Spread of an effect's logarithm, for each e-fold by which it widens the range that pumping ever gave the level."""
+WATER_TABLE_SITE_ERROR = 0.7
+"""Of a new site's effect, if it passes through a water table. The ditches, streams and roots around the site decide
+how much of it spreads, and no well shows them."""
 WIDEST = 1.0
 """Where an effect has barely begun, its relative spread is huge and means nothing."""
 
@@ -25,7 +28,7 @@ def unseen_error(drawdown: np.ndarray, seen: np.ndarray) -> np.ndarray:
 def banded(
     values: np.ndarray, variances: np.ndarray, unseen: np.ndarray, lifts: np.ndarray, confidence: float
 ) -> Effect:
-    """`values` and `variances` are (signs, rows, steps): the elastic effects of the increases and of the cuts. Each
+    """`values` and `variances` are (parts, rows, steps): the elastic effects of `signed_terms`. Each
     is log-normal, so that no edge has the wrong sign. `lifts` are (3, rows, steps), as `Clay.ratios` are."""
     score = NormalDist().inv_cdf(confidence)
     relative = np.divide(variances, values**2, out=np.zeros_like(values), where=values**2 > 0)

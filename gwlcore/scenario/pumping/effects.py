@@ -22,11 +22,12 @@ from gwlcore.forcing.schedule import Places, Schedule
 from gwlcore.hydrology.drawdown.model import REASONS, Drawdown
 from gwlcore.run.storage.prepared import Prepared
 from gwlcore.scenario.effect import CONFIDENCE, Effect, Groups
-from gwlcore.scenario.pumping.band import banded, compacted, unseen_error
+from gwlcore.scenario.pumping.band import WATER_TABLE_SITE_ERROR, banded, compacted, unseen_error
 from gwlcore.scenario.pumping.cautions import cautions, check_sites, unrecorded_pumping
 from gwlcore.scenario.pumping.clay import Compaction
 from gwlcore.scenario.pumping.patterns import Pattern, Terms, signed_terms
 from gwlcore.scenario.pumping.responses import Responses
+from gwlcore.study.aquifers import aquifer_of
 from gwlcore.study.study import Study
 
 MAP_SHARE = 0.05
@@ -110,6 +111,7 @@ class PumpingEffects:
                 values[sign, part], variances[sign, part] = (
                     torch.stack([slopes[:, 0], variance]).cpu().numpy()
                 )
+        variances += np.square(values * self._site_errors(signed)[:, wells, None])
         lifts = np.zeros((3, len(wells), len(steps)))
         for part, own in self._lifts(signed, wells, steps, self._may_compact):
             lifts[:, part] = own
@@ -133,6 +135,7 @@ class PumpingEffects:
             members = torch.stack(parts).sum(dim=0).cpu().numpy()
             values[sign], variances[sign] = members[0], np.square(members[1:]).mean(axis=0)
         means = sparse.csc_array(counted.multiply(1 / sizes.clip(1)[:, None].astype(np.float32)))
+        variances += np.square(values * (means @ self._site_errors(signed).T).T[..., None])
         lifts, wells = np.zeros((3, len(sizes), len(steps))), np.unique(counted.indices)
         for part, own in self._lifts(signed, wells, steps, self._may_compact):
             lifts += [means[:, wells[part]] @ one for one in own]
@@ -179,6 +182,21 @@ class PumpingEffects:
         if any(pattern.places.sites for _, pattern in chain(*signed)):
             return self.numbered & self.study.wells["lon"].notna().to_numpy()
         return self.numbered
+
+    def _site_errors(self, signed: list[Terms]) -> np.ndarray:
+        """(parts, wells) spread that each part's logarithm has for being that of new sites."""
+        errors, water_table = np.zeros((len(signed), len(self.numbered))), self.drawdown.water_table
+        for error, terms in zip(errors, signed, strict=True):
+            if terms[0][1].places.sites:
+                tapped = [
+                    site[-1]
+                    for _, pattern in terms
+                    for site, share in zip(pattern.places.sites, pattern.shares, strict=True)
+                    if share
+                ]
+                passes = water_table | np.isin(aquifer_of(self.study)[water_table], tapped).any()
+                error[passes] = WATER_TABLE_SITE_ERROR
+        return errors
 
     @cached_property
     def _seen(self) -> np.ndarray:

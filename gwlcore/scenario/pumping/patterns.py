@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -45,12 +46,12 @@ Terms = list[tuple[float, Pattern]]
 
 
 def signed_terms(amounts: dict[Places, np.ndarray]) -> list[Terms]:
-    """The increases and the cuts, where there are any, in `Schedule.amounts`."""
-    signed = [
-        [term for places, values in amounts.items() for term in _terms(places, sign * values, sign)]
-        for sign in (1, -1)
-    ]
-    return [terms for terms in signed if terms]
+    """The increases and the cuts, where there are any, in `Schedule.amounts`. New sites are kept apart from the
+    recorded pumps, since less is known of them."""
+    signed: dict[tuple[int, bool], Terms] = {}
+    for (places, values), sign in product(amounts.items(), (1, -1)):
+        signed.setdefault((sign, bool(places.sites)), []).extend(_terms(places, sign * values, sign))
+    return [terms for terms in signed.values() if terms]
 
 
 def _terms(places: Places, amounts: np.ndarray, sign: int) -> Terms:
