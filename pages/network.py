@@ -9,6 +9,7 @@ from gwlcore.figures import status as figures
 from gwlcore.forcing.record import RAIN
 from gwlcore.models.registry import ENSEMBLE
 from gwlcore.run.folder import Run
+from gwlcore.run.statistics.summary import longest_lead
 from gwlcore.views import status as classes
 from gwlcore.views.about import About
 from gwlcore.views.network import EXPECTED, RANGE, Network, course_finding, rests_on
@@ -103,13 +104,13 @@ def lead_slider(run: Run, colouring: str, ahead: Ahead) -> None:
 
 
 def chosen_lead(run: Run, colouring: str, ahead: Ahead) -> int:
-    """0 is now. Until the reader chooses, other weather moves the map ahead, where it has an effect."""
+    """0 is now. Until the reader chooses, other weather moves the map as far ahead as was tested."""
     asked = view.get("lead") or ""
     if colouring == TREND:
         return 0
     if asked.isdecimal() and int(asked) <= run.settings.horizon:
         return int(asked)
-    return pickers.usual_lead(run) if ahead.edited else 0
+    return furthest(run) if ahead.edited else 0
 
 
 def model_menu(run: Run) -> str | None:
@@ -190,7 +191,7 @@ def every_well(shown: Network) -> None:
             )
 
 
-basis = current.cached(rests_on)
+basis, furthest = current.cached(rests_on), current.cached(longest_lead)
 
 
 @current.keeping(8)
