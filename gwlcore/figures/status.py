@@ -12,9 +12,6 @@ from gwlcore.figures.text import plotly_text
 from gwlcore.figures.units import with_depths
 from gwlcore.study.study import Study
 from gwlcore.views import status as view
-from gwlcore.views.status import standing as standing
-from gwlcore.views.status import status_caveats as status_caveats
-from gwlcore.views.status import status_finding as status_finding
 
 UNCOUNTED = "Not counted"
 COLOURS = {

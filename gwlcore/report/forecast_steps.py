@@ -9,7 +9,7 @@ import pandas as pd
 from gwlcore.figures import skill, status, theme
 from gwlcore.figures.hydrograph import hydrograph_chart
 from gwlcore.figures.sheet import movers_map, spread_chart
-from gwlcore.figures.status import class_numbers as class_numbers
+from gwlcore.figures.status import class_numbers
 from gwlcore.models.registry import ENSEMBLE, PERSISTENCE, SEASONAL
 from gwlcore.report.region import region_panels
 from gwlcore.report.step import Panel, Step

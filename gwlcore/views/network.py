@@ -42,7 +42,9 @@ class Basis(NamedTuple):
 
 def rests_on(run: Run, model: str = ENSEMBLE) -> Basis:
     study = run.modelled_study()
-    if model in BASELINES or not (study.drivers or study.pumping):
+    if set(run.models() if model == ENSEMBLE else [model]) <= {ENSEMBLE, *BASELINES} or not (
+        study.drivers or study.pumping
+    ):
         return Basis("The outlook rests on past levels alone.")
     if run.draws(1) is None or RESPONSE not in run.models():
         return Basis(
@@ -183,6 +185,10 @@ class Network:
         return None
 
     def _group_finding(self, counts: pd.DataFrame, kind: str, colouring: str) -> str:
+        large = counts.sum(axis=1) >= classes.FEWEST_IN_GROUP
+        if large.any() and not large.all():
+            said = self._group_finding(counts[large], kind, colouring)
+            return f"{said} (of those with {classes.FEWEST_IN_GROUP} wells or more)"
         low, judged = classes.low_wells(counts), counts.sum(axis=1)
         state = "low wells" if colouring == STATUS else "wells below warning"
         if not low.any():

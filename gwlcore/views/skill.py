@@ -202,6 +202,7 @@ class Skill:
         ahead, duel = self.about().ahead, self.duel
         if not duel.wells:
             return f"No forecast {ahead} ahead could be scored"
+        ahead = f"Given the weather {ahead}" if self.weather == "observed" else ahead
         useful = share_of_wells(duel.better_at, duel.wells)
         if duel.verdict < 0:
             only = "only " * bool(duel.better_at)

@@ -28,6 +28,8 @@ OUTLOOK_COLUMNS = ("date", "level_m", "status", "provisional", *CHANCE_COLUMNS)
 NEVER_READ, STALE, NO_FORECAST = "Never read", "Not read for over a year", "No forecast"
 USUAL_SHARE = 0.25
 """Of wells are high, and as many low, at a usual time: that is how the classes are defined."""
+FEWEST_IN_GROUP = 5
+"""A smaller zone or aquifer is listed last, since one well would make it the worst."""
 MANY = 0.4
 """More high wells than this share, with no more low ones than usual, are the main finding."""
 
@@ -181,9 +183,8 @@ def counts_by_group(table: pd.DataFrame, groups: pd.Series, colouring: str = STA
     """`expected_counts` by zone or aquifer, the group with the largest share of low wells first."""
     counts = _whole(_shares(table, colouring).groupby(groups).sum())
     counts = counts[(counts.sum(axis=1) > 0) & (counts.index != "")]
-    return counts.loc[
-        (low_wells(counts) / counts.sum(axis=1)).sort_values(ascending=False, kind="stable").index
-    ]
+    judged = counts.sum(axis=1)
+    return counts.iloc[np.lexsort((-low_wells(counts) / judged, judged < FEWEST_IN_GROUP))]
 
 
 def _are(some: int, every: int, ahead: str, span: str = "") -> str:
