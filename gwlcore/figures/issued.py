@@ -16,9 +16,10 @@ from gwlcore.views.text import date_label
 
 
 def earlier_chart(shown: EarlierOutlooks, origin: pd.Timestamp, gauge: Gauge, height: int = 320) -> go.Figure:
-    """Every outlook as a thin line from its origin, and the one from `origin` with its bands."""
+    """Every outlook as a thin line from its origin to the latest reading, and the one from `origin` with its bands."""
     figure = theme.blank_chart(y="Level (m)", height=height, hovermode="x unified")
-    courses = {start: _course(shown, start, rows) for start, rows in shown.forecasts.groupby("origin")}
+    came = shown.forecasts[shown.forecasts["date"] <= shown.readings.index[-1]]
+    courses = {start: _course(shown, start, rows) for start, rows in came.groupby("origin")}
     picked = courses.pop(origin)
     for band, opacity in ((95, 0.1), (80, 0.18)):
         colour, name = theme.faded(theme.FORECAST, opacity), f"{band}% band"

@@ -23,6 +23,7 @@ from gwlcore.run.issues.issuing import is_issued, issue_training
 from gwlcore.run.jobs.progress import Progress
 from gwlcore.run.storage.checksums import is_sound
 from gwlcore.run.storage.diagnostics import store_diagnostics
+from gwlcore.run.storage.gaps import stored_gaps
 from gwlcore.run.storage.layout import locked
 from gwlcore.run.storage.review import stored_review
 from gwlcore.run.storage.whatif import store_whatif
@@ -146,6 +147,8 @@ def _train_models(
     if ENSEMBLE in run.models() and not is_issued(run):
         issue_training(run, device)
     store_whatif(run)
+    if study.pumping and RESPONSE in run.models():
+        stored_gaps(run)
     store_diagnostics(run)
     stored_review(run)
 

@@ -18,7 +18,7 @@ def test_from_the_month_s_files_to_a_bulletin_and_back(serve, small_run, dashboa
     assert "December 2013" in dashboard.open(f"{url}/data").text
     page.locator("input[type=file]").first.set_input_files(files)
     page.get_by_role("button", name="Issue the new outlook").click()
-    page.get_by_text("2 readings at 2 wells, on 2014-01-01.", exact=True).wait_for()
+    page.get_by_text("Added: 2 readings at 2 wells, on 2014-01-01.").first.wait_for()
     assert "January 2014" in dashboard.settle().text
     assert run.status()["level_m"][levels.index].tolist() == pytest.approx(levels.tolist())
     with page.expect_download() as download:

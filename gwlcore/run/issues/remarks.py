@@ -9,7 +9,7 @@ import pandas as pd
 
 from gwlcore.diagnostics.suspects import doubtful_latest
 from gwlcore.run.issues.record import readings_for
-from gwlcore.run.storage.issues import DOUBT_COLUMNS
+from gwlcore.run.storage.issues import DOUBT_COLUMNS, DOUBTED, KEPT
 from gwlcore.study.cleaning.listing import UNCONFIRMED
 from gwlcore.study.keeping.changes import Changes
 from gwlcore.study.keeping.continuing import BY_USER, OFFSET_BY_USER, STRAY, THRESHOLDS
@@ -18,7 +18,6 @@ from gwlcore.study.words import counted, named
 
 LISTED = 5
 """Examples of one kind. The run's `cleaning` table has them all."""
-KEPT = "Kept for a new training"
 SURPRISE = 1.0
 """A reading is worth a look this many widths of the last outlook's 95% band outside that band."""
 
@@ -52,7 +51,7 @@ def remarks_on(
         "Added": [*_added(changes), *_joined(before, after), *_tables(changes)],
         "Changed": [*_changed(changes), *_confirmed(before, after)],
         "Deleted": [*_deleted(changes)],
-        "Doubted": [*_doubted(doubts), *_dropped_stresses(before, after), *_passed_over(changes)],
+        DOUBTED: [*_doubted(doubts), *_dropped_stresses(before, after), *_passed_over(changes)],
         KEPT: [*_kept_for_later(changes, trained, after)],
         "Worth a look": [*notes, *_bridged(after)],
     }
@@ -84,10 +83,16 @@ def _kinds(changes: Changes) -> Iterator[tuple[str, pd.DataFrame]]:
 
 
 def _added(changes: Changes) -> Iterator[str]:
-    for noun, rows in _kinds(changes):
-        if len(rows := rows[rows["was"].isna()]):
-            wells = f" at {counted(rows['id'].nunique(), 'well')}" if noun == "reading" else ""
-            yield f"{counted(len(rows), noun)}{wells}, {_span(rows['date'])}."
+    """The drivers go together, since they usually come together."""
+    for name in ("levels", "drivers", "pumping"):
+        if name not in changes.values or (rows := changes.values[name].query("was.isna()")).empty:
+            continue
+        what = {
+            "levels": f"{counted(len(rows), 'reading')} at {counted(rows['id'].nunique(), 'well')}",
+            "drivers": f"{counted(len(rows), 'value')} of {named(rows['column'].unique())}",
+            "pumping": f"{counted(len(rows), 'value')} of pumping",
+        }
+        yield f"{what[name]}, {_span(rows['date'])}."
 
 
 def _changed(changes: Changes) -> Iterator[str]:

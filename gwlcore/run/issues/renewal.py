@@ -8,8 +8,8 @@ import pandas as pd
 from gwlcore.models.registry import BASELINES, ENSEMBLE, model_title
 from gwlcore.run.folder import Run
 from gwlcore.run.issues.record import live_scores, scored_forecasts, standing_issues
-from gwlcore.run.issues.remarks import KEPT
 from gwlcore.run.statistics.summary import default_lead
+from gwlcore.run.storage.issues import KEPT
 from gwlcore.study.words import counted
 
 GROWTH = 0.2

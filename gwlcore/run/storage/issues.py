@@ -29,6 +29,8 @@ DOUBT_COLUMNS = {
     "used": "bool",
     "reason": "str",
 }
+DOUBTED, KEPT = "Doubted", "Kept for a new training"
+"""Two of the headings of an issue's remarks."""
 GRAIN = 2.0**-24
 """What bands and chances are stored to: under a ten-millionth."""
 Reason = Literal["training", "update", "correction", "withdrawal"]

@@ -15,7 +15,7 @@ FORMAT = 2
 MANIFEST, LOCK, LOG, PROGRESS = "manifest.json", ".lock", "training.log", "progress.json"
 STUDY, MODELS, RECORDS, ISSUES = "study", "models", "records", "issues"
 STATUS, FEATURES = "status.parquet", "features.parquet"
-CACHES = ("whatif", "diagnostics", "review", "explained")
+CACHES = ("whatif", "diagnostics", "review", "explained", "gaps")
 """Folders that are worked out again when they are missing."""
 OF_THIS_TRAINING = (MANIFEST, LOG, PROGRESS, STUDY, MODELS, RECORDS, *CACHES)
 """All else in a run is the user's, or was issued, and goes on into a new training."""

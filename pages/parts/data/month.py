@@ -15,10 +15,11 @@ from gwlcore.run.issues.incoming import of_plan, stand_in
 from gwlcore.run.issues.renewal import reasons_to_train
 from gwlcore.run.jobs import background
 from gwlcore.run.jobs.removing import unused_folder
-from gwlcore.run.storage.issues import Issue
+from gwlcore.run.storage.issues import DOUBTED, Issue
 from gwlcore.views.display import Display, display
 from gwlcore.views.text import column_label, counted, date_label
 from pages.parts.data import staging, upload
+from pages.parts.data.understood import in_page_words
 from pages.parts.frame import current, page, view
 from pages.parts.widgets import panels, words
 
@@ -42,7 +43,7 @@ def show() -> None:
     study, issues = run.current_study(), _issues(run)
     as_of = date_label(current.status(run)["as_of"].iloc[0], study.timeline.step)
     words.headline(
-        f"The outlook for {study.title} starts from the readings of {as_of}",
+        f"The outlook for {study.title}{' (simulated)' * study.simulated} starts from the readings of {as_of}",
         "Drop newer or corrected readings, weather, a forecast or pumping. The models, story and scenarios stay.",
     )
     with page.guarded():
@@ -79,11 +80,11 @@ def _drop(run: Run) -> None:
 def _latest(issue: Issue) -> None:
     made = date_label(pd.Timestamp(issue.made)) if issue.made else "an unknown day"
     words.heading(f"Issue {issue.number}: {issue.reason} on {made}")
+    for sentence in issue.remarks.get(DOUBTED, ()):
+        words.notice(in_page_words(sentence))
     for heading, sentences in issue.remarks.items():
-        with st.container(gap="xxsmall"):
-            words.heading("", heading)
-            for sentence in sentences:
-                (words.notice if heading == "Doubted" else words.note)(sentence)
+        if heading != DOUBTED:
+            words.note(in_page_words(f"{heading}: {' '.join(sentences)}"))
 
 
 def _hand_out(run: Run) -> None:
@@ -164,9 +165,9 @@ def _history(run: Run, issues: list[Issue]) -> None:
     )
     picked = panels.table(
         rows,
-        f"This run has made {counted(len(issues), 'issue')}",
+        f"This run has issued {counted(len(issues), 'outlook')}",
         f"issues-{len(issues)}",
-        "Withdrawing one takes back what it changed in the records. Pick a row for another than the latest.",
+        "Withdrawing one takes back what it changed in the records. Pick a row to withdraw an earlier one.",
         column_config={"What it did": st.column_config.Column(width="large")},
         height=min(250, 36 * len(rows) + 38),
         on_select="rerun",
