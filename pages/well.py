@@ -6,14 +6,15 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from gwlcore.evaluation.outlook import assumptions
 from gwlcore.figures import hydrograph as figures
 from gwlcore.figures.maps import WellMap
 from gwlcore.figures.status import status_map
 from gwlcore.figures.well import well_numbers
+from gwlcore.forcing.record import RAIN
 from gwlcore.models.registry import ENSEMBLE, model_title
 from gwlcore.run.folder import Run
 from gwlcore.views import hydrograph as views
+from gwlcore.views import network
 from gwlcore.views.about import About
 from gwlcore.views.hydrograph import Hydrograph, Period
 from gwlcore.views.skill import simulation_sentence, trust_sentence
@@ -24,6 +25,7 @@ from pages.parts.diagnostics import sheet, suspects
 from pages.parts.frame import current, page, training, view
 from pages.parts.issues import earlier
 from pages.parts.models import own_panels
+from pages.parts.whatif import weather
 from pages.parts.widgets import panels, pickers, words
 
 HEIGHT = 370
@@ -52,23 +54,39 @@ def forecast(run: Run, shown: Hydrograph, top: DeltaGenerator, controls: DeltaGe
     modelled = not excluded and ENSEMBLE in current.models(run)
     with controls:
         lead = pickers.lead(run) if modelled else run.settings.horizon
+        # A well that came after the training has no response to other weather.
+        ahead = weather.control(run) if modelled and well in run.study.wells.index else weather.Ahead(run)
         with st.popover("Chart", icon=":material/tune:", key="chart options"):
             period = view.choice(
                 st.segmented_control, "Period", list(PERIODS), "period", format_func=PERIODS.get
             )
             shown = with_forecasts(run, shown, lead) if modelled else shown
     tiles, (left, right) = st.container(), st.columns([9, 5], gap="medium")
+    stage = left.container()
 
-    with top:
-        words.headline(shown.finding(lead), shown.place())
-    with tiles:
-        words.numbers(well_numbers(shown, lead))
-    with left:
-        figure, rows = figures.hydrograph_chart(shown, period, HEIGHT), lambda: shown.table().reset_index()
-        panels.chart(figure, shown.title(), "hydrograph", rows, about=shown.about(period))
-        if shown.outlook_at() is not None:
-            words.note(assumptions(shown.study))
+    def draw() -> None:
+        now = shown
+        if ahead.edited and shown.model and shown.outlook is not None:
+            now = replace(
+                shown,
+                outlook=ahead.outlook(shown.model, well=well),
+                edits=ahead.words,
+                unedited=shown.outlook,
+            )
+        with top:
+            words.headline(now.finding(lead), now.place())
+        with tiles:
+            words.numbers(well_numbers(now, lead))
+        with stage:
+            figure, rows = figures.hydrograph_chart(now, period, HEIGHT), lambda: now.table().reset_index()
+            panels.chart(figure, now.title(), "hydrograph", rows, about=now.about(period))
+            if now.edits:
+                words.note(ahead.assumes)
+            elif now.model and now.outlook_at() is not None:
+                basis = rests_on(run, now.model)
+                words.note(" ".join([basis.line, *basis.faults]), basis.more)
 
+    ahead.live(draw)
     with right:
         place_map(run)
     with left:
@@ -82,6 +100,8 @@ def forecast(run: Run, shown: Hydrograph, top: DeltaGenerator, controls: DeltaGe
     with left:
         drivers(shown, period)
     if shown.model:
+        with page.guarded():
+            recovery(run, shown, lead)
         with page.guarded():
             earlier.show(run, well, shown.model)
             if shown.backtest is not None:
@@ -104,12 +124,12 @@ def chosen_well(run: Run) -> str:
 
 def with_forecasts(run: Run, shown: Hydrograph, lead: int) -> Hydrograph:
     """Draws the controls that choose them."""
-    model, weather = pickers.model(run), pickers.weather()
+    model, mode = pickers.model(run), pickers.weather()
     simulation = run.simulation(model, shown.well)
     hint = "The test period run from weather and pumping alone, with no reading to correct it."
     simulated = len(simulation) > 0 and view.switch("Simulation", "simulation", help=hint)
     return replace(
-        shown.tested(run, model, weather, lead),
+        shown.tested(run, model, mode, lead),
         outlook=run.outlook(model, well=shown.well) if model in run.models_with("outlook") else None,
         simulation=simulation if simulated else None,
     )
@@ -124,11 +144,11 @@ def place_map(run: Run) -> None:
 
 def scores(run: Run, shown: Hydrograph, lead: int, left: DeltaGenerator, right: DeltaGenerator) -> None:
     """The backtest's verdict, and its table beside the baselines."""
-    model, weather = shown.model or ENSEMBLE, shown.weather
-    tables = current.scores(run, model, weather, lead, [shown.well])
-    about = About.backtest(run.study, well=shown.well, model=model, weather=weather, lead=lead)
+    model, mode = shown.model or ENSEMBLE, shown.weather
+    tables = current.scores(run, model, mode, lead, [shown.well])
+    about = About.backtest(run.study, well=shown.well, model=model, weather=mode, lead=lead)
     with left:
-        words.note(trust_sentence(tables, about.ahead, weather))
+        words.note(trust_sentence(tables, about.ahead, mode))
         if shown.simulation is not None:
             words.note(simulation_sentence(shown.simulation))
     if tables[model].empty:
@@ -140,9 +160,18 @@ def scores(run: Run, shown: Hydrograph, lead: int, left: DeltaGenerator, right: 
     }
     columns["Score"] = st.column_config.Column(width=155)
     title = f"Scores {about.ahead} ahead, beside the baselines"
-    context = f"{counted(int(tables[model]['n'].iloc[0]), 'reading')} scored, {WEATHER[weather]}."
+    context = f"{counted(int(tables[model]['n'].iloc[0]), 'reading')} scored, {WEATHER[mode]}."
     with right:
         panels.score_table(tables, title, context, about=about, height="content", column_config=columns)
+
+
+def recovery(run: Run, shown: Hydrograph, lead: int) -> None:
+    able = shown.backtest is not None and weather.can_answer(run) and RAIN in shown.study.drivers
+    if able and (
+        drawer := panels.drawer("How much rain would keep it normal, or bring it back?", "recovery")
+    ):
+        with drawer:
+            weather.recovery(run, pd.Index([shown.well]), lead)
 
 
 def drivers(shown: Hydrograph, period: Period) -> None:
@@ -160,5 +189,7 @@ def drivers(shown: Hydrograph, period: Period) -> None:
 def network_map(run: Run) -> WellMap:
     return status_map(current.study(run), standing(current.status(run)))
 
+
+rests_on = current.cached(network.rests_on)
 
 page.show(well_page)

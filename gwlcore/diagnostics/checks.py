@@ -30,7 +30,7 @@ CHECKS = {
     # 70% is the usual bar for a transfer function model of heads.
     "fit": Check("Explains the readings", "explained", least=0.7, decisive=True),
     "test": Check("Holds in the test years", "explained_in_test", least=0.5, decisive=True),
-    "trend": Check("No trend is left over", "trend_left", most=0.5),
+    "trend": Check("No trend is left over", "trend_left", most=1),
     "independence": Check("Errors do not last a year", "error_correlation", most=0.5),
     "memory": Check("The record outlasts the response", "response_share", most=0.5),
     "gain": Check("The gains are well known", "gain_error", most=0.5),

@@ -1,9 +1,10 @@
 """Each well's response to rain, as the transfer function that Pastas and its forerunners fit.
 
-    level(t) = A * sum over lags of (rain - f * evaporation)(t - lag) * block(lag) + season + trend + noise
+    level(t) = A * sum over lags of (rain - f * evaporation)(t - lag) * block(lag) + other causes + noise
 
 The step response is A * P(n, t / a), with P the regularised incomplete gamma function: n linear reservoirs in
-a row. A is the gain, in metres for each millimetre a day. The noise is autoregressive.
+a row. A is the gain, in metres for each millimetre a day. The other causes include the season and a
+trend, and the noise is autoregressive.
 
 The forecasts' own mixture of reservoirs is of no use here. It may give a slow reservoir a small weight, which
 hardly changes a forecast but decides when 95% of the response is complete.
@@ -11,6 +12,7 @@ hardly changes a forecast but decides when 95% of the response is complete.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -56,8 +58,13 @@ class _Curves:
         return cls(lags, np.diff(reached), shape, scale)
 
 
-def rain_responses(study: Study, wells: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    """(wells, 1 + `DRAWS`, `DAYS`) metres of rise, from (wells, steps) levels less the other known causes."""
+def rain_responses(
+    study: Study, wells: np.ndarray, levels: np.ndarray, causes: Sequence[np.ndarray] = ()
+) -> np.ndarray:
+    """(wells, 1 + `DRAWS`, `DAYS`) metres of rise, from (wells, steps) levels.
+
+    `causes`, of the same shape, are what else moves them. Each is fitted with a factor of its own.
+    """
     timeline, rises = study.timeline, np.full((len(wells), 1 + DRAWS, len(DAYS)), np.nan)
     rain, temperature, evaporation = WEATHER
     curves, waves = _Curves.of(timeline), annual_waves(timeline)
@@ -73,7 +80,8 @@ def rain_responses(study: Study, wells: np.ndarray, levels: np.ndarray) -> np.nd
         rates = [stresses[name] / timeline.days for name in (rain, evaporation) if name in stresses]
         rates += [stresses[temperature]] if evaporation not in stresses and temperature in stresses else []
         steps = steps[:: -(-len(steps) // MOST_READINGS)]
-        others = np.column_stack([np.ones(len(steps)), (steps - steps.mean()) / np.ptp(steps), waves[steps]])
+        trend, known = (steps - steps.mean()) / np.ptp(steps), (cause[place, steps] for cause in causes)
+        others = np.column_stack([np.ones(len(steps)), trend, waves[steps], *known])
         columns = np.column_stack([_lagged(np.array(rates, float), steps, curves.lags), levels[place, steps]])
         random = np.random.default_rng(well)
         curve, gain = _fit(columns, others, steps, curves, timeline.per_year, random)

@@ -52,8 +52,8 @@ def step_responses(
     found = {}
     if "precipitation_mm" in study.drivers:
         parts = model.components(study, wells) if parts is None else parts
-        levels = study.observed[wells] - parts["pumping"] - parts["other"]
-        found[RAIN] = StepResponses.of(rain_responses(study, wells, levels))
+        causes = np.nan_to_num([parts["pumping"], parts["other"]])
+        found[RAIN] = StepResponses.of(rain_responses(study, wells, study.observed[wells], list(causes)))
     if study.pumping:
         found[PUMPING] = StepResponses.of(model.drawdown_.step_response(study, wells, DAYS))
     return found
@@ -136,7 +136,7 @@ def _figures(model: Response, study: Study, wells: np.ndarray) -> pd.DataFrame:
         **{f"{name}_share": ratio(variances[name], sum(variances.values(), np.zeros(1))) for name in PARTS},
         "trend_m_per_year": sum(trends.values()),
         **{f"{name}_trend_m_per_year": trends[name] for name in PARTS},
-        "trend_left": ratio(np.abs(trends["unexplained"]) * span, 2 * np.sqrt(whole)),
+        "trend_left": ratio(np.abs(trends["unexplained"]) * span, np.sqrt(whole)),
         "error_correlation": ratio(lagged, errors).clip(-1, 1),
         "pumping_told": model.drawdown_.responds[wells],
     }

@@ -13,8 +13,8 @@ from gwlcore.diagnostics.residuals import Residuals, residuals
 from gwlcore.study.chunks import chunks
 from gwlcore.study.cleaning import listing
 from gwlcore.study.cleaning.flat import flat_stretches
-from gwlcore.study.review import NAMED, counted
 from gwlcore.study.study import Study
+from gwlcore.study.words import NAMED, counted
 
 STUCK, DRY, LATEST = "stuck", "dry", "latest"
 KINDS = {

@@ -7,9 +7,10 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from gwlcore.figures import theme
-from gwlcore.figures.text import column_label, number, plotly_text
+from gwlcore.figures.text import plotly_text
 from gwlcore.study.cleaning.shifts import find_shifts
 from gwlcore.study.study import Study
+from gwlcore.views.text import column_label, number
 
 SERIES, POINTS = 5, 1500
 BANDS, PERIODS = 150, 200

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 import plotly.graph_objects as go
 
@@ -26,19 +24,17 @@ COLOURS = {
     "mixed": theme.YELLOW,
     "untold": theme.LITTLE_TO_MUCH[1],
 }
+SIDE = 0.72
+"""Where the printed sheet's small charts begin, as a share of its width."""
 CAUSE_OF = {RAIN: "weather", PUMPING: "pumping"}
 VERDICT_COLOURS = dict(zip(VERDICTS, (theme.GREEN, theme.YELLOW, theme.RED), strict=True))
 GAP = 0.045
 """Between two strips, as a share of the chart's height."""
 
 
-def components_chart(sheet: WellSheet, responses: bool = False) -> go.Figure:
-    """The readings beside the simulation, over a strip for each part, all strips on one scale.
-
-    With `responses`, each step response stands to the right of its part.
-    """
+def components_chart(sheet: WellSheet) -> go.Figure:
+    """The readings beside the simulation, over a strip for each part, all strips on one scale."""
     rows, parts = sheet.components, sheet.parts
-    beside = {CAUSE_OF[stress]: stress for stress in sheet.responses if responses}
     figure = theme.blank_chart(y="Level (m)", height=230 + 90 * len(parts), hovermode="x unified")
     edges = 1 - np.r_[0, 2 + np.arange(len(parts) + 1)] / (len(parts) + 2)
     read = rows["observed_m"].dropna()
@@ -61,10 +57,8 @@ def components_chart(sheet: WellSheet, responses: bool = False) -> go.Figure:
         axis = {"domain": domain, "range": [middle - span / 2, middle + span / 2], "nticks": 4}
         figure.update_layout({f"yaxis{strip}": axis | {"title": "(m)", "hoverformat": "+.2f"}})
         _label(figure, sheet.name(part), COLOURS[part], 0, domain[1])
-        if part in beside:
-            _response_beside(figure, sheet, beside[part], strip + len(parts), domain)
     figure.update_layout(
-        xaxis={"anchor": f"y{len(parts) + 1}", "domain": [0, 0.72 if beside else 1], "type": "date"},
+        xaxis={"anchor": f"y{len(parts) + 1}", "type": "date"},
         yaxis={"domain": [edges[1], 1], "hoverformat": ".2f"},
         hoversubplots="axis",
     )
@@ -72,57 +66,54 @@ def components_chart(sheet: WellSheet, responses: bool = False) -> go.Figure:
 
 
 def response_chart(sheet: WellSheet, stress: str, height: int = 190) -> go.Figure:
-    unit, traces = _response(sheet, stress)
-    figure = theme.blank_chart(f"{unit} after the step", "Change (m)", height, showlegend=False, margin_t=6)
-    return figure.add_traces(traces)
-
-
-def _response_beside(
-    figure: go.Figure, sheet: WellSheet, stress: str, axis: int, domain: list[float]
-) -> None:
-    unit, traces = _response(sheet, stress)
-    figure.add_traces([trace | {"xaxis": f"x{axis}", "yaxis": f"y{axis}"} for trace in traces])
-    small = {"nticks": 4, "tickfont": {"size": 10}, "title": {"font": {"size": 10}, "standoff": 2}}
-    figure.update_layout(
-        {
-            f"xaxis{axis}": small | {"domain": [0.8, 1], "anchor": f"y{axis}"},
-            f"yaxis{axis}": small | {"domain": [domain[0] + GAP, domain[1]], "anchor": f"x{axis}"},
-        }
-    ).update_layout({f"yaxis{axis}_title_text": "(m)"})
-    _label(figure, f"Step response, by {unit.lower()}", COLOURS[CAUSE_OF[stress]], 0.8, domain[1])
-
-
-def _response(sheet: WellSheet, stress: str) -> tuple[str, list[dict[str, Any]]]:
-    """The unit of time, and the traces."""
     rows, colour = sheet.response_rows(stress), COLOURS[CAUSE_OF[stress]]
     last = rows["days"].iloc[-1]
     unit, days = ("Years", 365.25) if last > 1100 else ("Months", 365.25 / 12) if last > 120 else ("Days", 1)
     times, t95 = rows["days"].to_numpy() / days, sheet.figures[f"{stress}_t95_days"] / days
-    outline = {"x": np.r_[times, times[::-1]], "y": np.r_[rows["change_low_m"], rows["change_high_m"][::-1]]}
-    band = {
-        "fill": "toself",
-        "fillcolor": theme.faded(colour, 0.18),
-        "line": {"width": 0},
-        "hoverinfo": "skip",
-    }
-    line = {"x": times, "y": rows["change_m"].to_numpy(), "line": {"color": colour}}
-    mark = {
-        "x": [t95],
-        "y": [np.interp(t95, times, rows["change_m"])],
-        "marker": {"color": colour, "size": 8},
-    }
-    mark |= {
-        "mode": "markers+text",
-        "text": ["t95"],
-        "textposition": f"{'bottom' if mark['y'][0] > 0 else 'top'} right",
-    }
-    shared = {
-        "type": "scatter",
-        "mode": "lines",
-        "showlegend": False,
-        "hovertemplate": "%{y:.2f} m<extra></extra>",
-    }
-    return unit, [shared | outline | band | {"hovertemplate": None}, shared | line, shared | mark]
+    reached = np.interp(t95, times, rows["change_m"])
+    figure = theme.blank_chart(f"{unit} after the step", "Change (m)", height, showlegend=False, margin_t=6)
+    figure.add_scatter(
+        x=np.r_[times, times[::-1]],
+        y=np.r_[rows["change_low_m"], rows["change_high_m"][::-1]],
+        mode="none",
+        fill="toself",
+        fillcolor=theme.faded(colour, 0.18),
+        hoverinfo="skip",
+    )
+    hover = "%{y:.2f} m<extra></extra>"
+    figure.add_scatter(x=times, y=rows["change_m"], mode="lines", line_color=colour, hovertemplate=hover)
+    return figure.add_scatter(
+        x=[t95],
+        y=[reached],
+        mode="markers+text",
+        marker={"color": colour, "size": 8},
+        text=["t95"],
+        textposition="bottom right" if reached > 0 else "top right",
+        hovertemplate=hover,
+    )
+
+
+def printed_chart(sheet: WellSheet, outlook: go.Figure) -> go.Figure:
+    """`components_chart`, with the outlook and the step responses in a column beside it."""
+    figure = components_chart(sheet).update_layout(xaxis_domain=[0, SIDE - 0.1], font_size=11)
+    charts = {"Readings and outlook": outlook}
+    for stress in sheet.responses:
+        chart = response_chart(sheet, stress)
+        charts[f"{stress.capitalize()}: {chart.layout.xaxis.title.text.lower()}"] = chart
+    for place, (title, chart) in enumerate(charts.items()):
+        # Only the unit, which is all that there is room for.
+        chart.update_layout(xaxis_title_text=None, yaxis_title_text="(m)")
+        number, top = len(sheet.parts) + 2 + place, 1 - place * 0.36
+        on_axes = {"xaxis": f"x{number}", "yaxis": f"y{number}", "showlegend": False}
+        figure.add_traces([trace.update(on_axes) for trace in chart.data])
+        for letter, other, domain in (("x", "y", [SIDE, 1]), ("y", "x", [top - 0.25, top])):
+            axis = chart.layout[f"{letter}axis"].to_plotly_json()
+            placed = {"domain": domain, "anchor": f"{other}{number}", "nticks": 4, "title_standoff": 2}
+            figure.update_layout({f"{letter}axis{number}": axis}).layout[f"{letter}axis{number}"].update(
+                placed
+            )
+        _label(figure, title, theme.OBSERVED, SIDE, top)
+    return figure.update_yaxes(title_font_size=11)
 
 
 def _label(figure: go.Figure, text: str, colour: str, x: float, y: float) -> None:

@@ -61,7 +61,7 @@ def well_numbers(shown: Hydrograph, lead: int) -> list[tuple[str, ...]]:
     band = (
         f"80% band {gauge.span(then['low80_m'], then['high80_m'])}"
         if pd.notna(then["low80_m"])
-        else "no tested band"
+        else "no band: never read in this season"
     )
     label = f"Outlook for {date_label(then['date'], shown.step)}; {band}"
     numbers.append((gauge.text(then["level_m"]), label, theme.FORECAST))

@@ -8,23 +8,24 @@ import numpy as np
 import pandas as pd
 
 from gwlcore.errors import InputError, UnsupportedError
-from gwlcore.evaluation.outlook import assumptions
 from gwlcore.evaluation.status import THRESHOLD_PERCENTILES
 from gwlcore.figures import status
 from gwlcore.figures.hydrograph import hydrograph_chart
 from gwlcore.figures.maps import bounds_of
-from gwlcore.figures.scenario import Comparison, describe, effect_phrase
-from gwlcore.figures.sheet import components_chart
+from gwlcore.figures.sheet import printed_chart
 from gwlcore.figures.well import well_numbers
 from gwlcore.models.registry import ENSEMBLE, RESPONSE
-from gwlcore.report import whatif_steps
 from gwlcore.report.region import region_panels
 from gwlcore.report.step import Panel, Step
 from gwlcore.report.story import Story
 from gwlcore.run.folder import Run
 from gwlcore.run.storage.diagnostics import trained_response
 from gwlcore.views import skill
-from gwlcore.views.hydrograph import Hydrograph, Period
+from gwlcore.views.about import About
+from gwlcore.views.hydrograph import Hydrograph
+from gwlcore.views.network import rests_on
+from gwlcore.views.scenario import Comparison, effect_phrase
+from gwlcore.views.scenario_tables import course_title
 from gwlcore.views.sheet import WellSheet
 from gwlcore.views.status import standing, status_caveats, status_finding
 from gwlcore.views.suspects import record_sentence, well_suspects
@@ -35,21 +36,24 @@ def well_sheet(told: Story, well: str) -> Step:
     run, shown = told.run, Hydrograph.of(told.run, well)
     if pd.isna(shown.status["date"]):
         return Step(shown.finding(), _place(shown))
-    shown, notes = replace(shown, suspects=well_suspects(run, well)), []
+    notes = []
     try:
         sheet = WellSheet.of(run, well, trained_response(run))
     except UnsupportedError as error:
         sheet, notes = None, [str(error)] if RESPONSE in run.models() else []
-    period: Period = "recent" if sheet else "all"
-    chart = hydrograph_chart(shown, period, compact=True)
-    panels = [Panel(shown.title(), chart, shown.table().reset_index(), shown.about(period))]
-    if sheet:
-        title = f"{sheet.finding()}. {sheet.trend_finding()}"
-        parts = Panel(title, components_chart(sheet, True), sheet.components.reset_index(), sheet.about())
-        panels = [parts, *panels, Panel(sheet.verdict(), sheet.checks(), about=sheet.about())]
+    if sheet is None:
+        chart = hydrograph_chart(replace(shown, suspects=well_suspects(run, well)), "all", compact=True)
+        panels = [Panel(shown.title(), chart, shown.table().reset_index(), shown.about("all"))]
+    else:
+        chart = printed_chart(sheet, hydrograph_chart(shown, "recent", compact=True))
+        title = f"{sheet.finding()}. {sheet.trend_finding()}. {sheet.trend_context()}"
+        panels = [
+            Panel(title, chart, sheet.components.reset_index(), sheet.about()),
+            Panel(sheet.verdict(), sheet.checks(), about=sheet.about()),
+        ]
         notes += [sheet.response_sentence(stress) for stress in sheet.responses]
     if shown.outlook_at() is not None:
-        notes += [assumptions(shown.study), _verdict(run, told.lead, well)]
+        notes += [rests_on(run).line, _verdict(run, told.lead, well)]
     if sheet and told.has_whatif:
         notes.append(_well_effect(told, well))
     notes += [record_sentence(run, well)]
@@ -72,12 +76,10 @@ def _place(shown: Hydrograph) -> str:
 
 def _well_effect(told: Story, well: str) -> str:
     shown = told.basin.compare(told.on_slider())
-    title = whatif_steps.course(shown, well).title
-    return (
-        f"What pumping does: {title}"
-        if told.basin.whatif.reasons[well]
-        else f"{describe(shown.scenario)}, {title}."
-    )
+    title = course_title(shown, well)
+    if shown.reasons[well]:
+        return f"What pumping does: {title}"
+    return " ".join([f"{shown.setting}, {title}.", *shown.remarks()])
 
 
 def zone_sheet(told: Story, zone: str) -> Step:
@@ -97,15 +99,18 @@ def zone_sheet(told: Story, zone: str) -> Step:
     finding = status_finding(table, "threshold")
     numbers, context = status.class_numbers(table, "threshold"), []
     notes = [status_caveats(table, "threshold", step)]
-    if told.has_whatif and not told.basin.whatif.refusal:
+    if told.has_whatif and not told.basin.whatif.pumping.refusal:
         usual = told.basin.compare(told.on_slider())
         context += _zone_effects(usual, inside)
-        notes += usual.implied.notes
+        notes += usual.remarks()
         context.append(told.planning.zone_sentence(zone))
     return Step(
         f"In {zone}, {finding[0].lower()}{finding[1:]}",
         " ".join(context),
-        [Panel("Each well at its latest reading", wells), *region_panels(run, zone)],
+        [
+            Panel("Each well at its latest reading", wells, about=About(step, wells=len(table), among=zone)),
+            *region_panels(run, zone),
+        ],
         numbers,
         " ".join(notes),
     )
@@ -118,14 +123,10 @@ def _verdict(run: Run, lead: int, well: str) -> str:
 
 def _zone_effects(shown: Comparison, inside: np.ndarray) -> list[str]:
     """One sentence with each aquifer's mean, since a mean over several would say little."""
-    basin, parts = shown.basin, []
+    basin, parts, trained = shown.basin, [], inside[: len(shown.whatif.study.wells)]
     for aquifer in basin.aquifers:
-        mean = basin.whatif.mean_effect(shown.scenario, (basin.wells(aquifer) & inside)[None], [shown.step])
+        mean = basin.whatif.mean_effect(shown.scenario, (basin.wells(aquifer) & trained)[None], [shown.step])
         if np.isfinite(mean.value.item()):
             phrase = effect_phrase(mean.value.item(), mean.low.item(), mean.high.item())
             parts.append(phrase + basin.compare(shown.scenario, aquifer).place)
-    return (
-        [f"{describe(shown.scenario)}, levels in {shown.date} would be {' and '.join(parts[:4])}."]
-        if parts
-        else []
-    )
+    return [f"{shown.setting}, levels in {shown.date} would be {' and '.join(parts[:4])}."] if parts else []

@@ -49,6 +49,8 @@ class Hydrograph:
     """The backtest's."""
     edits: str = ""
     """How the outlook's weather was changed, as a sentence starts: "With the weather of 2018"."""
+    unedited: pd.DataFrame | None = None
+    """The outlook without those changes."""
 
     @classmethod
     def of(cls, run: Run, well: str, model: str = ENSEMBLE) -> Hydrograph:
@@ -120,9 +122,10 @@ class Hydrograph:
         filled = np.where(np.isnan(observed), study.levels[row], np.nan)
         spanned = inside_record(np.isfinite(observed)[None])[0]
         table = pd.DataFrame({"observed_m": observed, "filled_m": filled}, study.dates)[spanned]
-        for name in ("backtest", "simulation", "outlook"):
+        for name in ("backtest", "simulation", "outlook", "unedited"):
             if (rows := getattr(self, name)) is not None and len(rows):
                 forecast = rows.set_index("date").filter(regex=r"^(level|low\d+|high\d+)_m$")
+                forecast = forecast[["level_m"]] if name == "unedited" else forecast
                 table = table.join(forecast.add_prefix(f"{name}_"), how="outer")
         limits = Reference.of(study, np.array([row])).limits[0, table.index.month - 1]
         return table.assign(normal_low_m=limits[:, 1], normal_high_m=limits[:, 2]).rename_axis("date")
@@ -175,8 +178,8 @@ class Hydrograph:
         if flat := self.flat:
             return f"{self.well} {FLAT[flat]}"
         then, read = self.outlook_at(lead), on_date(status["date"], self.step)
-        if then is not None and self.edits:
-            return f"{self.edits}, {self.well} {self._course(then)}"
+        if then is not None and self.unedited is not None:
+            return f"{self.edits}, {self.well} would be {self._effect(then, self.unedited)}"
         if status["status"] == NO_CLASS:
             now = f"{self.well} has too short a record for a status"
         elif status["date"] < status["as_of"]:
@@ -196,11 +199,16 @@ class Hydrograph:
         if pd.isna(then["low80_m"]):
             return f"has no tested outlook for {date_label(then['date'], self.step)}"
         if then["low80_m"] <= level <= then["high80_m"]:
-            return (
-                f"would not clearly change {when}" if self.edits else f"has no clear change expected {when}"
-            )
-        way, size = "rise" if then["level_m"] > level else "fall", amount(abs(then["level_m"] - level))
-        return f"{'would' if self.edits else 'should'} {way} {size} {when}"
+            return f"has no clear change expected {when}"
+        change = then["level_m"] - level
+        return f"should {'rise' if change > 0 else 'fall'} {amount(abs(change))} {when}"
+
+    def _effect(self, then: pd.Series, unedited: pd.DataFrame) -> str:
+        effect = then["level_m"] - unedited.set_index("lead").loc[then["lead"], "level_m"]
+        size = f"{amount(abs(effect))} {'higher' if effect > 0 else 'lower'} than"
+        return (
+            f"{size if abs(effect) >= 0.005 else 'the same as'} otherwise {on_date(then['date'], self.step)}"
+        )
 
 
 def driver_series(study: Study, well: str) -> dict[str, pd.DataFrame]:

@@ -37,6 +37,10 @@ class Measure:
     signed: bool = False
     among: str = ""
     """Which wells have it, if not all."""
+    of_pumping: bool = False
+    """Only wells that the what-if gives a number have it."""
+    opposed: str = ""
+    """The sentence for a negative median, with its size."""
 
 
 def _percent(column: str) -> Callable[[pd.DataFrame], pd.Series]:
@@ -88,6 +92,8 @@ MEASURES = {
             _of_decline(part),
             f"{name} accounts for {{}} of the decline",
             among=FALLING,
+            of_pumping=part == "pumping",
+            opposed=f"{name} has worked against the decline, by {{}} of its size",
         )
         for part, name in (("weather", "climate"), ("pumping", "pumping"))
     },
@@ -95,7 +101,7 @@ MEASURES = {
         "How long is the memory of rain?",
         "Response time to rain (months)",
         _if_clear(RAIN, "rain_t95_days", 12 / 365.25),
-        "the response to rain takes {}",
+        "that response takes {}",
         _months,
         among=RAINED_ON,
     ),
@@ -103,7 +109,7 @@ MEASURES = {
         "How far does rain lift it?",
         "Rise for 1 mm of rain a day (m)",
         _if_clear(RAIN, GAINS[RAIN].format("")),
-        "1 mm more rain a day raises the level {}",
+        "1 mm more a day raises the level {}",
         amount,
         among=RAINED_ON,
     ),
@@ -111,7 +117,7 @@ MEASURES = {
         "How long does pumping take?",
         "Response time to pumping (months)",
         _if_clear(PUMPING, "pumping_t95_days", 12 / 365.25),
-        "the response to pumping takes {}",
+        "that response takes {}",
         _months,
         among=PUMPED,
     ),
@@ -119,7 +125,7 @@ MEASURES = {
         "How far does pumping lower it?",
         "Drawdown at the mean rate (m)",
         _if_clear(PUMPING, GAINS[PUMPING].format(""), -1),
-        "pumping at its mean rate lowers the level {}",
+        "its mean rate lowers the level {}",
         amount,
         among=PUMPED,
     ),
@@ -129,6 +135,7 @@ MEASURES = {
             f"Share of the movement: {name} (%)",
             _percent(f"{part}_share"),
             f"{{}} of the movement is {name}",
+            of_pumping=part == "pumping",
         )
         for part, name in zip(PARTS, ("weather", "pumping", "other drivers", "unexplained"), strict=True)
     },
@@ -140,6 +147,7 @@ MEASURES = {
             f"the trend that is {name} is {{}}",
             _yearly,
             signed=True,
+            of_pumping=part == "pumping",
         )
         for part, name in (
             ("weather", "due to climate"),
@@ -174,6 +182,7 @@ class Movers:
 
     def values(self, measure: str) -> pd.Series:
         values = MEASURES[measure].values(self.sheets)
+        values = values.where(self.sheets["pumping_told"]) if MEASURES[measure].of_pumping else values
         labels = {CAUSE: self.causes.get, VERDICT: str.capitalize}
         return (values.map(labels[measure]) if measure in labels else values).rename(MEASURES[measure].title)
 
@@ -197,11 +206,17 @@ class Movers:
         if measure == CAUSE:
             return self._cause_finding()
         where = f"At the {'one' if len(values) == 1 else 'median'} well {about.among}".strip()
-        return f"{where}, {about.sentence.format(about.written(values.median()))}"
+        median = values.median()
+        sentence, median = (
+            (about.opposed, -median) if about.opposed and median < 0 else (about.sentence, median)
+        )
+        return f"{where}, {sentence.format(about.written(median))}"
 
     def _cause_finding(self) -> str:
         counts = leading_causes(self.sheets).value_counts()
         named = counts[counts.index.isin(CAUSES)].rename(self.causes)
+        if counts.index[0] == "unexplained":
+            return f"Most of the movement is unexplained at {share_of_wells(counts.iloc[0], counts.sum())}"
         if named.empty:
             return "No single cause stands out at any well"
         (first, most), *others = named.head(2).items()

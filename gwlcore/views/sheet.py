@@ -40,7 +40,7 @@ LEADS = 1.5
 RESULTS = {
     "explained": "{:.0%} of their variance",
     "explained_in_test": "{:.0%} of the variance",
-    "trend_left": "{:.0%} of the level's range",
+    "trend_left": "{:.1f} standard deviations",
     "error_correlation": "a correlation of {:.2f}",
     "response_share": "{:.0%} of the record",
     "gain_error": "to within {:.0%}",
@@ -146,22 +146,32 @@ class WellSheet:
         return None if pd.isna(passes) else bool(passes)
 
     def trend_finding(self) -> str:
-        """How much of the rise or the decline each cause accounts for."""
-        figures, first, last = self.figures, *self.components.index[[0, -1]].year
-        if not has_clear_trend(figures):
+        change, (first, last) = self._trend("trend_m_per_year"), self.components.index[[0, -1]].year
+        if np.isnan(change):
+            return "The record is too short for a trend"
+        if not has_clear_trend(self.figures):
             return f"From {first} to {last}, the level has no large trend"
-        change = figures["trend_m_per_year"] * figures["years"]
-        parts = {name: figures[f"{name}_trend_m_per_year"] * figures["years"] for name in self.parts}
-        form = ".1f" if abs(change) >= 2 else ".2f"
-        shares = ", ".join(
-            f"{self.name(name).lower()} {length(size, '+z' + form)}" for name, size in parts.items()
-        )
         way = "rise" if change > 0 else "fall"
-        return f"From {first} to {last}, the trend is a {way} of {amount(abs(change), form)}: {shares}"
+        return f"From {first} to {last}, the trend is a {way} of {amount(abs(change), _form(change))}"
+
+    def trend_context(self) -> str:
+        """How much of the rise or the decline each cause accounts for."""
+        sizes = {self.name(name).lower(): self._trend(f"{name}_trend_m_per_year") for name in self.parts}
+        if np.isnan(largest := np.abs(list(sizes.values())).max()):
+            return ""
+        parts = (f"{name} {amount(size, '+z' + _form(largest))}" for name, size in sizes.items())
+        return f"The trend by cause: {', '.join(parts)}."
+
+    def _trend(self, column: str) -> float:
+        """Over the whole record."""
+        return self.figures[column] * self.figures["years"]
 
     def numbers(self) -> list[tuple[str, str, str]]:
         """Each part's share of the movement, with the part's key."""
-        return [(f"{self.figures[f'{name}_share']:.0%}", self.name(name), name) for name in self.parts]
+        return [
+            (f"{self.figures[f'{name}_share']:.0%}", f"of the movement: {self.name(name).lower()}", name)
+            for name in self.parts
+        ]
 
     def response_rows(self, stress: str) -> pd.DataFrame:
         """`days, change_m, change_low_m, change_high_m`, until the response has settled."""
@@ -179,13 +189,16 @@ class WellSheet:
         if low <= 0 <= high:
             return f"{cause} has no clear lasting effect"
         within = duration(self.figures[f"{stress}_t95_days"])
-        return f"{cause} {'raises' if gain > 0 else 'lowers'} it {amount(abs(gain))}, over {within}"
+        return (
+            f"{cause} {'raises' if gain > 0 else 'lowers'} it {amount(abs(gain), _form(gain))}, over {within}"
+        )
 
     def response_sentence(self, stress: str) -> str:
         return f"{self.response_finding(stress)}. {self.response_context(stress)}"
 
     def response_context(self, stress: str) -> str:
-        _, low, high = (length(self.figures[GAINS[stress].format(end)]) for end in ENDS)
+        gain, *ends = (self.figures[GAINS[stress].format(end)] for end in ENDS)
+        low, high = (length(end, _form(gain)) for end in sorted(np.sign(gain) * np.array(ends)))
         early, late = (duration(self.figures[f"{stress}_t95{end}_days"]) for end in ENDS[1:])
         said = f"90% bands: {low} to {high} {display().unit}; response time (t95) {early} to {late}."
         if stress == PUMPING and np.isfinite(
@@ -229,6 +242,12 @@ def duration(days: float) -> str:
         if (count := max(round(days / size), 1)) < below:
             return f"{count} {unit}{'s' * (count > 1)}"
     return f"{days / 365.25:.2g} years"
+
+
+def _form(metres: float) -> str:
+    """Two or three figures, which is all that these are known to."""
+    size = abs(metres) * display().per_metre
+    return ".0f" if size >= 20 else ".1f" if size >= 2 else ".2f"
 
 
 def _measured(check: Check, value: float) -> str:

@@ -47,10 +47,9 @@ def test_a_change_is_called_only_when_its_band_excludes_none(shown):
     rising = replace(shown["rising"], outlook=OUTLOOK)
     assert rising.finding(1).endswith("no clear change expected in 1 month")
     assert rising.finding(2).endswith("should rise 0.50 m in 2 months")
-    assert (
-        replace(rising, edits="With less rain").finding(2)
-        == "With less rain, rising would rise 0.50 m in 2 months"
-    )
+    drier = OUTLOOK.assign(level_m=OUTLOOK["level_m"] - 0.2, date=pd.Timestamp("2012-02"))
+    edited = replace(rising, outlook=drier, unedited=OUTLOOK, edits="With less rain")
+    assert edited.finding(2) == "With less rain, rising would be 0.20 m lower than otherwise in February 2012"
 
 
 def test_a_well_that_was_read_earlier_names_its_dates(shown):

@@ -38,7 +38,15 @@ def for_well(run: Run, well: str, top: DeltaGenerator, controls: DeltaGenerator)
     rows, about = sheet.components.reset_index(), sheet.about()
     with left:
         chart = figures.components_chart(sheet)
-        panels.chart(chart, sheet.trend_finding(), "components", rows, "", about, f"{METHOD} {SHARES}")
+        panels.chart(
+            chart,
+            sheet.trend_finding(),
+            "components",
+            rows,
+            sheet.trend_context(),
+            about,
+            f"{METHOD} {SHARES}",
+        )
     with right:
         for stress in sheet.responses:
             panels.chart(

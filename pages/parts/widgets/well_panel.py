@@ -24,8 +24,10 @@ def outlook(
 
     `rows` replace the model's outlook with one under other weather, which `edits` names.
     """
-    rows = run.outlook(model, well=well) if model and rows is None else rows
-    shown = Hydrograph(current.study(run), current.status(run).loc[well], rows, model=model, edits=edits)
+    stored = run.outlook(model, well=well) if model else None
+    shown = Hydrograph(current.study(run), current.status(run).loc[well], stored, model=model)
+    if rows is not None and well in run.study.wells.index:
+        shown = replace(shown, outlook=rows, unedited=stored, edits=edits)
     _draw(run, shown, shown.finding(lead), "recent", lead)
 
 
