@@ -15,9 +15,9 @@ from scipy import sparse
 from gwlcore.errors import InputError, UnsupportedError
 from gwlcore.forcing.pumping import Change
 from gwlcore.hydrology.drawdown.history import repeated_steps
-from gwlcore.study.review import named
 from gwlcore.study.study import Pumping, Study
 from gwlcore.study.timeline import DAY, Timeline
+from gwlcore.study.words import named
 
 WHOLE_STUDY, NO_ZONE = "Whole study", "Outside the zones"
 MOST_POINTS = 2000

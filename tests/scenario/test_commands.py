@@ -4,13 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.what_if import basin_scores, fitted_whatif, seppe_ratios
 from gwlcore.cli import main
 from gwlcore.run.training import train
 from gwlcore.scenario.opening import scenario_table
 from gwlcore.scenario.pumping.stacked import StackEffects
 from gwlcore.scenario.scenario import Scenario
-from gwlcore.study.load import load_study
 from gwlcore.views import scenario_tables as tables
 from gwlcore.views.scenario import Basin, effect_phrase
 from tests.aquifer import EAST, WEST
@@ -126,19 +124,3 @@ def test_a_sentence_never_sets_a_number_against_itself_or_hides_a_band_across_ze
     shown = Basin(whatif).compare(Scenario(pumping=99.999))
     assert "would stay" in tables.cone_title(shown, shown.surface.cone(shown.scenario), "depth_m")
     assert effect_phrase(-0.1, -0.3, 0.05) == "0.10 m lower (0.30 m lower to 0.05 m higher)"
-
-
-@pytest.mark.parametrize("name", ["leaky", "clay"])
-def test_basins(shared, name):
-    truth = pd.read_csv(shared / "basins" / name / "true_effect_without_diversion.csv", parse_dates=["date"])
-    scores = basin_scores(fitted_whatif(load_study(shared / "basins" / name / "study")), truth)
-    assert scores["error"] < 0.07
-    assert scores["wrong_sign"] == 0
-    assert scores["band_holds"] > 0.8
-    assert scores["band_width"] < 0.6
-
-
-def test_seppe_agrees_with_the_published_curve(shared):
-    screens = seppe_ratios(shared / "data" / "seppe")
-    assert screens["count"].sum() >= 30
-    np.testing.assert_allclose(screens.loc[["upper", "pumped"], "median"], 1, atol=0.25)

@@ -88,10 +88,6 @@ class Drawdown:
         return self.status == RESPONDS
 
     @property
-    def usual(self) -> np.ndarray:
-        return self.mean_effect
-
-    @property
     def refusal(self) -> str:
         """Why no well gets a number, or "" if some do."""
         if self.responds.any():
@@ -123,16 +119,13 @@ class Drawdown:
             return np.zeros((len(wells), len(study.timeline)))
         gathered = self._for(study)
         new = np.array([well for well in wells if well not in gathered.effects], int)
-        effects = self.effect_of(gathered.gathering.around, new, study.pumping.first, study.timeline)
+        record = new, study.pumping.first, study.timeline
+        effects = self.compacted(self.elastic_effect(gathered.gathering.around, *record), *record)
         gathered.effects.update(zip(new, effects, strict=True))
         return np.array([gathered.effects[well] for well in wells])
 
-    def effect_of(self, around: Around, wells: np.ndarray, first: int, timeline: Timeline) -> np.ndarray:
-        """As `effect`, of pumping that is already gathered and is recorded from step `first` on."""
-        return self.compacted(self.elastic_effect(around, wells, first, timeline), wells, first, timeline)
-
     def elastic_effect(self, around: Around, wells: np.ndarray, first: int, timeline: Timeline) -> np.ndarray:
-        """As `effect_of`, if no clay compacted."""
+        """As `effect`, if no clay compacted, of pumping that is already gathered and is recorded from step `first`."""
         effects = np.zeros((len(wells), len(timeline)))
         for rows, history, kernels in self._blocks(around, wells, first, timeline):
             effects[rows] = -history.drawdown(kernels, self.earlier[wells[rows]])

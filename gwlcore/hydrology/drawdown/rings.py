@@ -135,13 +135,6 @@ def ring_weights(
     return weights, sparse.vstack(members, format="csr", dtype=np.float32)[order]
 
 
-def zone_pumping(pumping: Pumping) -> np.ndarray:
-    """(zones, steps) totals per step, with the zones in the order in which the pumps name them."""
-    zones = pd.factorize(pumping.pumps["zone"])[0]
-    members = sparse.csr_array((np.ones(len(zones), np.float32), (zones, np.arange(len(zones)))))
-    return np.nan_to_num(members @ pumping.values).astype(float)
-
-
 def differ(aquifers: np.ndarray, others: np.ndarray) -> np.ndarray:
     """Whether two aquifer codes are both known and not the same."""
     return (aquifers != others) & (aquifers >= 0) & (others >= 0)

@@ -14,7 +14,6 @@ from gwlcore.hydrology.drawdown.history import LATER_YEARS, repeated_steps
 from gwlcore.hydrology.drawdown.kernel import lag_edges
 from gwlcore.hydrology.drawdown.model import Drawdown
 from gwlcore.hydrology.drawdown.rings import ring_weights
-from gwlcore.run.storage.baseline import baseline
 from gwlcore.study.chunks import chunks
 from gwlcore.study.study import Study
 from gwlcore.study.timeline import Timeline
@@ -44,9 +43,6 @@ class Prepared:
     """(steps, wells) what all pumping does to the level, as far as a scenario can go."""
     elastic: np.ndarray
     """The same, if no clay compacted."""
-    level: np.ndarray
-    spread: np.ndarray
-    """With `level`, the `baseline` as far as any scenario goes."""
     injecting: np.ndarray
     totals: np.ndarray
     """With `injecting`, as in `Schedule`."""
@@ -97,9 +93,6 @@ def _arrays(study: Study, drawdown: Drawdown) -> Iterator[tuple[str, np.ndarray]
     for wells in chunks(np.arange(len(around)), steps):
         effects[:, wells] = drawdown.compacted(effects[:, wells].T, wells, first, timeline.resized(steps)).T
     yield "pumping_part", effects
-    del effects
-    recorded = around[..., : len(timeline) - first]
-    yield from zip(("level", "spread"), baseline(study, drawdown, recorded, steps), strict=True)
 
 
 def _elastic(drawdown: Drawdown, around: np.ndarray, first: int, timeline: Timeline) -> np.ndarray:

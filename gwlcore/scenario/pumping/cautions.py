@@ -14,7 +14,7 @@ from gwlcore.forcing.pumping import WHOLE_RECORD, Change
 from gwlcore.forcing.schedule import Places, Schedule
 from gwlcore.hydrology.drawdown.rings import Rings
 from gwlcore.study.positions import Plane
-from gwlcore.study.review import counted, named
+from gwlcore.study.words import counted, named
 
 if TYPE_CHECKING:
     from gwlcore.scenario.pumping.effects import PumpingEffects
