@@ -1,6 +1,8 @@
 """The well sheet's response times and gains: against planted ones, and beside Pastas's.
 
 python benchmarks/well_sheet.py planted ../shared/basins/plain/study
+python benchmarks/well_sheet.py pumped ../shared/data/seppe
+python benchmarks/well_sheet.py what-if RUN    (a run with pumping)
 python benchmarks/well_sheet.py pastas RUN     (a run of ../shared/data/seppe)
 python benchmarks/well_sheet.py cost RUN       (CPU seconds of all diagnostics, beside a fit of `response`)
 """
@@ -16,12 +18,13 @@ import pandas as pd
 from scipy.signal import fftconvolve, lfilter
 from scipy.stats import gamma
 
-from gwlcore.diagnostics.sheet import GAINS, RAIN, step_responses
+from gwlcore.diagnostics.sheet import GAINS, PUMPING, RAIN, Modelled, component_table
 from gwlcore.models.base import Options
 from gwlcore.models.response.model import Response
 from gwlcore.run.folder import Run
-from gwlcore.run.storage.diagnostics import MAKERS, SHEETS, diagnostics_table
+from gwlcore.run.storage.diagnostics import MAKERS, SHEETS, diagnostics_table, trained_response
 from gwlcore.study.load import load_study
+from gwlcore.study.positions import Plane
 from gwlcore.study.study import Study
 
 TIMES_DAYS = (120, 240, 480, 960, 1920)
@@ -53,7 +56,7 @@ def planted(study: Study) -> pd.DataFrame:
     levels += NOISE * levels.std(axis=1, keepdims=True) * noise
     levels[np.isnan(study.observed)] = np.nan
     study = replace(study, observed=levels, levels=levels)
-    found = step_responses(Response(Options()).fit(study, len(timeline)), study, wells)[RAIN]
+    found = Modelled.of(Response(Options()).fit(study, len(timeline)), study, wells).responses[RAIN]
     (t95, early, late), (gain, low, high) = found.times(), found.gains()
     return cases.assign(
         time_ratio=t95 / cases["t95"],
@@ -62,6 +65,50 @@ def planted(study: Study) -> pd.DataFrame:
         gain_ratio=gain / GAIN,
         gain_in_band=(low <= GAIN) & (high >= GAIN),
     ).drop(columns="well")
+
+
+def pumped(study: Study, timescale_days: float) -> pd.Series:
+    """The wells follow the study's pumping by Hantush's solution, with a leakage factor of 2 km."""
+    assert study.pumping is not None
+    timeline, plane, wells = study.timeline, Plane(study.wells), np.arange(len(study.wells))
+    distance = np.linalg.norm(plane.metres(study.wells) - plane.metres(study.pumping.pumps)[0], axis=1)
+    days = np.arange(0.5, len(timeline) * timeline.step_days)
+    scaled = days / timescale_days
+    curves = (np.exp(-scaled - (distance[:, None].clip(200) / 4000) ** 2 / scaled) / days).cumsum(axis=1)
+    truth = days[(curves < 0.95 * curves[:, -1:]).sum(axis=1)]
+    blocks = np.diff(curves[:, (np.arange(1, len(timeline)) * timeline.step_days).astype(int)], prepend=0)
+    rate = pd.Series(study.pumping.totals[0] / timeline.days).bfill().to_numpy()
+    levels = -fftconvolve(rate[None] - rate[0], blocks, axes=1)[:, : len(timeline)] / rate.mean()
+    levels += 0.1 * levels.std(axis=1, keepdims=True) * np.random.default_rng(0).normal(size=levels.shape)
+    levels[np.isnan(study.observed)] = np.nan
+    study = replace(study, observed=levels, levels=levels)
+    found = Modelled.of(Response(Options()).fit(study, len(timeline)), study, wells).responses[PUMPING]
+    ratio = pd.Series(found.times()[0] / truth).dropna()
+    return pd.Series(
+        {
+            "t95": np.median(truth),
+            "wells": len(ratio),
+            "ratio": ratio.median(),
+            "within_25": ratio.between(0.75, 1.25).mean(),
+        }
+    )
+
+
+def beside_what_if(run: Run) -> str:
+    """With a fifth less pumping all through the record: the change in the pumping part, against the what-if."""
+    model, study = trained_response(run), run.modelled_study()
+    assert study.pumping is not None
+    wells = np.flatnonzero(model.drawdown_.responds)
+    less = replace(study, pumping=replace(study.pumping, values=0.8 * study.pumping.values))
+    before, after = (
+        component_table(model, each, wells).set_index(["well_id", "date"]) for each in (study, less)
+    )
+    effect = run.scenario(pumping=80).set_index(["well_id", "date"])["effect_m"]
+    both = pd.concat([after["pumping_m"] - before["pumping_m"], effect], axis=1).dropna()
+    # The parts also scale the pumping before the record, which a what-if leaves as it was.
+    both = both[both.index.get_level_values("date") > study.dates[-study.timeline.per_year - 1]]
+    gap = both.diff(axis=1).iloc[:, 1].abs().mean() / both["effect_m"].abs().mean()
+    return f"In the last year, at {len(wells)} wells, they differ by {gap:.1%} of the effect."
 
 
 def beside_pastas(run: Run) -> pd.DataFrame:
@@ -133,6 +180,11 @@ def main(task: str, folder: str) -> None:
         table = planted(load_study(folder))
         print(table.groupby(["t95", "shape"]).mean().round(2).to_string())
         print(table.iloc[:, 2:].agg(["mean", "median"]).round(2).to_string())
+    elif task == "pumped":
+        study = load_study(folder, step="month")
+        print(pd.DataFrame([pumped(study, days) for days in (100, 400)]).round(2).to_string())
+    elif task == "what-if":
+        print(beside_what_if(Run(folder)))
     elif task == "pastas":
         both = beside_pastas(Run(folder))
         print(both.to_string(float_format="%.3g"), agreement(both).to_string(float_format="%.3g"), sep="\n\n")

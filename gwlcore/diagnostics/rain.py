@@ -58,19 +58,20 @@ class _Curves:
         return cls(lags, np.diff(reached), shape, scale)
 
 
-def rain_responses(
-    study: Study, wells: np.ndarray, levels: np.ndarray, causes: Sequence[np.ndarray] = ()
-) -> np.ndarray:
-    """(wells, 1 + `DRAWS`, `DAYS`) metres of rise, from (wells, steps) levels.
+def rain_responses(study: Study, causes: Sequence[np.ndarray] = ()) -> np.ndarray:
+    """(wells, 1 + `DRAWS`, `DAYS`) metres of rise at each of the study's wells.
 
-    `causes`, of the same shape, are what else moves them. Each is fitted with a factor of its own.
+    `causes`, each (wells, steps), are what else moves the levels. Each is fitted with a factor of its own.
     """
-    timeline, rises = study.timeline, np.full((len(wells), 1 + DRAWS, len(DAYS)), np.nan)
+    timeline, levels = study.timeline, study.observed
+    rises = np.full((len(levels), 1 + DRAWS, len(DAYS)), np.nan)
     rain, temperature, evaporation = WEATHER
     curves, waves = _Curves.of(timeline), annual_waves(timeline)
-    for place, well in enumerate(wells[:, None]):
+    for place in range(len(levels)):
         steps = np.flatnonzero(np.isfinite(levels[place]))
-        stresses = {name: study.drivers[name].at(well)[0] for name in WEATHER if name in study.drivers}
+        stresses = {
+            name: study.drivers[name].at(np.array([place]))[0] for name in WEATHER if name in study.drivers
+        }
         stresses = {
             name: values for name, values in stresses.items() if np.isfinite(values).all() and np.ptp(values)
         }
@@ -83,7 +84,7 @@ def rain_responses(
         trend, known = (steps - steps.mean()) / np.ptp(steps), (cause[place, steps] for cause in causes)
         others = np.column_stack([np.ones(len(steps)), trend, waves[steps], *known])
         columns = np.column_stack([_lagged(np.array(rates, float), steps, curves.lags), levels[place, steps]])
-        random = np.random.default_rng(well)
+        random = np.random.default_rng(0)
         curve, gain = _fit(columns, others, steps, curves, timeline.per_year, random)
         blur = np.exp(np.r_[0, random.normal(0, GRID_ERROR, DRAWS)])[:, None]
         rises[place] = (

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, replace
+from functools import cached_property
+
 import numpy as np
 import pandas as pd
 
@@ -12,6 +15,7 @@ from gwlcore.diagnostics.responses import DAYS, StepResponses
 from gwlcore.diagnostics.suspects import DRY, STUCK
 from gwlcore.evaluation.outlook import long_table
 from gwlcore.models.response.model import Response
+from gwlcore.parallel import spread
 from gwlcore.study.chunks import chunks
 from gwlcore.study.study import Study
 
@@ -21,6 +25,7 @@ RAIN, PUMPING = "rain", "pumping"
 GAINS = {RAIN: "rain_gain{}_m_per_mm_day", PUMPING: "pumping_gain{}_m"}
 """Column names, to be filled in with "", "_low" or "_high". Pumping's is the gain of its own mean rate."""
 ENDS = ("", "_low", "_high")
+WELLS_FOR_CORES = 2000
 FEWEST_PAIRS = 8
 TREND_YEARS = 3
 """Over less, a trend would mostly measure the season."""
@@ -45,21 +50,32 @@ def component_table(model: Response, study: Study, wells: np.ndarray) -> pd.Data
     return long_table(columns, np.isfinite(simulated))
 
 
-def step_responses(
-    model: Response, study: Study, wells: np.ndarray, parts: dict[str, np.ndarray] | None = None
-) -> dict[str, StepResponses]:
-    """To 1 mm of rain a day, and to all recorded pumping at its mean rate, where the study has them."""
-    found = {}
-    if "precipitation_mm" in study.drivers:
-        parts = model.components(study, wells) if parts is None else parts
-        causes = np.nan_to_num([parts["pumping"], parts["other"]])
-        found[RAIN] = StepResponses.of(rain_responses(study, wells, study.observed[wells], list(causes)))
-    if study.pumping:
-        found[PUMPING] = StepResponses.of(model.drawdown_.step_response(study, wells, DAYS))
-    return found
+@dataclass(frozen=True)
+class Modelled:
+    """What the model says of some wells: all that their sheets need, here or in another process."""
+
+    study: Study
+    """Of these wells alone."""
+    parts: dict[str, np.ndarray]
+    pumping_responses: np.ndarray | None
+    pumping_told: np.ndarray
+
+    @classmethod
+    def of(cls, model: Response, study: Study, wells: np.ndarray) -> Modelled:
+        own = replace(study.of_wells(wells), pumping=None, zones=None, dropped=study.dropped.iloc[:0])
+        responses = model.drawdown_.step_response(study, wells, DAYS) if study.pumping else None
+        return cls(own, model.components(study, wells), responses, model.drawdown_.responds[wells])
+
+    @cached_property
+    def responses(self) -> dict[str, StepResponses]:
+        """To 1 mm of rain a day, and to all recorded pumping at its mean rate, where the study has them."""
+        causes = list(np.nan_to_num([self.parts["pumping"], self.parts["other"]]))
+        rain = rain_responses(self.study, causes) if "precipitation_mm" in self.study.drivers else None
+        found = {RAIN: rain, PUMPING: self.pumping_responses}
+        return {stress: StepResponses.of(levels) for stress, levels in found.items() if levels is not None}
 
 
-def mean_pumping(study: Study) -> float:
+def _mean_pumping(study: Study) -> float:
     """What all recorded pumps extract together, in the study's unit of pumping per day."""
     assert study.pumping is not None
     recorded, volumes = slice(study.pumping.first, None), study.pumping.values
@@ -74,10 +90,10 @@ def sheet_table(
 
     `tested` is the simulation of the test period, from a fit that had not seen it.
     """
-    blocks = [_figures(model, study, part) for part in chunks(wells, 8 * len(study.timeline))]
-    table = pd.concat(blocks).dropna(subset="explained")
+    tasks = ((Modelled.of(model, study, part),) for part in chunks(wells, 8 * len(study.timeline)))
+    table = pd.concat(spread(_figures, tasks, cores=len(wells) > WELLS_FOR_CORES)).dropna(subset="explained")
     if study.pumping and study.pumping.unit == "volume_m3":
-        table["pumping_gain_m_per_1000_m3_day"] = table["pumping_gain_m"] * 1000 / (mean_pumping(study) or 1)
+        table["pumping_gain_m_per_1000_m3_day"] = table["pumping_gain_m"] * 1000 / (_mean_pumping(study) or 1)
     errors = np.square(tested["observed_m"] - tested["level_m"]).groupby(tested["well_id"])
     squares = errors.mean().where(errors.count() >= FEWEST_PAIRS).reindex(table.index)
     lasting = suspects[suspects["in_use"] & suspects["kind"].isin([STEP, DRIFT, STUCK, DRY])]
@@ -100,8 +116,8 @@ def sheet_table(
     )
 
 
-def _figures(model: Response, study: Study, wells: np.ndarray) -> pd.DataFrame:
-    parts, observed = model.components(study, wells), study.observed[wells]
+def _figures(modelled: Modelled) -> pd.DataFrame:
+    study, parts, observed = modelled.study, dict(modelled.parts), modelled.study.observed
     read, per_year = np.isfinite(observed), study.timeline.per_year
     residuals = observed - sum(parts.values())
     parts["unexplained"] = residuals + parts["trend"]
@@ -120,9 +136,9 @@ def _figures(model: Response, study: Study, wells: np.ndarray) -> pd.DataFrame:
         np.square(centred(observed)).sum(axis=1) / count,
         centred(np.arange(read.shape[1]) / per_year),
     )
-    span = (study.latest[wells] - read.argmax(axis=1) + 1) / per_year
-    spread = np.square(years).sum(axis=1) * (span >= TREND_YEARS)
-    trends = {name: ratio((values * years).sum(axis=1), spread) for name, values in series.items()}
+    span = (study.latest - read.argmax(axis=1) + 1) / per_year
+    moment = np.square(years).sum(axis=1) * (span >= TREND_YEARS)
+    trends = {name: ratio((values * years).sum(axis=1), moment) for name, values in series.items()}
 
     left, pairs = centred(residuals), (read[:, per_year:] & read[:, :-per_year]).sum(axis=1)
     lagged = ratio((left[:, per_year:] * left[:, :-per_year]).sum(axis=1), pairs * (pairs >= FEWEST_PAIRS))
@@ -138,13 +154,12 @@ def _figures(model: Response, study: Study, wells: np.ndarray) -> pd.DataFrame:
         **{f"{name}_trend_m_per_year": trends[name] for name in PARTS},
         "trend_left": ratio(np.abs(trends["unexplained"]) * span, np.sqrt(whole)),
         "error_correlation": ratio(lagged, errors).clip(-1, 1),
-        "pumping_told": model.drawdown_.responds[wells],
+        "pumping_told": modelled.pumping_told,
     }
-    responses = step_responses(model, study, wells, parts)
     for stress, name in GAINS.items():
-        unknown = np.full((len(ENDS), len(wells)), np.nan)
-        found = responses.get(stress)
+        unknown = np.full((len(ENDS), len(observed)), np.nan)
+        found = modelled.responses.get(stress)
         gains, times = (found.gains(), found.times()) if found else (unknown, unknown)
         columns |= {name.format(end): values for end, values in zip(ENDS, gains, strict=True)}
         columns |= {f"{stress}_t95{end}_days": values for end, values in zip(ENDS, times, strict=True)}
-    return pd.DataFrame(columns, study.wells.index[wells])
+    return pd.DataFrame(columns, study.wells.index)

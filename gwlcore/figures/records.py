@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
 from gwlcore.figures import theme
 from gwlcore.figures.text import plotly_text
-from gwlcore.study.cleaning.shifts import find_shifts
+from gwlcore.figures.units import on_gauge
 from gwlcore.study.study import Study
-from gwlcore.views.text import column_label, number
+from gwlcore.views import records as views
+from gwlcore.views.display import Gauge, amount
+from gwlcore.views.text import column_label
 
 SERIES, POINTS = 5, 1500
-BANDS, PERIODS = 150, 200
 
 
 def preview(rows: pd.DataFrame, height: int = 300) -> go.Figure:
@@ -32,24 +32,13 @@ def preview(rows: pd.DataFrame, height: int = 300) -> go.Figure:
 
 
 def coverage(study: Study, height: int = 300) -> go.Figure:
-    """Wells, earliest first, against time. In a large network, neighbouring rows share a band."""
-    read = np.isfinite(study.observed)
-    order = np.flatnonzero(read.any(axis=1))
-    order = order[np.argsort(read[order].argmax(axis=1), kind="stable")]
-    start = int(read.any(axis=0).argmax())
-    rows = np.arange(0, len(order), -(-len(order) // BANDS))
-    steps = np.arange(start, read.shape[1], -(-(read.shape[1] - start) // PERIODS))
-    counts = np.add.reduceat(np.add.reduceat(read[order], steps, axis=1, dtype=np.int32), rows, axis=0)
-    shares = 100 * counts / np.outer(np.diff([*rows, len(order)]), np.diff([*steps, read.shape[1]]))
-    names = [
-        plotly_text(name) + ("" if len(rows) == len(order) else " and others")
-        for name in study.wells.index[order[rows]]
-    ]
+    """Wells, earliest first, against time."""
+    shares = views.coverage(study)
     figure = theme.blank_chart(y="Wells, by first reading", height=height)
     figure.add_heatmap(
-        x=study.dates[steps],
-        y=names,
-        z=shares.round(),
+        x=shares.columns,
+        y=[plotly_text(name) for name in shares.index],
+        z=shares.to_numpy(),
         zmin=0,
         zmax=100,
         colorscale=[theme.faded(theme.FORECAST, 0.04), theme.FORECAST],
@@ -57,30 +46,24 @@ def coverage(study: Study, height: int = 300) -> go.Figure:
         hovertemplate=f"%{{y}}<br>%{{x|%b %Y}}: %{{z}}% of {study.timeline.step}s read<extra></extra>",
     )
     return figure.update_yaxes(
-        type="category", autorange="reversed", showticklabels=len(rows) <= 12, showgrid=False, ticks=""
+        type="category", autorange="reversed", showticklabels=len(shares) <= 12, showgrid=False, ticks=""
     )
 
 
 def record(study: Study, well: str, height: int = 300) -> go.Figure:
     """One well's readings, with its jumps and shifts marked."""
-    row = study.row(well)
-    observed = study.observed[row]
-    read = np.isfinite(observed)
+    rows = views.readings(study, well)
     figure = theme.blank_chart(y="Level (m)", height=height, showlegend=True)
     for name, shown, style in (
-        ("Readings", read, {"color": theme.OBSERVED, "size": 4}),
-        ("Jumps", read & (observed != study.levels[row]), {"color": theme.RED, "size": 9, "symbol": "x"}),
+        ("Readings", rows, {"color": theme.OBSERVED, "size": 4}),
+        ("Jumps", rows[rows["jump"]], {"color": theme.RED, "size": 9, "symbol": "x"}),
     ):
-        if shown.any():
-            figure.add_scatter(
-                x=study.dates[shown], y=observed[shown], name=name, mode="markers", marker=style
-            )
+        if len(shown):
+            figure.add_scatter(x=shown.index, y=shown["level_m"], name=name, mode="markers", marker=style)
     line = {"color": theme.BACKTEST, "dash": "dot", "width": 1.5}
-    for place, shift in enumerate(find_shifts(observed[None], study.timeline.per_year).itertuples()):
-        date, text = study.dates[shift.step], f"{number(shift.size_m, '+.2f')} m"
+    for place, (date, size) in enumerate(rows["shift_m"].dropna().items()):
         figure.add_vline(date, line=line, name="Possible shift", showlegend=place == 0)
         # Upright, so that the sizes of neighbouring shifts do not overprint.
-        figure.add_annotation(
-            x=date, y=1, yref="paper", text=text, showarrow=False, xanchor="left", textangle=-90
-        )
-    return figure
+        upright = {"showarrow": False, "xanchor": "left", "textangle": -90}
+        figure.add_annotation(x=date, y=1, yref="paper", text=amount(size, "+.2f"), **upright)
+    return on_gauge(figure, Gauge.of(study, well))

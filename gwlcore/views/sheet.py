@@ -16,10 +16,9 @@ from gwlcore.diagnostics.sheet import (
     PARTS,
     PUMPING,
     RAIN,
+    Modelled,
     component_table,
-    mean_pumping,
     sheet_table,
-    step_responses,
 )
 from gwlcore.errors import UnsupportedError
 from gwlcore.hydrology.drawdown.model import REASONS
@@ -82,7 +81,7 @@ class WellSheet:
         parts = component_table(model, study, rows).drop(columns="well_id").set_index("date")
         read = parts["observed_m"].dropna().index
         parts = parts[read[0] : read[-1]].eval("unexplained_m = observed_m - simulated_m + trend_m")
-        found = step_responses(model, study, rows)
+        found = Modelled.of(model, study, rows).responses
         known = {stress: each for stress, each in found.items() if np.isfinite(each.times()[0]).all()}
         reason = REASONS[model.drawdown_.status[rows[0]]] if study.pumping else ""
         return cls(study, table.iloc[0], parts, known, reason)
@@ -200,11 +199,13 @@ class WellSheet:
         gain, *ends = (self.figures[GAINS[stress].format(end)] for end in ENDS)
         low, high = (length(end, _form(gain)) for end in sorted(np.sign(gain) * np.array(ends)))
         early, late = (duration(self.figures[f"{stress}_t95{end}_days"]) for end in ENDS[1:])
+        if ends[0] <= 0 <= ends[1]:
+            return f"90% band: {low} to {high} {display().unit}."
         said = f"90% bands: {low} to {high} {display().unit}; response time (t95) {early} to {late}."
         if stress == PUMPING and np.isfinite(
             each := self.figures.get("pumping_gain_m_per_1000_m3_day", np.nan)
         ):
-            rate = number(float(f"{mean_pumping(self.study):.2g}"), ",.0f")
+            rate = number(float(f"{1000 * gain / each:.2g}"), ",.0f")
             said += f" All pumps take {rate} m³ a day: {amount(abs(each), '.2g')} per 1,000 m³ a day."
         return said
 

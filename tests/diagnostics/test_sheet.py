@@ -31,7 +31,7 @@ def test_a_planted_response_to_rain_is_found_beside_a_trend_and_noise(network, m
     levels = lfilter([0.7 * (1 - kept)], [1, -kept], rain - rain.mean(axis=1, keepdims=True))
     levels += 0.2 * levels.std() * np.random.default_rng(0).normal(size=levels.shape) + np.arange(192) / 100
     levels[:, 60:75] = np.nan
-    found = StepResponses.of(rain_responses(network, wells, levels))
+    found = StepResponses.of(rain_responses(replace(network.of_wells(wells), observed=levels)))
     for (best, low, high), truth in ((found.times(), months * 30.44 * np.log(20)), (found.gains(), 0.7)):
         assert np.median(np.abs(best / truth - 1)) < 0.15
         assert ((low < truth) & (truth < high)).mean() >= 0.75
@@ -39,7 +39,9 @@ def test_a_planted_response_to_rain_is_found_beside_a_trend_and_noise(network, m
 
 def test_a_well_that_ignores_the_rain_gets_no_clear_gain(network):
     levels = np.random.default_rng(0).normal(size=(20, 192)).cumsum(axis=1)
-    _, low, _ = StepResponses.of(rain_responses(network, np.arange(20), levels)).gains()
+    _, low, _ = StepResponses.of(
+        rain_responses(replace(network.of_wells(slice(20)), observed=levels))
+    ).gains()
     assert (low > 0).mean() <= 0.25
 
 

@@ -21,7 +21,7 @@ from gwlcore.models.response.model import Response
 from gwlcore.run.folder import Run
 from gwlcore.run.storage.checksums import CHECKSUMS, is_sound, seal
 
-LAYOUT = 1
+LAYOUT = 2
 """Raise it when a table changes in form or in meaning, so that folders stored before are passed over."""
 REGION, REGION_YEARS, SUSPECTS, SHEETS = "region", "region_years", "suspects", "sheets"
 Tables = dict[str, pd.DataFrame]
@@ -37,7 +37,7 @@ def _suspects(run: Run) -> Tables:
 
 def _sheets(run: Run) -> Tables:
     model, study = trained_response(run), run.modelled_study()
-    tested = run.simulation(RESPONSE)
+    tested = run.table("simulation", RESPONSE, ["well_id", "observed_m", "level_m"])
     sheets = sheet_table(model, study, study.modelled, tested, diagnostics_table(run, SUSPECTS))
     return {SHEETS: sheets.reset_index()}
 
