@@ -61,7 +61,13 @@ class Request:
 
 @dataclass(frozen=True)
 class Forecast:
-    """Arrays of (wells, origins, leads), in metres; NaN where the model has no forecast."""
+    """Arrays of (wells, origins, leads), in metres; NaN where the model has no forecast.
+
+    >>> import gwlcore as gwl
+    >>> import numpy as np
+    >>> gwl.Forecast(level=np.full((3, 1, 12), 41.5)).level.shape  # 3 wells, 1 origin, 12 leads
+    (3, 1, 12)
+    """
 
     level: np.ndarray
     spread: np.ndarray | None = None
@@ -73,7 +79,14 @@ class Forecast:
 
 
 class Model(ABC):
-    """The constructor only stores options. Fitted state ends in an underscore."""
+    """What a model must do to join a run, through `register_model`. Levels are in metres, up positive.
+
+    The constructor only stores options. Fitted state ends in an underscore.
+
+    >>> import gwlcore as gwl
+    >>> sorted(gwl.Model.__abstractmethods__)
+    ['fit', 'load', 'predict', 'save']
+    """
 
     facts: ClassVar[Facts]
 

@@ -15,6 +15,8 @@ from gwlcore.study.study import Study
 
 RESIDUAL_DAYS = 45
 """The time scale of the mean that stands for today's residual in the free run."""
+UNREST_MEMORY_DAYS, USUAL_UNREST = (45, 1800), 0.3
+"""The time scales of "lately" and "usually", and the weight that the usual keeps beside the latest."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,7 @@ class History:
             level=self.level[wells, read],
             simulated=self.simulated[wells, read],
             residual=means_at((self.level - self.simulated)[:, None], memory, read)[..., 0, 0],
+            unrest=self._unrest(read),
             known=self.past(read) @ correction.past.mT
             + correction.cycle[:, None] * self.repeated(read, horizon),
             **self._water(read, horizon),
@@ -78,6 +81,14 @@ class History:
         return replace(
             state, gaps=origin - read[:, 0], **self._water(np.full_like(read, origin), state.horizon)
         )
+
+    def _unrest(self, read: np.ndarray) -> np.ndarray:
+        # A level that is only carried forward has not changed, and is no evidence of calm.
+        moved = np.diff(self.level, prepend=np.nan)
+        sizes = np.abs(np.where(moved == 0, np.nan, moved) - np.diff(self.simulated, prepend=np.nan))
+        memories = np.array(UNREST_MEMORY_DAYS) / self.terms.timeline.step_days
+        lately, usual = np.moveaxis(means_at(sizes[:, None], memories, read)[..., 0], -1, 0)
+        return (USUAL_UNREST + np.where(lately > 0, lately / np.maximum(usual, 1e-9), 1)) / (USUAL_UNREST + 1)
 
     def _water(self, origins: np.ndarray, horizon: int) -> dict[str, np.ndarray]:
         wells, since = np.arange(len(origins))[:, None], (origins[:, -1:] - np.arange(horizon)).clip(0)

@@ -15,7 +15,7 @@ from gwlcore.models.base import Forecast, Model, Request
 from gwlcore.models.response import FACTS, parts
 from gwlcore.models.response.fitting import fit_wells
 from gwlcore.models.response.projection import Projection
-from gwlcore.models.response.weather import WeatherResponse
+from gwlcore.models.response.weather import MemberForecast, WeatherResponse
 from gwlcore.models.signals import LEVELS, SEASON
 from gwlcore.study.study import Study
 
@@ -52,7 +52,7 @@ class Response(Model):
     def projection(self, study: Study, wells: np.ndarray) -> Projection:
         return Projection(self.weather_, study, wells)
 
-    def from_readings(self, study: Study, projection: Projection) -> Forecast:
+    def from_readings(self, study: Study, projection: Projection) -> MemberForecast:
         """What `predict` gives from each well's latest reading, without going through the record again."""
         request = Request(projection.wells, study.latest[projection.wells, None], "unknown")
         forecast = self.weather_.forecast(study, request, projection.at_readings)

@@ -77,7 +77,10 @@ class Projection:
             members[rows] = size[..., None] * (changes - summary.level[..., None])[:, :, 0].transpose(1, 2, 0)
             sides = np.array([summary.below[..., 0].T, summary.above[..., 0].T])
             weather[:, rows] = size**2 * (sides + self._gap_variance(state, places[rows], leads))
-            error[rows], since[rows] = size**2 * state.error_variance(leads), state.gaps[:, None] + leads
+            error[rows], since[rows] = (
+                size**2 * state.error_variance(leads)[:, 0],
+                state.gaps[:, None] + leads,
+            )
         pumped, drift = self._pumped(
             wells, leads, horizon if leads[-1] <= horizon else max(forcing.steps, leads[-1])
         )

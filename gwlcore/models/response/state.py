@@ -20,6 +20,8 @@ from gwlcore.study.timeline import Timeline
 
 HAND_OVER_DAYS = 180
 """At least: the hand-over also lasts as long as the horizon."""
+UNREST_POWER, UNREST_DAYS = 0.45, 21
+"""The error's variance follows this power of `State.unrest`, and twice that at leads well short of these days."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class State:
     level: np.ndarray
     simulated: np.ndarray
     residual: np.ndarray
+    unrest: np.ndarray
+    """The residual's changes lately, over their usual size."""
     known: np.ndarray
     """(wells, origins, horizon) the change that the regression foresees from the past alone."""
     since: np.ndarray
@@ -103,14 +107,17 @@ class State:
         )
 
     def error_variance(self, leads: np.ndarray) -> np.ndarray:
-        """(wells, leads) of the model's own error, with the weather known."""
+        """(wells, origins, leads) of the model's own error, with the weather known."""
         since, timeline = self.gaps[:, None] + leads, self.terms.timeline
         fitted = np.take_along_axis(self.correction.variance, np.minimum(since, self.horizon) - 1, axis=1)
         free, at_horizon = (
             self.simulation.error(steps / timeline.per_year, timeline)
             for steps in (np.maximum(since, self.horizon), np.full(since.shape, self.horizon))
         )
-        return fitted + free - at_horizon
+        # A restless spell says most about the next few weeks.
+        lasting = np.exp(-np.minimum(since, self.horizon) * timeline.step_days / UNREST_DAYS)
+        unrest = self.unrest[..., None] ** (UNREST_POWER * (1 + lasting))[:, None]
+        return fitted[:, None] * unrest + (free - at_horizon)[:, None]
 
     def _changes(
         self, simulated: np.ndarray, stresses: np.ndarray, leads: np.ndarray, waves: np.ndarray

@@ -24,6 +24,19 @@ from gwlcore.study.study import Study
 FILE = "weather.safetensors"
 CACHED_VALUES = 15
 """Scales a block of members down to what a processor's cache holds."""
+CHANGE_ERROR = 0.3
+"""A forecast of a large change is in doubt by this share of it."""
+MEMBER_SKEW, ERROR_SKEW, LARGEST_SKEW = 1.3, 0.06, 0.8
+"""A few dozen years understate the skew of floods, and the model's own errors lean upwards too."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class MemberForecast(Forecast):
+    """With the two variances behind its spread, in m²."""
+
+    weather: np.ndarray
+    """(2, wells, origins, leads) of the members, below and above."""
+    error: np.ndarray
 
 
 class _Kept(NamedTuple):
@@ -63,15 +76,19 @@ class WeatherResponse:
             self._kept[:] = [kept]
         return self.forecast(study, request, kept.state)
 
-    def forecast(self, study: Study, request: Request, states: State) -> Forecast:
+    def forecast(self, study: Study, request: Request, states: State) -> MemberForecast:
         """From the wells' `states` at the request's origins."""
         horizon, observed = states.horizon, request.weather == "observed"
         leads, shape = np.arange(1, horizon + 1), (*request.origins.shape, horizon)
-        level, below, above = np.empty(shape), np.empty(shape, np.float32), np.empty(shape, np.float32)
+        change, weather, error = (
+            np.empty(shape),
+            np.empty((2, *shape), np.float32),
+            np.empty(shape, np.float32),
+        )
         everywhere = Forcing.backtest(study, request.origins.max(axis=0), horizon, observed)
         alike = (request.origins == request.origins[0]).all()
         origins, groups = (
-            (request.origins[:1], np.zeros(len(level)))
+            (request.origins[:1], np.zeros(len(change)))
             if alike
             else np.unique(request.origins, axis=0, return_inverse=True)
         )
@@ -81,16 +98,18 @@ class WeatherResponse:
             for rows in chunks(np.flatnonzero(groups == number), size):
                 state = states.rows(rows)
                 summary = state.summary(state.run(forcing, request.wells[rows], leads), forcing, leads)
-                level[rows] = state.level[..., None] + np.moveaxis(summary.level, 0, -1)
-                error = state.error_variance(leads)[:, None]
-                below[rows], above[rows] = (
-                    np.sqrt(error + np.moveaxis(side, 0, -1)) for side in (summary.below, summary.above)
-                )
-        mean, deviation = states.simulation.mean[:, None, None], states.simulation.deviation[:, None, None]
-        if observed or not study.drivers:
-            return Forecast(mean + deviation * level)
-        return Forecast(
-            mean + deviation * level, deviation * (below + above) / 2, skew=(above - below) / (above + below)
+                change[rows], error[rows] = np.moveaxis(summary.level, 0, -1), state.error_variance(leads)
+                weather[:, rows] = np.moveaxis([summary.below, summary.above], 1, -1)
+        mean, size = states.simulation.mean[:, None, None], states.simulation.deviation[:, None, None]
+        level, squared = mean + size * (states.level[..., None] + change), np.square(size, dtype=np.float32)
+        if observed:
+            return MemberForecast(level, weather=squared * weather, error=squared * error)
+        below, above = np.sqrt(weather + (error + np.square(CHANGE_ERROR * change, dtype=np.float32)))
+        skew = np.clip(
+            MEMBER_SKEW * (above - below) / (above + below) + ERROR_SKEW, -LARGEST_SKEW, LARGEST_SKEW
+        )
+        return MemberForecast(
+            level, size * (below + above) / 2, skew=skew, weather=squared * weather, error=squared * error
         )
 
     def simulate(self, study: Study, wells: np.ndarray) -> np.ndarray:

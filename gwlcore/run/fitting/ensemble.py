@@ -40,7 +40,7 @@ def build_ensemble(run: Run) -> None:
                     results.write_block(f"change-{weather}", wells, slice(None), blended)
             tables.append(labelled(_weight_table(study, names, weights), ENSEMBLE, weather))
         results.write_table("weights", pd.concat(tables))
-        # The blend's bands take their shape from the weather members of `response`.
+        # The blend's bands take their shape from the spread of `response`.
         for part in ("spread-unknown", "skew-unknown"):
             if RESPONSE in names and (response := run.results(RESPONSE)).has(part):
                 results.write_array(part, response.array(part))

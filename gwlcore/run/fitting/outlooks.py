@@ -25,6 +25,7 @@ from gwlcore.models.base import Forecast, Model, Weather
 from gwlcore.models.registry import BASELINES, ENSEMBLE, RESPONSE
 from gwlcore.models.response.model import Response
 from gwlcore.models.response.projection import Projected, Projection
+from gwlcore.models.response.weather import MemberForecast
 from gwlcore.run.folder import Run, labelled
 from gwlcore.run.storage.results import Results
 from gwlcore.study.chunks import chunks
@@ -77,7 +78,7 @@ class Outlooks:
         return {"": Forecast(level, spread, skew=skew)} | members
 
     @cached_property
-    def guide(self) -> Forecast:
+    def guide(self) -> MemberForecast:
         assert self.response
         return self.response.from_readings(self.ahead, self._projection)
 
@@ -180,15 +181,14 @@ class Outlooks:
     def _anchor(self, results: Results, rows: np.ndarray, level: np.ndarray, scale: np.ndarray) -> Anchor:
         """At the leads from each well's own latest reading."""
         assert self.response
-        wells, guide, fitted = self.study.modelled[rows], _rows(self.guide, rows), self.response.weather_
-        error = fitted.correction.variance[wells] * fitted.simulation.deviation[wells, None] ** 2
-        weather = np.zeros(scale.shape)
-        if guide.spread is not None:
-            weather = np.maximum(sides(guide)[:, :, 0] ** 2 - error, 0)
+        wells, guide = self.study.modelled[rows], self.guide
         known = self.widen * known_scale(results, wells, self._typical[rows])
-        return Anchor.of(
-            level - guide.level[:, 0], scale, known, weather, error, self.response.drawdown_.used[wells]
+        weather, error, pumped = (
+            guide.weather[:, rows, 0],
+            guide.error[rows, 0],
+            self.response.drawdown_.used[wells],
         )
+        return Anchor.of(level - guide.level[rows, 0], scale, known, weather, error, pumped)
 
 
 def issue_outlooks(
