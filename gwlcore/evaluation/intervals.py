@@ -29,6 +29,8 @@ CALIBRATION_WELLS = 600
 # With few validation errors the distribution leans on Student's t with 4 degrees of freedom, whose
 # mean size is 1, as if that had this many errors behind it.
 PRIOR_ERRORS = 20
+PRIOR_CASES = 3
+"""A lead with so few cases is trusted by half."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,17 @@ def calibrate(study: Study, forecast_for: Callable[[np.ndarray], Forecast], hori
         # Forecasts from neighbouring origins overlap, so they count for less the longer the lead.
         trust = len(sizes) / (len(sizes) + PRIOR_ERRORS * lead)
         widths.append(trust * np.quantile(sizes if len(sizes) else 0, COVERAGES) + (1 - trust) * prior)
-    return Calibration(ratio, network, np.array(widths))
+    cases = (usable & np.isfinite(shared[split.validation])).sum(axis=0) / np.arange(1, horizon + 1)
+    return Calibration(ratio, network, np.array(widths) * _luck(ratio, cases)[:, None])
+
+
+def _luck(ratio: np.ndarray, cases: np.ndarray) -> np.ndarray:
+    """(leads,) what widens the band of a lead that did better than the shorter ones, on few cases.
+
+    Wells change course together, so the cases are the forecasts that fit end to end, however many wells there are.
+    """
+    shorter = np.cumsum(cases * ratio) / np.maximum(np.cumsum(cases), 1e-9)
+    return np.maximum(shorter / ratio, 1) ** (PRIOR_CASES / (PRIOR_CASES + cases) / 2)
 
 
 def spread_of(study: Study, wells: np.ndarray, origins: np.ndarray, forecast: Forecast) -> np.ndarray:
