@@ -29,7 +29,7 @@ CONTROLS = {
         *("Density/bandwidth", "Density/densest", "Density/density", "Density/areas"),
         "Filter/only_zone",
     ],
-    "Network": ["lead-or-now", "model", "show", "Filter/only_zone"],
+    "Network": ["lead-or-now", "Model/model", "show", "future", "Filter/only_zone"],
     "Well": [],
     "Skill drivers": ["feature", "lead", "weather", "metric", "model"],
     "Models": ["lead", "weather", "metric"],

@@ -9,6 +9,7 @@ import plotly.graph_objects as go
 
 from gwlcore.figures import theme
 from gwlcore.figures.text import plotly_text
+from gwlcore.views.display import amount
 
 DASHED = {"color": theme.OBSERVED, "width": 1.2, "dash": "dash"}
 
@@ -21,11 +22,10 @@ def paired_chart(pairs: pd.DataFrame, colours: object, selected: str | None, hei
     figure.add_scatter(
         x=pairs[first],
         y=pairs[second] / pairs[first] - 1,
-        customdata=pairs[second],
-        text=pairs.index.map(plotly_text),
+        text=[f"{plotly_text(well)}: {amount(own, '.3f')}" for well, own in pairs[second].items()],
         mode="markers",
         marker={"color": colours, "opacity": 0.8, "size": sizes},
-        hovertemplate="%{text}: %{customdata:.3f} m against %{x:.3f} m<extra></extra>",
+        hovertemplate="%{text} against %{x:.3f} m<extra></extra>",
     )
     figure.update_xaxes(type="log", dtick="D2", minorloglabels="complete", tickformat="~g")
     return figure.update_yaxes(tickformat="+.0%")

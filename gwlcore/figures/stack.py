@@ -10,12 +10,11 @@ from scipy.special import ndtr
 from gwlcore.figures import theme
 from gwlcore.figures.maps import WellMap
 from gwlcore.figures.scales import Ramp
-from gwlcore.figures.text import number, plotly_text
+from gwlcore.figures.text import plotly_text
 from gwlcore.models.stack import FACTS
 from gwlcore.study.study import Study
+from gwlcore.views.papers.stack import MEMBERS
 
-MEMBERS = {FACTS.name: "The stack"} | dict(FACTS.members)
-NORMAL_ABOVE_P = 0.05
 COLOUR = FACTS.colour
 
 
@@ -29,15 +28,6 @@ def weights_chart(weights: pd.DataFrame, height: int = 280) -> go.Figure:
     return figure.update_xaxes(tickformat=".0%").update_yaxes(autorange="reversed")
 
 
-def scores_finding(scores: pd.DataFrame) -> str:
-    errors = scores.set_index("member")["rmse_m"].dropna()
-    if len(errors) < 2 or not errors.min():
-        return "The stack and its members"
-    best = errors.drop(FACTS.name).idxmin()
-    gain = 1 - errors[FACTS.name] / errors[best]
-    return f"Its RMSE is {abs(gain):.1%} {'below' if gain >= 0 else 'above'} that of its best member"
-
-
 def residual_chart(residuals: pd.Series, height: int = 340) -> go.Figure:
     """A histogram, under the normal curve of the same mean and deviation."""
     counts, edges = np.histogram(residuals, 50)
@@ -47,16 +37,6 @@ def residual_chart(residuals: pd.Series, height: int = 340) -> go.Figure:
     figure.add_bar(x=middles, y=counts, marker_color=COLOUR, name="Residuals")
     figure.add_scatter(x=middles, y=normal, mode="lines", line_color=theme.OBSERVED, name="Normal curve")
     return figure.update_traces(hovertemplate="%{y:.0f} near %{x:.2f} m")
-
-
-def residual_finding(check: pd.Series) -> tuple[str, str]:
-    """A title and its evidence, from a row of `residual_checks`."""
-    p, low, high = check["shapiro_p"], number(check["low95_m"]), number(check["high95_m"])
-    evidence = f"Their mean is {number(check['mean_m'])} m, and 95% lie between {low} and {high} m."
-    if np.isnan(p):
-        return "Too few residuals to test", evidence
-    title = "The residuals look normal" if p > NORMAL_ABOVE_P else "The residuals are not normal"
-    return title, f"{evidence} Shapiro-Wilk p {'< 0.001' if p < 0.001 else f'= {p:.3f}'}."
 
 
 def residual_map(study: Study, residuals: pd.DataFrame) -> WellMap:

@@ -10,31 +10,15 @@ from gwlcore.figures import theme
 from gwlcore.figures.maps import WellMap
 from gwlcore.figures.per_well import columns_chart, paired_chart
 from gwlcore.figures.scales import Classes
-from gwlcore.figures.text import counted
 from gwlcore.models.transfer import FACTS
 from gwlcore.models.transfer.outcomes import OUTCOMES
 from gwlcore.study.study import Study
+from gwlcore.views.papers.transfer import (
+    POLICIES,
+    readable,
+)
+from gwlcore.views.text import counted
 
-POLICIES = FACTS.members
-FLAGS = {
-    "harmed": "Harmed",
-    "partly_rescued": "Any rescue",
-    "fully_rescued": "Full rescue",
-    "newly_harmed": "New harm",
-}
-COLUMNS = {
-    "well_id": "Well",
-    "seed": "Seed",
-    "policy": "Policy",
-    "record_years": "Years of record",
-    "rmse_m": "RMSE (m)",
-    "never_rmse_m": "RMSE without transfer (m)",
-    "scaled_rmse": "Scaled RMSE",
-    "weight": "Weight on transfer",
-    "outcome": "Outcome",
-    **FLAGS,
-    "seeds_harmed": "Seeds harmed",
-}
 OUTCOME_COLOURS = (theme.FORECAST, theme.GREEN, theme.YELLOW, theme.RED, theme.SCENARIO, theme.OBSERVED)
 SCALE = Classes("Against no transfer", dict(zip(OUTCOMES, OUTCOME_COLOURS, strict=True)), "Not compared")
 SHORT = {
@@ -44,42 +28,12 @@ SHORT = {
 }
 
 
-def readable(table: pd.DataFrame) -> pd.DataFrame:
-    """The columns that a reader needs, under their titles."""
-    return table.replace({"policy": POLICIES}).filter(COLUMNS).rename(columns=COLUMNS)
-
-
-def change_words(gain: float) -> str:
-    return f"{'cuts' if gain > 0 else 'raises'} the error by {abs(gain):.1%}"
-
-
-def short_finding(short: pd.DataFrame) -> str:
-    years = short["record_years"].min()
-    rows = short[short["record_years"] == years]
-    gain = 1 - (rows["always_rmse_m"] / rows["never_rmse_m"]).median()
-    return f"With {counted(years, 'year')} of record, transfer {change_words(gain)}"
-
-
 def short_chart(short: pd.DataFrame) -> go.Figure:
     medians = pd.DataFrame(
         {name: short.groupby("record_years")[column].median() for name, (column, _) in SHORT.items()}
     )
     medians = medians.rename(lambda years: counted(years, "year")).rename_axis("Length of record")
     return columns_chart(medians, "RMSE (m)", {name: colour for name, (_, colour) in SHORT.items()}, ".2f")
-
-
-def harm_finding(wells: pd.DataFrame) -> str:
-    harmed = wells.groupby("policy")["harmed"].sum()
-    compared = counted(wells["well_id"].nunique(), "well")
-    return f"Always transferring harms {harmed['always']:,} of {compared}; the gate harms {harmed['gate']:,}"
-
-
-def policy_table(wells: pd.DataFrame) -> pd.DataFrame:
-    """A row for each policy: its median RMSE, and how many wells have each outcome."""
-    policies = wells.groupby("policy", sort=False)
-    counts = policies[list(FLAGS)].sum().rename(columns=FLAGS)
-    table = policies["rmse_m"].median().to_frame("RMSE (m)").join(counts.drop("never").astype("Int64"))
-    return table.rename(POLICIES).rename_axis("Policy").reset_index()
 
 
 def outcome_map(study: Study, chosen: pd.DataFrame) -> WellMap:
@@ -91,15 +45,6 @@ def outcome_map(study: Study, chosen: pd.DataFrame) -> WellMap:
 def errors_chart(chosen: pd.DataFrame, selected: str | None) -> go.Figure:
     names = {"never_rmse_m": "RMSE without transfer (m)", "rmse_m": "Change with this policy"}
     return paired_chart(chosen[list(names)].rename(columns=names), SCALE.colours(chosen["outcome"]), selected)
-
-
-def recurrence(wells: pd.DataFrame, policy: str) -> pd.DataFrame:
-    """How many wells are harmed in 1, 2, … seeds, by always transferring and by this policy."""
-    rows = wells[wells["policy"].isin(["always", policy])]
-    counts = pd.crosstab(rows["seeds_harmed"], rows["policy"]).rename(columns=POLICIES)
-    return counts.reindex(range(1, wells["seeds"].max() + 1), fill_value=0).rename_axis(
-        "Seeds in which a well is harmed"
-    )
 
 
 def recurrence_chart(counts: pd.DataFrame) -> go.Figure:

@@ -1,0 +1,1 @@
+"""The findings that only one paper's model has."""
