@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from gwlcore.evaluation.comparison import on_same_wells as on_same_wells
 from gwlcore.figures import theme
 from gwlcore.figures.maps import WellMap, bounds_of
 from gwlcore.figures.scales import Ramp
@@ -23,10 +22,6 @@ from gwlcore.views.skill import (
     offered_scores,
     score_text,
 )
-from gwlcore.views.skill import Scores as Scores
-from gwlcore.views.skill import simulation_sentence as simulation_sentence
-from gwlcore.views.skill import trust_sentence as trust_sentence
-from gwlcore.views.skill import with_baselines as with_baselines
 from gwlcore.views.text import capitalised, number
 
 UP_TO_ONE = ("nse", "r", "r2")

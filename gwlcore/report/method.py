@@ -11,9 +11,10 @@ from gwlcore.views.skill import tested_period
 from gwlcore.views.text import counted
 
 WHATIF_METHOD = (
-    "A what-if scales the recorded pumping and reruns each well's fitted response to it: drawdown in a leaky "
-    "aquifer (Hantush and Jacob, 1955) with slow storage. Less diversion is made up by pumping, year by year. The "
-    "effect is the run with the change less the run without it, and has a 90% band.",
+    "A what-if changes the recorded pumping and reruns each well's fitted response to it: drawdown in a leaky "
+    "aquifer (Hantush and Jacob, 1955) with slow storage, and with water from clays that may compact below their "
+    "lowest past head. Less diversion is made up by pumping, year by year. The effect is the run with the change "
+    "less the run without it, and has a 90% band.",
     "Surfaces are kriged within one aquifer, and left blank far from wells. The plan is the least total cut, by "
     "zone, that keeps each assessed well above its floor through the plan's last year, at the stated confidence "
     "and under the weather of past years. The floor is the well's threshold, or else its lowest level on record, "
@@ -30,8 +31,8 @@ FORECAST_LIMITS = (
     "that season, and is provisional under ten.",
 )
 WHATIF_LIMITS = (
-    "A what-if is a statistical fit, not a groundwater flow model. It takes levels to respond in proportion to "
-    "pumping, and leaves out wells running dry, subsidence, water quality and recharge from the diverted water.",
+    "A what-if is a statistical fit, not a groundwater flow model. It leaves out wells running dry, the sinking "
+    "of the ground, water quality and recharge from the diverted water.",
     "Unrecorded pumping, or another trend that bends when the diversion starts, can be mistaken for its effect. "
     "Where the record cannot tell, no number is given. Beyond the pumping ever recorded, a result is an extrapolation.",
     "The plan saves the most water, and does not weigh fairness or cost. It protects only the wells it could assess.",
