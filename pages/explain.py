@@ -110,7 +110,7 @@ def waterfall(run: Run, why: Explanation, about: About) -> None:
     key = view.choice(st.selectbox, "Forecast", list(forecasts), "origin", format_func=naming, width=260)
     rows, current_outlook = forecasts[key], key == OUTLOOK and not why.outdated
     timeline, origin = run.study.timeline, rows["origin"].iloc[0]
-    target = timeline.step_of(origin) + about.lead
+    target = timeline.step_of(origin) + int(rows["lead"].iloc[0])
     about = replace(about, well=well, dates=(timeline.resized(target + 1).dates[target],))
     context = f"{'The outlook' if current_outlook else 'The forecast'} for {about.period}"
     context += "." if selected or len(why.parts) < 2 else ", at a typical well."

@@ -73,7 +73,7 @@ class Scorebook:
         sample = tuple(self.sample(wells).tolist())
         own, others = (self._errors(name, weather, lead, sample) for name in (model, other))
         shortest = shortest_stretch(lead, self.run.study.timeline.per_year)
-        return Duel.of(*rmse.to_numpy().T, stretch_gains(own, others, shortest))
+        return Duel.of(rmse[model].to_numpy(), rmse[other].to_numpy(), stretch_gains(own, others, shortest))
 
     def sample(self, wells: pd.Index | None = None) -> np.ndarray:
         """Rows of these wells, or of all, whose errors stand for them through time."""
