@@ -65,7 +65,11 @@ def locked(folder: Path) -> Iterator[Path]:
 
 def settle(folder: Path) -> None:
     """Before reading: wait for a change that is landing, or roll back one that was killed."""
-    if not all(change.landed for change in history(folder)):
+    try:
+        changes = history(folder)
+    except InputError:
+        return  # Some other file of that name, which is no reason not to read the folder.
+    if not all(change.landed for change in changes):
         with locked(folder):
             pass
 

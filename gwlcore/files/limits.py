@@ -21,5 +21,9 @@ def check_limit(source: str, amount: int, limit: int, what: str) -> None:
     if amount > limit:
         raise InputError(
             f"{source} has {amount:,} {what}; the limit is {limit:,}. "
-            "Split it by region or period, or average it to a longer time step."
+            + (
+                "Keep those that matter."
+                if what == "drivers"
+                else "Split it by region or period, or average it to a longer time step."
+            )
         )

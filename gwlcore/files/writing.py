@@ -63,6 +63,19 @@ def write_csv(blocks: Iterable[pd.DataFrame], file: BinaryIO) -> int:
     return rows
 
 
+def write_plain_csv(table: pd.DataFrame, path: Path) -> None:
+    """As `write_csv`, but with quotes only where they are needed, for a file that people edit."""
+    table, encoding = shielded(table), csv_encoding(table)
+    table[:0].to_csv(path, index=False, lineterminator="\n", encoding=encoding, compression=None)
+    try:
+        # Ten times as fast as pandas, but it quotes either all text or none.
+        with path.open("ab") as file:
+            options = pyarrow.csv.WriteOptions(include_header=False, quoting_style="none")
+            pyarrow.csv.write_csv(pa.Table.from_pandas(table, preserve_index=False), file, options)
+    except pa.ArrowException:
+        table.to_csv(path, index=False, lineterminator="\n", encoding=encoding, compression=None)
+
+
 def write_excel(table: pd.DataFrame, file: BinaryIO) -> int:
     """Text stays text: a name such as `=1+1` does not become a formula, nor an address a link."""
     if len(table) > EXCEL_ROWS:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 
+import numpy as np
 import pandas as pd
 
 from gwlcore.errors import InputError
@@ -62,13 +63,18 @@ class Columns:
     def share(self, column: str, pattern: str) -> float:
         """How much of what is written in a column looks like this."""
         if pattern not in self._shares:
-            self._shares[pattern] = self._samples.str.fullmatch(pattern).groupby(level=0).mean().to_dict()
+            codes, names = self._sampled_columns
+            shares = np.bincount(codes, self._samples.str.fullmatch(pattern).to_numpy()) / np.bincount(codes)
+            self._shares[pattern] = dict(zip(names, shares, strict=True))
         return self._shares[pattern].get(column, 0.0)
 
     def description(self, column: str) -> str:
         """All that the file says of a column: its header rows, and its line in the preamble."""
-        lines = (" ".join(row).strip("#% \t") for row in self.table.preamble)
-        legend = [line for line in lines if re.match(rf"{re.escape(column)}(?:\s*[=:]|\s\s)", line)]
+        lines = ("  ".join(row).strip("#% \t") for row in self.table.preamble)
+        # It may begin with the column's place, as in "24-28 RR : rain".
+        legend = [
+            line for line in lines if re.match(rf"[\d -]*{re.escape(column)}(?:\s*[=:]|\s[\s–(-])", line)
+        ]
         return " ".join([*self.table.labels.get(column, (column,)), *legend]).strip() or column
 
     @cached_property
@@ -120,7 +126,7 @@ class Columns:
         """The id column that a name or an option points to."""
         if self.options.well_column:
             return self.chosen("well_column")
-        filled = self._samples.index.unique().tolist()
+        filled = self._sampled_columns[1]
         # Meetpunt or Pegel may also head a column of heights.
         filled = [name for name in filled if self.share(name, r"-?\d+[.,]\d*[1-9]\d*") < 0.5]
         return best_id(filled)
@@ -142,7 +148,7 @@ class Columns:
             )
         ]
         found = [name for name in found if not says(terms.OTHER_DATE, name)] or found
-        return max(found, key=lambda name: self._samples[[name]].nunique(), default=None)
+        return max(found, key=lambda name: len(found) > 1 and self._samples[[name]].nunique(), default=None)
 
     @cached_property
     def date_parts(self) -> dict[str, str]:
@@ -247,6 +253,11 @@ class Columns:
             list("0123")[: len(cells)],
             list("1234")[: len(cells)],
         )
+
+    @cached_property
+    def _sampled_columns(self) -> tuple[np.ndarray, list[str]]:
+        codes, names = self._samples.index.factorize()
+        return codes, names.tolist()
 
     @cached_property
     def _samples(self) -> pd.Series:

@@ -81,6 +81,8 @@ def read_place_table(columns: Columns, kind: str, known_ids: pd.Index, part: Par
 
 def incidental_positions(columns: Columns, ids: pd.Series, part: Part) -> None:
     """Positions that a file of readings gives beside them, or in its preamble. They only fill gaps."""
+    if not (columns.position or columns.facts or columns.named(terms.GROUND)):
+        return
     ids = ids.drop_duplicates().astype("str")
     columns = Columns(replace(columns.table, cells=columns.table.cells.loc[ids.index]), columns.options)
     places = heights(columns).filter(["ground_elevation_m"]).assign(well_id=ids)

@@ -63,7 +63,9 @@ def _dates(odd: pd.DataFrame) -> list[Doubt]:
 def _conflicts(rows: pd.DataFrame, table: str) -> list[Doubt]:
     """Two values for one instant are never averaged."""
     keys = [key for key in ("member", "well_id", "pump_id", "date") if key in rows]
-    shared = rows[rows.duplicated(keys, keep=False)]
+    if not (repeated := rows.duplicated(keys, keep=False)).any():
+        return []
+    shared = rows[repeated]
     groups = shared.groupby(keys, dropna=False, observed=True)
     clash = groups.transform("max") - groups.transform("min") > (SAME_LEVEL_M if table == "levels" else 0)
     if not clash.any(axis=None):

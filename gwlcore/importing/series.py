@@ -109,7 +109,7 @@ def _dates_understood(columns: Columns, dates: pd.Series, part: Part) -> str:
         part.options = replace(
             part.options, dates="day-first" if int(first[1]) == dates[line].day else "month-first"
         )
-    return f"column {columns.date}" + (
+    return f"column {columns.date.removeprefix('column ')}" + (
         f" ({written.strip()} is {dates[line]:%d %B %Y})" if isinstance(written, str) else ""
     )
 
@@ -181,9 +181,12 @@ def usable(columns: Columns, column: str, rows: pd.DataFrame, part: Part) -> pd.
             part.notes.append(_left_out(fault, lost.sum(), line, written[line]))
             keep &= ~lost
     # A lost separator moves the date and the value out of their columns.
-    stray = table.cells[values.isna() & dates.isna()].astype("str").stack().dropna().astype("str")
-    if len(stray := stray[stray.str.contains(r"\d[-./]\d")].groupby(level=0).first()):
-        part.notes.append(_left_out("neither a date nor a value", len(stray), stray.index[0], stray.iloc[0]))
+    if (neither := values.isna() & dates.isna()).any():
+        stray = table.cells[neither].astype("str").stack().dropna().astype("str")
+        if len(stray := stray[stray.str.contains(r"\d[-./]\d")].groupby(level=0).first()):
+            part.notes.append(
+                _left_out("neither a date nor a value", len(stray), stray.index[0], stray.iloc[0])
+            )
     rows = rows if keep.all() else rows[keep]
     return rows.assign(date=with_repeated_hour(rows["date"], rows.iloc[:, 0]))
 

@@ -205,10 +205,11 @@ def _kind_of(columns: Columns, name: str) -> str | None:
     if name.lower() in COLUMNS:
         return name.lower()
     dated = columns.date or columns.date_parts or columns.dated
+    once = columns.well is not None and columns.table.cells[columns.well].is_unique
     for kind, pattern in (
         ("pumping", "^volume m3$|^energy kwh$"),
         ("supply", "^diverted m3$"),
-        ("pumping" if dated and not columns.position else "pumps", "^pump id$"),
+        ("pumping" if dated and not (once and columns.position) else "pumps", "^pump id$"),
     ):
         if columns.named(pattern):
             return kind
@@ -220,10 +221,9 @@ def _kind_of(columns: Columns, name: str) -> str | None:
     ]
     if columns.named("^level m$") and columns.named("^date$"):
         return "levels"
-    if not columns.dated and (columns.position or columns.well):
-        once = columns.well is not None and columns.table.cells[columns.well].is_unique
-        if not dated or (once and columns.position and not levels):
-            return "wells"
+    undated = not dated or (once and columns.position and not levels)
+    if not columns.dated and (columns.position or columns.well) and undated:
+        return "wells"
     return "levels" if levels or not (dated and columns.measures) else _kind_of_series(columns, name, level)
 
 

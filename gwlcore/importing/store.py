@@ -12,8 +12,8 @@ import pandas as pd
 
 from gwlcore.errors import InputError
 from gwlcore.files import journal
-from gwlcore.files.spreadsheets import csv_encoding, shielded
 from gwlcore.files.table import Table
+from gwlcore.files.writing import write_plain_csv
 from gwlcore.importing.merging import KEYS, merge
 from gwlcore.study.load import load_study, prepare_study, study_options
 from gwlcore.study.tables.columns import COLUMNS
@@ -159,9 +159,7 @@ def _write(kind: str, rows: pd.DataFrame, folder: Path) -> Path:
         rows = rows.assign(date=labels.take(codes, allow_fill=True))
     if "year" in rows and kind == "supply":
         rows = rows.astype({"year": "Int64"})
-    shielded(rows).to_csv(
-        path, index=False, lineterminator="\n", encoding=csv_encoding(rows), compression=None
-    )
+    write_plain_csv(rows, path)
     return path
 
 

@@ -8,8 +8,10 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Mapping
+from functools import lru_cache
 
 
+@lru_cache(maxsize=4096)
 def words(name: str) -> str:
     """`MeasuredDTW (ft)` becomes `measured dtw ft`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z][A-Za-z])", " ", name.replace("kWh", "kwh"))

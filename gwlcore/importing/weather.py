@@ -120,7 +120,11 @@ def _chosen(columns: Columns, path: Path, part: Part) -> dict[str, str]:
     """The columns to read, and the driver that each becomes."""
     options = columns.options
     asked = columns.chosen_values()
-    found = asked or [name for name in columns.measures if not says(terms.GROUND, name)]
+    found = asked or [
+        name
+        for name in columns.measures
+        if not says(f"{terms.GROUND}|quality|identifier", columns.description(name))
+    ]
     if not found or (options.name and len(found) > 1):
         raise AmbiguousError(part.source, "Which column is the driver?", "value_column", columns.measures)
     if options.name in ("well_id", "date", "member"):

@@ -98,7 +98,8 @@ def test_undo_spares_what_was_edited_since_and_stays_in_its_folder(desk):
     change = {"when": "now", "what": "", "files": {"../file.csv": {"after": None}}}
     (desk.study / journal.HISTORY).write_text(json.dumps([change]))
     with pytest.raises(InputError, match="outside the folder"):
-        read_records(desk.study)
+        journal.undo(desk.study)
+    assert len(read_records(desk.study).levels) == 61
 
 
 @pytest.mark.parametrize("moves", range(4))

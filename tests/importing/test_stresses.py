@@ -66,6 +66,20 @@ def test_injection_is_kept_and_modflow_s_sign_is_asked_about(desk):
     assert "read as injection" in records_from_frames(HEAD, pumping=rows).notes[0]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Pump,Date,lon,lat,Extraction (m3),Injection (ML)\nP,2020-01-01,5,52,900,0.2\nP,2020-02-01,5,52,,0.3\n",
+        "Pump,Date,lon,lat,Use,Volume (m3)\nP,2020-01-01,5,52,Supply,900\nP,2020-01-01,5,52,Injection,200\n"
+        "P,2020-02-01,5,52,Injection,300\n",
+    ],
+)
+def test_injection_that_is_kept_apart_is_netted(desk, text):
+    desk.add(text)
+    assert desk.saved("pumping")["volume_m3"].tolist() == [700, -300]
+    assert desk.saved("pumps").to_numpy().tolist() == [["P", 5, 52]]
+
+
 def test_a_volume_at_an_irregular_visit_was_pumped_since_the_last():
     volumes, notes = by_month(pumping=1000 * VISITS.to_series().diff().dt.days.fillna(5))
     rates = (volumes / volumes.index.days_in_month).dropna()
@@ -168,6 +182,14 @@ def test_a_legend_says_which_column_is_the_rain_and_the_others_are_offered(desk)
     }
     desk.add(text, value_column="RS,FF")
     assert desk.saved("drivers")["FF"].tolist() == [3, 4]
+
+
+def test_a_legend_by_column_position_and_a_quality_code(desk):
+    legend = "10-14 RR   : precipitation amount in 0.1 mm\n16-20 Q_RR : quality code for RR\n\n"
+    desk.add(
+        legend + "    DATE,   RR, Q_RR\n20200101,   42,    0\n20200102,-9999,    9\n20200103,    7,    1\n"
+    )
+    assert desk.saved("drivers").iloc[:, 1:].to_dict("list") == {"precipitation_mm": [4.2, 0.7]}
 
 
 def test_a_daily_maximum_is_no_mean(desk):

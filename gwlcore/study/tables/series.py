@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gwlcore.errors import InputError
-from gwlcore.files.limits import PUMPS, WELLS, check_limit
+from gwlcore.files.limits import DRIVERS, PUMPS, WELLS, check_limit
 from gwlcore.files.table import Table
 from gwlcore.study.resampling.levels import time_order
 from gwlcore.study.resampling.periods import VISITS, lists_wet_days, periods
@@ -14,6 +14,7 @@ from gwlcore.study.tables.columns import COLUMNS, REQUIRED
 from gwlcore.study.tables.doubts import TEMPERATURES_C, Doubt, never_falls, stray_dates, weather_doubts
 from gwlcore.study.tables.habits import as_days, with_repeated_hour
 from gwlcore.study.tables.screening import LEVEL_LIMIT_M, Ledger, Screen, read_numbers
+from gwlcore.study.words import named
 
 DRIVER_RANGES = {"precipitation_mm": (0.0, np.inf), "temperature_c": TEMPERATURES_C}
 SAMPLE_ROWS = 200_000
@@ -106,6 +107,7 @@ def read_forecast(table: Table, ledger: Ledger) -> pd.DataFrame | None:
 
 def _driver_values(screen: Screen) -> pd.DataFrame:
     table, values = screen.table, {}
+    check_limit(table.name, table.cells.shape[1], DRIVERS, "drivers")
     for name in table.cells:
         sample = read_numbers(table.sample(name), name)
         if sample.notna().mean() >= 0.2 or (name in COLUMNS["drivers"] and len(sample)):
@@ -200,6 +202,14 @@ def _series_screen(kind: str, table: Table, id_column: str, ledger: Ledger) -> S
             "Write dates like 2024-01-31."
         )
     table.drop(["date", id_column])
+    if kind in ("levels", "pumping"):
+        unread = [
+            name for name in table.cells if name not in COLUMNS[kind] and table.cells[name].notna().any()
+        ]
+        ledger.notes += [
+            f"{table.name}: {named(unread)} is not read. If it gives a unit, a datum or a flag, convert "
+            "the file with `gwl import`."
+        ] * bool(unread)
     dates = with_repeated_hour(dates, ids)
     if kind == "pumping" or {"precipitation_mm", "evaporation_mm"} & set(table.cells):
         dates = as_days(dates)

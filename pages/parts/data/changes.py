@@ -93,15 +93,15 @@ def _removal(study: Path) -> None:
             study, None if table == EVERY else table, **state, **{owner: well and [well.strip()]}
         )
 
-    with st.form("remove", clear_on_submit=True, border=False, width=440):
+    with st.form("remove", clear_on_submit=True, enter_to_submit=False, border=False, width=440):
         words.note("What fits all that you fill in is removed. A table alone goes whole. It can be undone.")
         left, right = st.columns(2)
         left.selectbox(
             "Table", [EVERY, *(kind for kind in KEYS if find_table(study, kind))], key="remove table"
         )
         right.text_input("Well or pump", key="remove well", placeholder="Its id")
-        left.text_input("From", key="remove first", placeholder="2024-01-31")
-        right.text_input("To", key="remove last", placeholder="2024-01-31")
+        left.text_input("From", key="remove first", placeholder="YYYY-MM-DD")
+        right.text_input("To", key="remove last", placeholder="YYYY-MM-DD")
         left.text_input("Column", key="remove column", placeholder="A driver or attribute")
         st.form_submit_button("Remove these", on_click=_act, args=(chosen,))
     if study.resolve().parent == studies_folder().resolve():

@@ -11,6 +11,7 @@ from typing import Any
 
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from gwlcore.errors import InputError
 from gwlcore.figures import records, theme
@@ -190,7 +191,9 @@ def preview(plan: Plan) -> None:
     ]
     # A forecast is drawn member by member.
     series = [
-        rows.assign(well_id=rows["member"]).drop(columns="member") if "member" in rows else rows
+        rows.assign(well_id="Member " + rows["member"].astype("str")).drop(columns="member")
+        if "member" in rows
+        else rows
         for rows in series
     ]
     series = [rows.astype({rows.columns[0]: "str"}) if rows.iloc[:, 0].hasnans else rows for rows in series]
@@ -250,7 +253,11 @@ def _ask(question: AmbiguousError, paths: list[Path]) -> None:
 
 
 def _adjust(path: Path, kind: str) -> None:
-    answers, columns = staging.answers(path), st.columns(4)
+    answers, top, columns = (
+        staging.answers(path),
+        st.container(horizontal=True, vertical_alignment="center"),
+        st.columns(4),
+    )
     special = {option for options in FOR_KINDS.values() for option in options}
     special -= {
         option for kinds, options in FOR_KINDS.items() if kind in kinds or not kind for option in options
@@ -259,10 +266,10 @@ def _adjust(path: Path, kind: str) -> None:
         option for option in LABELS if option != "overwrite" and (option not in special or option in answers)
     ]
 
-    def control(widget: Any, at: int, label: str, option: str, **extra: Any) -> None:
+    def control(widget: Any, place: DeltaGenerator, label: str, option: str, **extra: Any) -> None:
         key = f"adjust {option} {path}"
         st.session_state[key] = answers.get(option, False if option == LEFT_OUT else None)
-        with columns[at % 4]:
+        with place:
             widget(label, key=key, on_change=lambda: _set([path], option, st.session_state[key]), **extra)
 
     for at, option in enumerate(offered):
@@ -272,11 +279,9 @@ def _adjust(path: Path, kind: str) -> None:
             widget, extra = st.selectbox, {"options": CHOICES[option], "index": None}
         elif option in NUMBERS:
             widget, extra = st.number_input, {"value": None, "step": NUMBERS[option]}
-        control(widget, at, LABELS[option], option, placeholder="From the file", **extra)
-    control(st.checkbox, len(offered), "Leave this file out", LEFT_OUT)
-    columns[(len(offered) + 1) % 4].button(
-        "Ask again", f"forget {path}", type="tertiary", on_click=answers.clear
-    )
+        control(widget, columns[at % 4], LABELS[option], option, placeholder="From the file", **extra)
+    control(st.checkbox, top, "Leave this file out", LEFT_OUT)
+    top.button("Ask again", f"forget {path}", type="tertiary", on_click=answers.clear)
 
 
 def _options(answers: dict[str, Any]) -> Options:
