@@ -57,7 +57,9 @@ PLAINS = {
         inelastic=6, clay_days=400, later_growth=0.015, storage=(0.12, 6e-4), seed=3
     ),
     "no compaction, patchy": Plain(inelastic=0, heterogeneity=0.7, storage=(0.05, 2e-3), seed=4),
-    "lows never passed in the record": Plain(growth=-0.01, later_growth=0.04, replaced=0.55, seed=5),
+    "lows never passed in the record": Plain(
+        growth=-0.06, later_growth=0.08, replaced=0.65, pumped_mm=(20, 25), seed=5
+    ),
 }
 
 

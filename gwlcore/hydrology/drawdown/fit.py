@@ -27,7 +27,7 @@ NEW_LOWS = 0.5
 """How far heads must fall below their first year's low, over their spread, for the record to test compaction."""
 RATIO_FACTOR = 1.8
 """By which a fitted inelastic storage may be off, either way."""
-UNTESTED_RATIO, TESTED_RATIO = 8.0, 1.0
+UNTESTED_RATIO, TESTED_RATIO = 5.0, 1.0
 """The most inelastic storage, over the elastic, that the band allows for where none shows: if the record never
 went to new lows, and if it did."""
 LEAKING = {"across_gain": -2.0, "across_offset": PARAMETERS["across_offset"], "across_delay": np.log(1000)}

@@ -6,6 +6,7 @@ All are spreads of a logarithm. They were set so that the band holds the truth i
 from __future__ import annotations
 
 import numpy as np
+from scipy.special import ndtri
 
 from gwlcore.hydrology.drawdown.kernel import column
 
@@ -18,6 +19,31 @@ PATH_ERRORS = {"leakage_factor": (0.18, 0.35), "response_time": (0.15, 0.5)}
 the pumps. The ground on the way to one zone or one new site has its own."""
 SHARED_VARIANCE = 0.5
 """The share of these errors that all wells have in common, and that a mean over wells therefore keeps."""
+LASTING_ERROR = 0.9
+"""Of the part of a response that comes after its first months, if yearly pumping never varied. Monthly swings do not
+show that part, and a fit then only extends the curve of the first."""
+TELLING_VARIATION = 0.08
+"""Relative spread of yearly pumping at which half of that error is left."""
+LASTING_DAYS = (90, 365)
+"""Lags between which a response passes from what monthly swings show to what only years do."""
+
+
+def lasting_errors(felt: np.ndarray, per_year: int) -> np.ndarray:
+    """(wells,) from the (wells, steps) recorded pumping that each feels."""
+    years = felt[:, felt.shape[1] % per_year :].reshape(len(felt), -1, per_year)
+    if not years.size:
+        return np.full(len(felt), LASTING_ERROR)
+    variation = years.mean(axis=2).std(axis=1) / (np.abs(years).mean(axis=(1, 2)) + 1e-30)
+    return LASTING_ERROR / (1 + (variation / TELLING_VARIATION) ** 4)
+
+
+def lasting_shares(lag_days: np.ndarray) -> np.ndarray:
+    return np.interp(np.log(lag_days), np.log(LASTING_DAYS), [0, 1])
+
+
+def normal_scores(members: int) -> np.ndarray:
+    """A standard normal draw for each member, without the luck of a small sample."""
+    return ndtri((np.arange(members) + 0.5) / members)
 
 
 def add_form_errors(departures: np.ndarray, water_table: np.ndarray, compacts: np.ndarray, seed: int) -> None:

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 from safetensors.numpy import load_file
-from scipy.special import ndtri
 
 from gwlcore.files.arrays import save_arrays
 from gwlcore.hydrology.drawdown.compaction import Clay
@@ -23,7 +22,13 @@ from gwlcore.hydrology.drawdown.kernel import (
     responses,
     step_responses,
 )
-from gwlcore.hydrology.drawdown.members import FORM_ERROR, add_form_errors
+from gwlcore.hydrology.drawdown.members import (
+    FORM_ERROR,
+    LASTING_DAYS,
+    add_form_errors,
+    lasting_errors,
+    normal_scores,
+)
 from gwlcore.hydrology.drawdown.older import brought_up_to_date
 from gwlcore.hydrology.drawdown.rings import Gathering, Rings, choose_rings, gather
 from gwlcore.hydrology.drawdown.sample import Sample, usable_readings
@@ -164,15 +169,28 @@ class Drawdown:
         if not len(numbered):
             return changes
         gathering = self.gathering(study)
-        rates = (gathering.weights @ gathering.rates.clip(0).mean(axis=1)).reshape(len(self.status), -1)
-        form = FORM_ERROR * ndtri((np.arange(members) + 0.5) / members)[:, None]
-        for rows in chunks(numbered, 200 * self.parameters.shape[1] * rates.shape[1]):
+        scores, halfway = normal_scores(members)[:, None], np.sqrt(np.prod(LASTING_DAYS))
+        for rows in chunks(
+            numbered, len(self.rings.distances) * (len(study.timeline) + 200 * len(PARAMETERS))
+        ):
             own = wells[rows]
-            slopes = step_responses(self.parameters[own], self.rings, rates[own], days)
-            best = slopes[:, :1].clip(1e-12)
+            around = gathering.around(own)[..., gathering.first :]
+            slopes = step_responses(
+                self.parameters[own], self.rings, around.clip(0).mean(axis=-1), np.r_[days, halfway]
+            )
+            slopes, best, early = slopes[..., :-1], slopes[:, :1, :-1].clip(1e-12), slopes[:, :1, -1:]
+            lasting = self.lasting_errors(own, around, study.timeline)[:, None, None] * (
+                1 - early / best
+            ).clip(0)
             moved = self.departures[:members, own].swapaxes(0, 1) @ (slopes / best)
-            changes[rows] = -best * np.exp(np.pad((moved + form).clip(-2, 2), ((0, 0), (1, 0), (0, 0))))
+            moved += scores * np.hypot(FORM_ERROR, lasting)
+            changes[rows] = -best * np.exp(np.pad(moved.clip(-2, 2), ((0, 0), (1, 0), (0, 0))))
         return changes
+
+    def lasting_errors(self, wells: np.ndarray, around: np.ndarray, timeline: Timeline) -> np.ndarray:
+        """See `members.lasting_errors`. `around` is their (wells, rings, steps) recorded pumping."""
+        in_a_year = self.kernels(wells, timeline.per_year, timeline.step_days)[:, 0, :, :-1].sum(axis=-1)
+        return lasting_errors(np.vecmat(in_a_year, around), timeline.per_year)
 
     def _compacting(self, wells: np.ndarray) -> np.ndarray:
         return self.clay.compacts[wells] & self.used[wells]

@@ -12,6 +12,7 @@ from scipy import sparse
 from gwlcore.forcing.schedule import Schedule
 from gwlcore.hydrology.drawdown.history import LATER_YEARS, repeated_steps
 from gwlcore.hydrology.drawdown.kernel import lag_edges
+from gwlcore.hydrology.drawdown.members import lasting_shares
 from gwlcore.hydrology.drawdown.model import Drawdown
 from gwlcore.hydrology.drawdown.rings import ring_weights
 from gwlcore.study.chunks import chunks
@@ -38,7 +39,8 @@ class Prepared:
     starts: np.ndarray
     """With `shares` and `sources`, the compressed rows of `weights`."""
     kernels: np.ndarray
-    """(wells, parameters, bins, rings) change in level per lag and unit of rate, and its derivatives."""
+    """(wells, parameters + 1, bins, rings) change in level per lag and unit of rate, its derivatives, and last one
+    standard deviation of its `lasting_errors`."""
     pumping_part: np.ndarray
     """(steps, wells) what all pumping does to the level, as far as a scenario can go."""
     elastic: np.ndarray
@@ -73,7 +75,6 @@ def _arrays(study: Study, drawdown: Drawdown) -> Iterator[tuple[str, np.ndarray]
     schedule, timeline, rings = Schedule(study), study.timeline, drawdown.rings
     steps, first = max(len(timeline) + LATER_YEARS * timeline.per_year, schedule.known), schedule.first
     yield from {"injecting": schedule.injecting, "totals": schedule.totals}.items()
-    yield "kernels", _kernels(drawdown, steps - first, timeline.step_days)
     flows = schedule.flows
     weights, members = ring_weights(study, flows.assign(zone=flows["group"]), rings.radii, rings.across)
     rates = members @ schedule.flow_pumping().values[:, first:].astype(np.float32, copy=False)
@@ -87,6 +88,7 @@ def _arrays(study: Study, drawdown: Drawdown) -> Iterator[tuple[str, np.ndarray]
     around = (weights @ net).reshape(len(study.wells), len(rings.distances), -1)
     yield "around", around
     del weights, rates, net
+    yield "kernels", _kernels(drawdown, around, steps - first, timeline)
     effects = _elastic(drawdown, around, first, timeline.resized(steps))
     yield "elastic", effects
     effects = effects.copy()
@@ -108,9 +110,12 @@ def _elastic(drawdown: Drawdown, around: np.ndarray, first: int, timeline: Timel
     return effects
 
 
-def _kernels(drawdown: Drawdown, steps: int, step_days: float) -> np.ndarray:
-    widths = np.diff(lag_edges(steps))
-    kernels = np.empty((*drawdown.parameters.shape, len(widths), len(drawdown.rings.distances)), np.float32)
-    for wells in chunks(np.arange(len(kernels)), 4 * kernels[0].size):
-        kernels[wells] = (-drawdown.kernels(wells, steps, step_days)[..., :-1] / widths).mT
+def _kernels(drawdown: Drawdown, around: np.ndarray, steps: int, timeline: Timeline) -> np.ndarray:
+    edges, (wells, parameters) = lag_edges(steps), drawdown.parameters.shape
+    lasting = lasting_shares(edges[1:] * timeline.step_days)[:, None]
+    kernels = np.empty((wells, parameters + 1, len(edges) - 1, around.shape[1]), np.float32)
+    for part in chunks(np.arange(wells), 4 * kernels[0].size + around[0].size):
+        own = (-drawdown.kernels(part, steps, timeline.step_days)[..., :-1] / np.diff(edges)).mT
+        errors = drawdown.lasting_errors(part, around[part], timeline)
+        kernels[part, :-1], kernels[part, -1] = own, own[:, 0] * lasting * errors[:, None, None]
     return kernels

@@ -14,7 +14,7 @@ from gwlcore.run.folder import Run
 from gwlcore.run.storage.checksums import CHECKSUMS, is_sound, seal
 from gwlcore.run.storage.prepared import Prepared
 
-LAYOUT = 4
+LAYOUT = 5
 """Raise it when `Prepared` changes in form or in meaning, so that folders stored before are passed over."""
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from gwlcore.hydrology.drawdown.members import FORM_ERROR
 from gwlcore.scenario.effect import CONFIDENCE, Effect
 
-UNSEEN_ERROR = 0.15
+UNSEEN_ERROR = 0.1
 """Spread of an effect's logarithm, for each e-fold by which it widens the range that pumping ever gave the level."""
 WATER_TABLE_SITE_ERROR = 0.7
 """Of a new site's effect, if it passes through a water table. The ditches, streams and roots around the site decide

@@ -19,6 +19,7 @@ from scipy import sparse
 from gwlcore.device import pick_device
 from gwlcore.forcing.pumping import Change
 from gwlcore.forcing.schedule import Places, Schedule
+from gwlcore.hydrology.drawdown.members import normal_scores
 from gwlcore.hydrology.drawdown.model import REASONS, Drawdown
 from gwlcore.run.storage.prepared import Prepared
 from gwlcore.scenario.effect import CONFIDENCE, Effect, Groups
@@ -62,7 +63,9 @@ class PumpingEffects:
         """Why each well gets no number, or ""."""
         self.numbered = drawdown.responds
         self._responses = Responses(prepared, self.schedule, drawdown.rings, self.device)
-        self._departures = self._responses.tensor(drawdown.departures)
+        scores = normal_scores(len(drawdown.departures)).astype(np.float32)[:, None, None]
+        lasting = np.broadcast_to(scores, (*drawdown.departures.shape[:2], 1))
+        self._departures = self._responses.tensor(np.concatenate([drawdown.departures, lasting], axis=-1))
         members = self._departures.transpose(0, 1)
         self._covariances = members.mT @ members / max(len(self._departures), 1)
         self._unit_values, self._unit_means = _kept(self._values, 6), _kept(self._means, 16)
