@@ -18,10 +18,10 @@ import pandas as pd
 from scipy.signal import fftconvolve, lfilter
 from scipy.stats import gamma
 
+from gwlcore import Run
 from gwlcore.diagnostics.sheet import GAINS, PUMPING, RAIN, Modelled, component_table
 from gwlcore.models.base import Options
 from gwlcore.models.response.model import Response
-from gwlcore.run.folder import Run
 from gwlcore.run.storage.diagnostics import MAKERS, SHEETS, diagnostics_table, trained_response
 from gwlcore.study.load import load_study
 from gwlcore.study.positions import Plane
