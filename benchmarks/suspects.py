@@ -71,14 +71,15 @@ def trial(study: Study, years: tuple[int, int], scale: float, seed: int) -> pd.D
 
 
 def latest_trial(study: Study, year: int, size: float) -> str:
-    """The record is cut at the end of a year, and every second well's last reading is mistyped."""
+    """The record is cut at the end of a year, and every fifth well's last reading is mistyped."""
     cut = study.resized(int(np.searchsorted(study.dates.year, year + 1)))
     wells, levels = np.flatnonzero(np.isfinite(cut.observed[:, -1])), cut.observed.copy()
-    levels[wells[::2], -1] += size * np.random.default_rng(0).choice([-1, 1], len(wells[::2]))
+    mistyped, others = wells[::5], np.delete(wells, np.s_[::5])
+    levels[mistyped, -1] += size * np.random.default_rng(0).choice([-1, 1], len(mistyped))
     doubted = cut.wells.index.isin(doubtful_latest(replace(cut, observed=levels))["well_id"])
     return (
-        f"Latest reading off by {size:g} m: {doubted[wells[::2]].mean():.0%} doubted, "
-        f"and {doubted[wells[1::2]].mean():.1%} of the other wells."
+        f"Latest reading off by {size:g} m: {doubted[mistyped].mean():.0%} doubted, "
+        f"and {doubted[others].mean():.1%} of the other wells."
     )
 
 

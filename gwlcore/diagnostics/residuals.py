@@ -137,7 +137,8 @@ def _most_alike(own: np.ndarray, others: np.ndarray) -> np.ndarray:
 def _fitted(levels: np.ndarray, columns: np.ndarray, lags: list[int]) -> np.ndarray:
     """(steps,) the part of the levels that (columns, steps) explain."""
     steps = np.flatnonzero(np.isfinite(levels))
-    later = steps[:: -(-len(steps) // MOST_CHANGES)]
+    # The latest reading is judged by the fit, so it has no part in it.
+    later = steps[:-1][:: -(-len(steps) // MOST_CHANGES)]
     before = np.searchsorted(steps, later - np.array(lags)[:, None], "right") - 1
     paired, (start, end) = before >= 0, np.broadcast_arrays(steps[before], later)
     start, end, lag = start[paired], end[paired], np.nonzero(paired)[0]

@@ -10,6 +10,7 @@ import pandas as pd
 
 from gwlcore.diagnostics.faults import DRIFT, SPIKE, STEP, find_faults
 from gwlcore.diagnostics.residuals import Residuals, residuals
+from gwlcore.models.features import fit_harmonics, harmonics
 from gwlcore.study.chunks import chunks
 from gwlcore.study.cleaning import listing
 from gwlcore.study.cleaning.flat import flat_stretches
@@ -35,11 +36,11 @@ COLUMNS = {
     "neighbours": int,
     "in_use": bool,
 }
-LATEST_SCORE = 2.0
+LATEST_SCORE = 1.6
 """The latest change is doubted at this many times the largest 1% of the well's changes over as long a time."""
 LATEST_SMALLEST_M = 0.3
-LATEST_SCREEN = 4.0
-"""Only a change of this many times the well's mean one is worth a regression, which keeps updates quick."""
+LATEST_SCREEN = 3.5
+"""In a large network, only a change of this many times the well's mean one is looked into at an update."""
 HIGHEST_SCORE = 99.0
 MOST_CHECKED, SAMPLE_CHECKED = 1500, 25
 """A check must be quick, so past the first number of wells it searches only the second."""
@@ -62,12 +63,10 @@ def find_suspects(study: Study, wells: np.ndarray | None = None) -> pd.DataFrame
 
 def doubtful_latest(study: Study) -> pd.DataFrame:
     """The rows of `find_suspects` about latest readings in use, with their `level_m` and `expected_m`."""
-    wells = np.concatenate(
-        [
-            part[_jumped(study.observed[part])]
-            for part in chunks(np.arange(len(study.wells)), len(study.timeline))
-        ]
-    )
+    every = np.arange(len(study.wells))
+    screen = LATEST_SCREEN * (len(every) > MOST_CHECKED)
+    jumped = [_jumped(_anomalies(study, part), screen) for part in chunks(every, len(study.timeline))]
+    wells = every[np.concatenate(jumped)]
     rows = [
         row
         for block in residuals(study, wells)
@@ -187,7 +186,7 @@ def _cleaned(study: Study, wells: np.ndarray) -> Iterator[Row]:
 
 
 def _faults(study: Study, block: Residuals) -> Iterator[Row]:
-    jumped = _jumped(study.observed[block.wells])
+    jumped = _jumped(_anomalies(study, block.wells))
     for place, row in enumerate(block.wells):
         latest = list(_latest(study, block, place)) if jumped[place] else []
         yield from latest
@@ -215,6 +214,12 @@ def _most_jumpy(study: Study) -> np.ndarray:
     return np.sort(np.argsort(-ratios, kind="stable")[:SAMPLE_CHECKED])
 
 
+def _anomalies(study: Study, wells: np.ndarray) -> np.ndarray:
+    """The readings less their yearly cycle, which in a pumped well would hide a large error."""
+    levels = study.observed[wells]
+    return levels - fit_harmonics(levels, study.timeline) @ harmonics(study.timeline).T
+
+
 def _changes(observed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The row and the size of each change between two readings."""
     rows, changes = np.nonzero(read := np.isfinite(observed))[0], np.abs(np.diff(observed[read]))
@@ -222,20 +227,20 @@ def _changes(observed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return rows[1:][follows], changes[follows]
 
 
-def _jumped(observed: np.ndarray) -> np.ndarray:
-    """For each well, whether its last change is large enough to look into."""
+def _jumped(observed: np.ndarray, screen: float = 0) -> np.ndarray:
+    """For each well, whether its last change is large enough to look into, and `screen` times its mean one."""
     (rows, changes), last = _changes(observed), np.zeros(len(observed))
     ends = np.diff(rows, append=-1) != 0
     last[rows[ends]] = changes[ends]
     total, count = (np.bincount(rows[~ends], values, len(observed)) for values in (changes[~ends], None))
-    return last > np.maximum(LATEST_SCREEN * total / np.maximum(count, 1), LATEST_SMALLEST_M)
+    return last > np.maximum(screen * total / np.maximum(count, 1), LATEST_SMALLEST_M)
 
 
 def _latest(study: Study, block: Residuals, place: int) -> Iterator[Row]:
     """The latest reading, if neither the weather nor the neighbours account for its jump."""
     row, left = block.wells[place], block.left[place]
     *earlier, last = np.flatnonzero(np.isfinite(left))
-    steps, gap, levels = np.array(earlier), last - earlier[-1], study.observed[row]
+    steps, gap, levels = np.array(earlier), last - earlier[-1], _anomalies(study, row[None])[0]
     size, raw = left[last] - left[steps[-1]], levels[last] - levels[steps[-1]]
     later = steps[steps >= steps[0] + gap]
     if last != study.latest[row] or len(later) < len(steps) / 2:

@@ -1,4 +1,11 @@
-"""Ordinary kriging as a sparse matrix, so that one solve serves every date and every scenario."""
+"""Ordinary kriging as a sparse matrix, so that one solve serves every date and every scenario.
+
+The estimate at x is the sum of w_i z(x_i) over its nearest places. The weights add up to 1 and solve
+
+    sum over j of w_j g(x_i - x_j) + m = g(x_i - x),  with  g(h) = 1 - (1 - nugget) exp(-3 h / range)
+
+for each place i, where h is in metres and m is a Lagrange multiplier (Matheron's ordinary kriging).
+"""
 
 from __future__ import annotations
 
@@ -11,8 +18,10 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import pdist
 
 NEIGHBOURS = 16
+"""Nearer places screen those behind them, so more would hardly change an estimate."""
 VARIOGRAM_PLACES = 400
 VARIOGRAM_FIELDS = 60
+"""A sample of this many places and dates is enough for two parameters, and bounds the number of pairs."""
 TARGETS_AT_ONCE = 4096
 
 
