@@ -9,7 +9,6 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
-from scipy.stats import rankdata
 
 from gwlcore.evaluation.status import FEWEST_YEARS
 from gwlcore.study.chunks import chunks
@@ -35,12 +34,8 @@ def standardised_index(heads: pd.DataFrame) -> pd.DataFrame:
     index = np.full(heads.shape, np.nan)
     for month in np.unique(heads.columns.month):
         columns = heads.columns.month == month
-        values = heads.to_numpy()[:, columns]
-        # Missing heads are ranked last, where they move no other rank.
-        ranks = rankdata(np.nan_to_num(values, nan=np.inf), axis=1)
-        index[:, columns] = _scores(
-            np.where(np.isnan(values), np.nan, ranks), np.isfinite(values).sum(axis=1, keepdims=True)
-        )
+        own = heads.loc[:, columns]
+        index[:, columns] = _scores(own.rank(axis=1).to_numpy(), own.count(axis=1).to_numpy()[:, None])
     return pd.DataFrame(index, heads.index, heads.columns, copy=False)
 
 

@@ -66,7 +66,8 @@ def misses_chart(scored: pd.DataFrame) -> go.Figure:
     beyond = np.select(
         [drawn < off["observed_m"], drawn > off["observed_m"]], ["triangle-up", "triangle-down"], "circle"
     )
-    marker = {"color": theme.OBSERVED, "size": np.where(beyond == "circle", 5, 9), "symbol": beyond}
+    marker = {"color": theme.OBSERVED, "size": np.where(beyond == "circle", 6, 10), "symbol": beyond}
+    marker |= {"opacity": 1, "line": {"width": 0}}
     names = {"text": off.index.map(plotly_text), "hoverinfo": "text"}
     figure.add_scatter(x=places, y=drawn, name="Reading", mode="markers", marker=marker, **names)
     figure.update_layout(barmode="overlay", bargap=0.1, xaxis_showticklabels=False)

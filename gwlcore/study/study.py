@@ -13,6 +13,7 @@ from gwlcore.errors import InputError
 from gwlcore.study.split import Split
 from gwlcore.study.timeline import Timeline
 from gwlcore.study.weather_forecast import WeatherForecast
+from gwlcore.study.words import counted
 
 if TYPE_CHECKING:
     import geopandas as gpd
@@ -137,7 +138,9 @@ class Study:
 
     def __repr__(self) -> str:
         span = f"{self.dates[0]:%Y-%m-%d} to {self.dates[-1]:%Y-%m-%d}"
-        return f"<Study {self.title!r}: {len(self.wells):,} wells, by {self.timeline.step} from {span}>"
+        return (
+            f"<Study {self.title!r}: {counted(len(self.wells), 'well')}, by {self.timeline.step} from {span}>"
+        )
 
     @property
     def dates(self) -> pd.DatetimeIndex:

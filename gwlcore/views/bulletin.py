@@ -112,7 +112,8 @@ class Bulletin:
                 "Median change (m)": (self._moves()["level_m"], "median"),
             }
         )
-        return _ordered(table[table["Wells"] > 0], "Index now")
+        groups = table.query("Wells > 0").drop(ALL, errors="ignore").sort_values("Index now", kind="stable")
+        return pd.concat([table.loc[[ALL]], groups if len(groups) > 1 else None])
 
     def outlook_table(self) -> pd.DataFrame:
         """By group, in the order of `status_table`: low wells and the index, in each case."""
@@ -168,7 +169,7 @@ class Bulletin:
         table = self.outlook_table()
         if ALL not in table.index or np.isnan(table.at[ALL, "Index, central"]):
             return "The wells' mean Standardised Groundwater Index"
-        index = table.loc[ALL].filter(like="Index").map(lambda value: number(value, "+z.1f"))
+        index = table.loc[ALL].filter(like="Index").map(lambda value: number(value, ".1f"))
         when = date_label(self.ahead.about.dates[-1], self.step)
         said = f"The wells' mean index is heading for {index['Index, central']} by {when}"
         if not self.has_cases:
@@ -249,9 +250,3 @@ def _chance_in_case(chance: pd.Series, outlook: pd.DataFrame, case: str) -> pd.S
 
 def _is_low(status: pd.Series) -> pd.Series:
     return status.isin(classes.LABELS[STATUS][:2])
-
-
-def _ordered(table: pd.DataFrame, column: str) -> pd.DataFrame:
-    return pd.concat(
-        [table[table.index == ALL], table[table.index != ALL].sort_values(column, kind="stable")]
-    )

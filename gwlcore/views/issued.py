@@ -82,9 +82,12 @@ class LiveRecord:
         cls, run: Run, model: str = ENSEMBLE, wells: pd.Index | None = None, among: str = ""
     ) -> LiveRecord:
         scored = scored_forecasts(run, model)
-        scored = scored if wells is None else scored[scored["well_id"].isin(wells)]
         columns = ["well_id", "lead", "mae_m", "coverage80"]
-        tested = scored[["well_id", "lead"]].merge(run.table("skill", model, columns, weather="unknown"))
+        skill = run.table("skill", model, columns, weather="unknown")
+        # Wells that were never backtested are left out, so that both figures are of the same wells.
+        compared = pd.Index(skill["well_id"].unique())
+        scored = scored[scored["well_id"].isin(compared if wells is None else compared.intersection(wells))]
+        tested = scored[["well_id", "lead"]].merge(skill)
         tested = tested.groupby("lead")[columns[2:]].mean().add_prefix("tested_")
         return cls(model, run.study.timeline.step, scored, live_scores(scored).join(tested), among)
 

@@ -12,7 +12,7 @@ from gwlcore.errors import InputError
 from gwlcore.study.cleaning.listing import SPIKE, UNCONFIRMED
 from gwlcore.study.keeping.changes import changes_of
 from gwlcore.study.keeping.continuing import NO_DATUM, STRAY, continued_study
-from gwlcore.study.keeping.kept import folded, from_records
+from gwlcore.study.keeping.kept import folded, from_records, from_study
 from gwlcore.study.load import prepare_study
 from gwlcore.study.patches import patched, save_patch
 from gwlcore.study.storage import study_hash
@@ -28,12 +28,12 @@ class Keeper:
     def __init__(self, tables, **options):
         records = records_from_frames(**tables)
         self.study = self.trained = prepare_study(records, options)
-        self.kept = from_records(records)
+        self.kept, self.stepped_until = from_records(records), None
 
     def update(self, replacing=False, **tables):
         known = self.kept["wells"].assign(below_ground=self.study.wells["below_ground"])
         newer = from_records(records_from_frames(**tables, known=known))
-        self.changes = changes_of(newer, self.kept, self.trained, replacing)
+        self.changes = changes_of(newer, self.kept, self.trained, replacing, self.stepped_until)
         self.kept = folded(self.kept, [self.changes.tables])
         self.study = continued_study(self.kept, self.trained)
         return self.study
@@ -218,3 +218,17 @@ def test_weather_that_no_model_can_use_is_named_with_both_periods(monthly):
     assert all(
         part in note for part in ("precipitation_mm", "2016-01-01 to 2020-01-01", "2000-01-01 to 2007-12-01")
     )
+
+
+def test_readings_take_the_place_of_the_step_means_that_an_earlier_release_kept(mixed):
+    keeper = Keeper(before(mixed), step="month")
+    keeper.kept, keeper.stepped_until = from_study(keeper.trained), "2005-12-31"
+    assert study_hash(keeper.update(**before(mixed))) == study_hash(keeper.trained)
+    assert all(rows.empty for rows in keeper.changes.values.values())
+    # May 2000 has five Mondays, the first of them on the step's own date.
+    second = mixed["levels"].query("well_id == 'W00' and date.eq('2000-05-08')")
+    moved = (
+        keeper.update(levels=second.assign(level_m=second["level_m"] + 0.1)).observed
+        - keeper.trained.observed
+    )
+    assert moved[np.abs(moved) > 1e-9].tolist() == pytest.approx([0.02])

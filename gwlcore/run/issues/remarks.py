@@ -96,6 +96,8 @@ def _added(changes: Changes) -> Iterator[str]:
 
 
 def _changed(changes: Changes) -> Iterator[str]:
+    if changes.restated:
+        yield f"{counted(changes.restated, 'value')} as read, in place of the one per step that the run had kept."
     for noun, rows in _kinds(changes):
         if len(rows := rows.dropna(subset=["was", "now"])):
             largest = rows.loc[(rows["now"] - rows["was"]).abs().nlargest(LISTED).index]
@@ -199,7 +201,7 @@ def _bridged(study: Study) -> Iterator[str]:
         if steps.any() and (last := int(np.flatnonzero(steps)[-1])) < study.latest.max():
             ends.setdefault(str(study.timeline.last_day(last)), []).append(name)
     for day, names in ends.items():
-        yield f"The record of {' and '.join(names)} ends on {day}, before the readings do. The rest is estimated."
+        yield f"The record of {named(names)} ends on {day}, before the readings do. The rest is estimated."
 
 
 def _span(dates: pd.Series) -> str:

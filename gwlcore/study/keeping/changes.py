@@ -14,6 +14,7 @@ from gwlcore.study.keeping.series import DELETED, in_order, kept_values, passed_
 from gwlcore.study.resampling.levels import FEWEST_READINGS, rows_of
 from gwlcore.study.stresses import BASIN_TOTAL
 from gwlcore.study.study import Study
+from gwlcore.study.timeline import Timeline
 
 SAME = {"rtol": 1e-9, "atol": 1e-9}
 """Values that differ by less are one value, written with other digits."""
@@ -27,6 +28,8 @@ class Changes:
     """By series: `id, date, column, was, now`, with NaN in `was` for an added value and in `now` for a deleted one."""
     passed_over: pd.DataFrame | None = None
     """Kept readings that the newer records lack, though they cover that time, and that stay."""
+    restated: int = 0
+    """Values that take the place of one for their whole step, which is all that an earlier release kept."""
 
 
 def changes_of(
@@ -37,7 +40,8 @@ def changes_of(
     Up to the day `stepped_until`, a kept reading may be the mean of its step, which newer ones there replace.
     """
     _check_belongs(newer, kept, trained)
-    changes = Changes()
+    changes, timeline = Changes(), trained.timeline
+    steps = timeline.resized(timeline.step_of(np.datetime64(stepped_until)) + 1) if stepped_until else None
     for name in set(INDEXED) & set(newer):
         if len(rows := _changed_rows(newer[name], kept.get(name))):
             changes.tables[name] = rows
@@ -50,8 +54,11 @@ def changes_of(
         wells = folded({"wells": kept["wells"]}, [{"wells": newer["wells"]}])["wells"]
         datum = datums(wells, newer["levels"], trained.wells)
         _compare_levels(changes, newer["levels"], kept["levels"], datum, replace)
-        if stepped_until:
-            _replace_means(changes, newer["levels"], kept["levels"], trained, stepped_until)
+        if steps and "levels" in changes.tables:
+            _replace_means(changes, newer["levels"], kept["levels"], datum, steps)
+    for name in ("drivers", "pumping"):
+        if steps and name in changes.values and f"stepped_{name}" in kept:
+            _count_restated(changes, name, kept[f"stepped_{name}"], steps)
     _note_set_aside(changes, newer, kept)
     return changes
 
@@ -133,24 +140,52 @@ def _compare_levels(
 
 
 def _replace_means(
-    changes: Changes, newer: pd.DataFrame, kept: pd.DataFrame, trained: Study, until: str
+    changes: Changes, newer: pd.DataFrame, kept: pd.DataFrame, datum: pd.DataFrame, timeline: Timeline
 ) -> None:
-    timeline = trained.timeline.resized(trained.timeline.step_of(np.datetime64(until)) + 1)
-    ids = kept["well_id"].cat.categories
+    """A lone reading on a step's date may be the step's mean. It gives way to the readings that the mean was of."""
 
-    def cells(rows: pd.DataFrame) -> np.ndarray:
-        steps = timeline.locate(rows["date"].to_numpy())
-        cell = rows_of(rows["well_id"], ids).astype(np.int64) * len(timeline) + steps
-        return np.where((steps >= 0) & (steps < len(timeline)), cell, -1)
+    def cells(wells: pd.Series, dates: pd.Series) -> pd.Series:
+        steps = timeline.locate(dates.to_numpy())
+        cell = pd.Series(rows_of(wells, datum.index).astype(np.int64) * len(timeline) + steps, wells.index)
+        return cell.where((steps >= 0) & (steps < len(timeline)))
 
-    given = cells(newer)
-    means = kept[np.isin(cells(kept), given[given >= 0]) & kept["date"].isin(timeline.dates)]
-    means = means[kept_values(newer, means, "well_id")[["level_m", "depth_m"]].isna().all(axis=1)]
-    if len(means):
-        stored = [changes.tables.get("levels"), means.assign(level_m=DELETED, depth_m=DELETED)]
-        changes.tables["levels"] = in_order(pd.concat(stored, ignore_index=True), "well_id")
-        if changes.passed_over is not None:
-            changes.passed_over = changes.passed_over.drop(means.index, errors="ignore")
+    given, held = cells(newer["well_id"], newer["date"]), cells(kept["well_id"], kept["date"])
+    finer = given[~newer["date"].isin(timeline.dates)].dropna()
+    means = kept[held.isin(finer) & ~held.duplicated(keep=False) & kept["date"].isin(timeline.dates)]
+    if means.empty:
+        return
+    lacking = kept_values(newer, means, "well_id")[["level_m", "depth_m"]].isna().all(axis=1)
+    stored = pd.concat([changes.tables["levels"], means[lacking].assign(level_m=DELETED, depth_m=DELETED)])
+    changes.tables["levels"] = in_order(
+        stored.drop_duplicates(["well_id", "date"], ignore_index=True), "well_id"
+    )
+    # What is reported is the step's mean, and only where it moves.
+    was = levels_on(datum, means)
+    now = pd.Series(levels_on(datum, newer), newer.index).groupby(given).mean()[held[means.index]].to_numpy()
+    moved, listed = ~np.isclose(was, now, **SAME), changes.values["levels"]
+    others = listed[~cells(listed["id"], listed["date"]).isin(held[means.index])]
+    changes.values["levels"] = pd.concat(
+        [others, _listed(means[moved], "well_id", "level_m", was[moved], now[moved])], ignore_index=True
+    )
+    changes.restated += len(listed) - len(others)
+    if changes.passed_over is not None:
+        changes.passed_over = changes.passed_over.drop(means.index, errors="ignore")
+
+
+def _count_restated(changes: Changes, name: str, stepped: pd.DataFrame, timeline: Timeline) -> None:
+    """Drivers or pumping for a time that the run has step by step are no news, but they do take its place."""
+    listed = changes.values[name]
+    ends = {
+        column: stepped["date"][stepped[column].notna()].max()
+        for column in value_columns(stepped, SERIES[name])
+    }
+    last = {
+        column: timeline.last_day(timeline.step_of(date)) for column, date in ends.items() if pd.notna(date)
+    }
+    again = listed["was"].isna() & (
+        listed["date"].dt.floor("D") <= listed["column"].map(last).astype("datetime64[s]")
+    )
+    changes.values[name], changes.restated = listed[~again], changes.restated + int(again.sum())
 
 
 def _listed(rows: pd.DataFrame, id_column: str, column: object, was: object, now: object) -> pd.DataFrame:

@@ -193,12 +193,18 @@ def _offer_a_start(source: Path, run: Path, ready: bool) -> str:
 
 
 def _offer_the_rest(source: Path, run: Run) -> str:
-    lacking = [name for name in known_models() if name not in run.models() and not missing(name, run.study)]
-    if not lacking:
+    if not (lacking := _lacking(run)):
         return "Every model that this study supports is trained."
     if st.button("Train every model"):
         _start(source, run.folder, "all")
-    return f"That adds {counted(len(lacking), 'model')}. {training.estimate(run, lacking)}"
+    return lacking
+
+
+@current.cached
+def _lacking(run: Run) -> str:
+    """What training every model would add, or nothing."""
+    names = [name for name in known_models() if name not in run.models() and not missing(name, run.study)]
+    return f"That adds {counted(len(names), 'model')}. {training.estimate(run, names)}" if names else ""
 
 
 def _start(source: Path, run: Path, scope: str) -> None:
