@@ -67,8 +67,16 @@ def misses_chart(scored: pd.DataFrame) -> go.Figure:
         [drawn < off["observed_m"], drawn > off["observed_m"]], ["triangle-up", "triangle-down"], "circle"
     )
     marker = {"color": theme.OBSERVED, "size": np.where(beyond == "circle", 6, 10), "symbol": beyond}
-    marker |= {"opacity": 1, "line": {"width": 0}}
     names = {"text": off.index.map(plotly_text), "hoverinfo": "text"}
-    figure.add_scatter(x=places, y=drawn, name="Reading", mode="markers", marker=marker, **names)
+    figure.add_scatter(
+        x=places,
+        y=drawn,
+        name="Reading",
+        mode="markers",
+        marker=marker,
+        marker_opacity=1,
+        marker_line_width=0,
+        **names,
+    )
     figure.update_layout(barmode="overlay", bargap=0.1, xaxis_showticklabels=False)
     return figure.update_yaxes(range=[-1.05 * edge, 1.05 * edge]) if np.isfinite(edge) else figure

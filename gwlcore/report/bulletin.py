@@ -26,8 +26,8 @@ INDEX = (
     "usual for the month, and below −1 is commonly called drought."
 )
 CASES = (
-    "In the dry case every well at once has the weather that only one year in ten is worse than, and in the wet case better "
-    "than. Expected counts add up each well's chance of being low, and allow for the model's error."
+    "In the dry case every well at once has the weather that only one year in ten is worse than, and in the wet "
+    "case better than. Expected counts add up each well's chance of being low, and allow for the model's error."
 )
 
 

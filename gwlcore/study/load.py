@@ -142,8 +142,10 @@ def _warm_up(records: Records, stepped: Stepped, readings: Readings) -> int:
 
 def _unused_drivers(table: pd.DataFrame | None, study: Study, readings: Readings) -> list[str]:
     """A sentence for each driver that is in the table and that no model can learn from."""
+    if table is None:
+        return []
     notes = []
-    for name in [] if table is None else table.columns.difference(["date", "well_id"]):
+    for name in table.columns.difference(["date", "well_id"]):
         if name in study.drivers and np.isfinite(study.drivers[name].normals).any():
             continue
         dates, (first, last) = table["date"][table[name].notna()], readings.span

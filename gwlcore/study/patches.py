@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,8 @@ CELLS = "cells.npz"
 def save_patch(before: Study, after: Study, folder: Path) -> None:
     """Arrays are stored as their added rows and columns, and the cells that differ in the rest."""
     folder.mkdir(parents=True)
-    old, new, pieces = study_arrays(before), study_arrays(after), {}
+    old, new = study_arrays(before), study_arrays(after)
+    pieces: dict[str, Any] = {}
     for name, array in new.items():
         earlier = _flat(old.get(name, array[:0]))
         pieces |= {f"{name}.{piece}": values for piece, values in _difference(earlier, _flat(array)).items()}

@@ -70,7 +70,8 @@ def whole_drivers(
     if not (tables := [rows for rows in (stepped, table) if rows is not None and len(rows)]):
         return {}
     before = max(-timeline.step_of(min(rows["date"].min() for rows in tables)), 0)
-    whole, drivers = _through(timeline.earlier(before), tables, before + len(timeline)), {}
+    whole = _through(timeline.earlier(before), tables, before + len(timeline))
+    drivers: dict[str, np.ndarray] = {}
     for rows in tables:
         for name, values in drivers_on_steps(rows, wells, whole).items():
             drivers[name] = np.where(np.isnan(values), drivers[name], values) if name in drivers else values

@@ -61,7 +61,7 @@ def newcomer_outlooks(
     )
     forecasts = {name: outlooks.forecasts(model)[""] for name, model in models.items()}
     forecasts[ENSEMBLE] = [*forecasts.values()][-1]
-    issued = {}
+    issued: dict[str, pd.DataFrame] = {}
     for name, forecast in forecasts.items():
         tables = outlooks.tables(_Borrowed(run.results(name), part), name, forecast)
         issued |= {name: tables["outlook"]} | ({DRAWS: tables[DRAWS]} if DRAWS in tables else {})

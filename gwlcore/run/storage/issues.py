@@ -6,6 +6,7 @@ The latest issue alone says which records are in force, so nothing counts until 
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
@@ -15,6 +16,7 @@ from typing import Literal
 
 import pandas as pd
 
+from gwlcore.errors import InputError
 from gwlcore.files.disk import landing
 from gwlcore.run.storage.checksums import CHECKSUMS, Sealed, seal
 from gwlcore.run.storage.layout import ISSUES, RECORDS
@@ -134,11 +136,16 @@ def _folders(run: Path) -> list[Path]:
 
 
 def _number(folder: Path) -> int:
-    return int(folder.name.partition("_")[0].partition(" ")[0])
+    return int(re.split(r"\D", folder.name)[0])
 
 
 def _read(folder: Path) -> Issue:
-    return Issue(**json.loads(_sealed(folder).path(ABOUT).read_bytes()))
+    issue = Issue(**json.loads(_sealed(folder).path(ABOUT).read_bytes()))
+    if issue.folder(folder.parents[1]) != folder:
+        raise InputError(
+            f"{folder} holds issue {issue.number} under another name. Rename it back, or move it away."
+        )
+    return issue
 
 
 def _sealed(folder: Path) -> Sealed:

@@ -77,7 +77,9 @@ def holds_same_records(study: Study, stored: Study) -> bool:
     explained = np.zeros((len(stored.wells) + 1, len(stored.timeline) + 1), bool)
     explained[stored.wells.index.get_indexer(listed["id"]), stored.timeline.locate(listed["date"])] = True
     same = np.isclose(aligned(study.observed), stored.observed, rtol=0, atol=1e-6, equal_nan=True)
-    pairs = [(study.drivers.get(name), driver) for name, driver in stored.drivers.items()]
+    pairs: list[tuple[Any, Any]] = [
+        (study.drivers.get(name), driver) for name, driver in stored.drivers.items()
+    ]
     for now, then in [*pairs, *([(study.pumping, stored.pumping)] if stored.pumping else [])]:
         if now is None or len(now.values) != len(then.values):
             return False

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ from gwlcore.study.stresses import BASIN_TOTAL
 from gwlcore.study.study import Study
 from gwlcore.study.timeline import Timeline
 
-SAME = {"rtol": 1e-9, "atol": 1e-9}
+_same = partial(np.isclose, rtol=1e-9, atol=1e-9)
 """Values that differ by less are one value, written with other digits."""
 
 
@@ -104,7 +105,7 @@ def _compare_series(
 ) -> None:
     id_column = SERIES[name]
     columns, before = value_columns(newer, id_column), kept_values(kept, newer, id_column)
-    differs = newer[columns].notna() & ~np.isclose(newer[columns], before[columns], **SAME)
+    differs = newer[columns].notna() & ~_same(newer[columns], before[columns])
     stored = [newer.assign(**newer[columns].where(differs))[differs.any(axis=1)]]
     listed = [
         _listed(newer[rows], id_column, column, before[column][rows], newer[column][rows])
@@ -123,8 +124,8 @@ def _compare_levels(
 ) -> None:
     before = kept_values(kept, newer, "well_id")
     was, now, columns = levels_on(datum, before), levels_on(datum, newer), ["level_m", "depth_m"]
-    as_before = np.isclose(newer[columns], before[columns], equal_nan=True, **SAME).all(axis=1)
-    differs = ~(as_before | np.isclose(was, now, **SAME))
+    as_before = _same(newer[columns], before[columns], equal_nan=True).all(axis=1)
+    differs = ~(as_before | _same(was, now))
     # A head that takes the place of a depth must also remove it.
     stored = [newer[differs].fillna(before[differs][columns] * 0 + DELETED)]
     listed = [_listed(newer[differs], "well_id", "level_m", was[differs], now[differs])]
@@ -162,7 +163,7 @@ def _replace_means(
     # What is reported is the step's mean, and only where it moves.
     was = levels_on(datum, means)
     now = pd.Series(levels_on(datum, newer), newer.index).groupby(given).mean()[held[means.index]].to_numpy()
-    moved, listed = ~np.isclose(was, now, **SAME), changes.values["levels"]
+    moved, listed = ~_same(was, now), changes.values["levels"]
     others = listed[~cells(listed["id"], listed["date"]).isin(held[means.index])]
     changes.values["levels"] = pd.concat(
         [others, _listed(means[moved], "well_id", "level_m", was[moved], now[moved])], ignore_index=True

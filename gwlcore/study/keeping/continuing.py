@@ -82,11 +82,14 @@ def _stepped(kept: Tables) -> Stepped:
 def _records(kept: Tables, timeline: Timeline, trained_wells: pd.DataFrame | None = None) -> Records:
     readings, datum = kept["levels"], datums(kept["wells"], kept["levels"], trained_wells)
     levels = readings[["well_id", "date"]].assign(level_m=levels_on(datum, readings))
+    tables: dict[str, Any] = {
+        name: kept.get(name) for name in ("drivers", "forecast", "pumps", "pumping", "supply", "zones")
+    }
     records = Records(
         levels=levels,
         wells=kept["wells"].assign(below_ground=datum["below_ground"]),
         set_aside=typed_set_aside(kept.get("set_aside")),
-        **{name: kept.get(name) for name in ("drivers", "forecast", "pumps", "pumping", "supply", "zones")},
+        **tables,
     )
     if (adrift := levels["level_m"].isna().to_numpy()).any():
         as_given = readings["level_m"].fillna(readings["depth_m"])
