@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -146,9 +147,10 @@ def _issue(
     """`kept` already has the `changes`. All is worked out before anything is written."""
     before, after = run.current_study(), continued_study(kept, run.study)
     kept.clear()  # At national size, the records are most of the memory.
-    status = well_status(after)
-    outlooks = outlooks_from(run, after, status, device)
-    doubts = doubts_of(before, after, run.outlook() if reason == "update" and is_issued(run) else None)
+    last = run.outlook() if reason == "update" and is_issued(run) else None
+    with ThreadPoolExecutor(1) as beside:
+        doubting, status = beside.submit(doubts_of, before, after, last), well_status(after)
+        outlooks, doubts = outlooks_from(run, after, status, device), doubting.result()
     issue, remarks = (
         following(run, reason, status),
         remarks_on(changes, run.study, before, after, doubts, newer.records.notes if newer else ()),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pandas as pd
@@ -75,8 +76,11 @@ def land(
     with new_issue(run.folder, issue) as draft:
         status.to_parquet(draft / STATUS)
         store_table(doubts, draft / DOUBTS)
-        for name, table in outlooks.items():
-            store_compact(table, draft / (outlook_file(name) if name in issue.models else f"{name}.parquet"))
+        paths = [
+            draft / (outlook_file(name) if name in issue.models else f"{name}.parquet") for name in outlooks
+        ]
+        with ThreadPoolExecutor() as writers:
+            list(writers.map(store_compact, outlooks.values(), paths))
 
 
 def outlooks_from(run: Run, study: Study, status: pd.DataFrame, device: str) -> dict[str, pd.DataFrame]:

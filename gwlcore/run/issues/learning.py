@@ -17,8 +17,8 @@ MEMORY_YEARS = 5
 """As long as a test period: older errors are forgotten."""
 PRIOR_YEARS = 2
 """The record that the trained bands are worth. Wells share their weather, so one wet year must not rule them."""
-MOST_FORECASTS = 8_000
-"""Origins times wells. A larger network is sampled, as its wells add little to one factor per lead."""
+MOST_WELLS, MOST_FORECASTS = 200, 8_000
+"""A larger network is sampled, as its other wells add little to one factor per lead."""
 LIMITS = (0.5, 3)
 
 
@@ -29,9 +29,8 @@ def widening(model: Model, results: Results, study: Study) -> np.ndarray:
     wells = study.modelled[study.latest[study.modelled] > origins[0]] if len(origins) else origins
     if not len(wells):
         return np.ones(horizon)
-    misses = _misses(
-        model, results, study, wells[:: -(-len(wells) * len(origins) // MOST_FORECASTS)], origins
-    )
+    most = min(MOST_WELLS, max(MOST_FORECASTS // len(origins), 1))
+    misses = _misses(model, results, study, wells[:: -(-len(wells) // most)], origins)
     factors = np.ones(horizon)
     for lead, sizes in enumerate(np.moveaxis(misses, -1, 0)):
         if count := np.isfinite(sizes).sum():
