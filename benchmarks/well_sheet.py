@@ -25,7 +25,7 @@ from gwlcore.models.response.model import Response
 from gwlcore.run.storage.diagnostics import MAKERS, SHEETS, diagnostics_table, trained_response
 from gwlcore.study.load import load_study
 from gwlcore.study.positions import Plane
-from gwlcore.study.study import Study
+from gwlcore.study.study import Pumping, Study
 
 TIMES_DAYS = (120, 240, 480, 960, 1920)
 SHAPES = (1.0, 2.0)
@@ -95,20 +95,23 @@ def pumped(study: Study, timescale_days: float) -> pd.Series:
 
 
 def beside_what_if(run: Run) -> str:
-    """With a fifth less pumping all through the record: the change in the pumping part, against the what-if."""
-    model, study = trained_response(run), run.modelled_study()
+    """Pumping changes by a fifth from the middle of its record: the change in the pumping part, and the what-if."""
+    model, study, said = trained_response(run), run.modelled_study(), []
     assert study.pumping is not None
-    wells = np.flatnonzero(model.drawdown_.responds)
-    less = replace(study, pumping=replace(study.pumping, values=0.8 * study.pumping.values))
-    before, after = (
-        component_table(model, each, wells).set_index(["well_id", "date"]) for each in (study, less)
-    )
-    effect = run.scenario(pumping=80).set_index(["well_id", "date"])["effect_m"]
-    both = pd.concat([after["pumping_m"] - before["pumping_m"], effect], axis=1).dropna()
-    # The parts also scale the pumping before the record, which a what-if leaves as it was.
-    both = both[both.index.get_level_values("date") > study.dates[-study.timeline.per_year - 1]]
-    gap = both.diff(axis=1).iloc[:, 1].abs().mean() / both["effect_m"].abs().mean()
-    return f"In the last year, at {len(wells)} wells, they differ by {gap:.1%} of the effect."
+    wells, start = np.flatnonzero(model.drawdown_.responds), (study.pumping.first + len(study.timeline)) // 2
+
+    def part(pumping: Pumping) -> pd.Series:
+        table = component_table(model, replace(study, pumping=pumping), wells)
+        return table.set_index(["well_id", "date"])["pumping_m"]
+
+    for percent in (80, 120):
+        factors = np.where(np.arange(len(study.timeline)) < start, 1, percent / 100)
+        moved = part(replace(study.pumping, values=factors * study.pumping.values)) - part(study.pumping)
+        changes = pd.DataFrame({"from": [str(study.timeline.edges[start])], "pumping_pct": percent})
+        effect = run.scenario(changes=changes).set_index(["well_id", "date"])["effect_m"].dropna()
+        gap = (moved - effect).dropna().abs().mean() / effect.abs().mean()
+        said.append(f"At {percent}% and {len(wells)} wells, they differ by {gap:.2%} of the effect.")
+    return "\n".join(said)
 
 
 def beside_pastas(run: Run) -> pd.DataFrame:
