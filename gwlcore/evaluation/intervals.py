@@ -24,6 +24,8 @@ BAND_COLUMNS = ["low80_m", "high80_m", "low95_m", "high95_m"]
 # In years: the half-life of an error's weight, and the record that the starting value is worth.
 WELL_MEMORY = (3.0, 2.0)
 NETWORK_MEMORY = (0.2, 0.125)
+LUCKY_LEADS = 4
+"""With drivers, the network's starting value is worth so many leads more, up to a year."""
 SMALLEST_SCALE_M = 1e-3
 CALIBRATION_WELLS = 600
 # With few validation errors the distribution leans on Student's t with 4 degrees of freedom, whose
@@ -87,23 +89,27 @@ def calibrate(study: Study, forecast_for: Callable[[np.ndarray], Forecast], hori
     scaled = errors / _recent_errors(errors, ratio, WELL_MEMORY, per_year)
     with np.errstate(invalid="ignore"):
         shared = np.nansum(np.minimum(scaled, 8), axis=0) / np.isfinite(scaled).sum(axis=0)
-    network = _recent_errors(shared[None], np.ones(horizon), NETWORK_MEMORY, per_year)[0]
+    # Where weather drives the levels, a few months of large errors at a long lead are mostly one spell of luck.
+    luck = np.minimum(LUCKY_LEADS * np.arange(1, horizon + 1) / per_year, 1) * bool(study.drivers)
+    memory = NETWORK_MEMORY[0], NETWORK_MEMORY[1] + luck.astype(np.float32)
+    network = _recent_errors(shared[None], np.ones(horizon), memory, per_year)[0]
     prior, widths = stdtrit(4, 0.5 + COVERAGES / 2), []
     for lead, sizes in enumerate(validation(scaled / network), 1):
         # Forecasts from neighbouring origins overlap, so they count for less the longer the lead.
         trust = len(sizes) / (len(sizes) + PRIOR_ERRORS * lead)
         widths.append(trust * np.quantile(sizes if len(sizes) else 0, COVERAGES) + (1 - trust) * prior)
     cases = (usable & np.isfinite(shared[split.validation])).sum(axis=0) / np.arange(1, horizon + 1)
-    return Calibration(ratio, network, np.array(widths) * _luck(ratio, cases)[:, None])
+    return Calibration(ratio, network, np.array(widths) * _widening(ratio, cases, per_year)[:, None])
 
 
-def _luck(ratio: np.ndarray, cases: np.ndarray) -> np.ndarray:
-    """(leads,) what widens the band of a lead that did better than the shorter ones, on few cases.
+def _widening(ratio: np.ndarray, cases: np.ndarray, per_year: int) -> np.ndarray:
+    """(leads,) what widens the band of a lead of half a year or more that did better than the shorter ones, on few cases.
 
     Wells change course together, so the cases are the forecasts that fit end to end, however many wells there are.
     """
     shorter = np.cumsum(cases * ratio) / np.maximum(np.cumsum(cases), 1e-9)
-    return np.maximum(shorter / ratio, 1) ** (PRIOR_CASES / (PRIOR_CASES + cases) / 2)
+    long = np.arange(1, len(ratio) + 1) >= per_year / 2
+    return np.maximum(shorter / ratio, 1) ** (long * PRIOR_CASES / (PRIOR_CASES + cases) / 2)
 
 
 def spread_of(study: Study, wells: np.ndarray, origins: np.ndarray, forecast: Forecast) -> np.ndarray:
@@ -162,7 +168,7 @@ def _errors(study: Study, wells: np.ndarray, forecast: Forecast) -> tuple[np.nda
 
 
 def _recent_errors(
-    errors: np.ndarray, start: np.ndarray, memory: tuple[float, float], per_year: int
+    errors: np.ndarray, start: np.ndarray, memory: tuple[float, float | np.ndarray], per_year: int
 ) -> np.ndarray:
     """Each origin's fading mean of the errors whose readings had come in by then."""
     wells, origins, horizon = errors.shape
@@ -172,7 +178,7 @@ def _recent_errors(
     start = start.astype(np.float32)
     # One wild error, such as a moved datum, must not widen the band for years.
     sums = np.stack([np.fmax(np.minimum(arrived, 20 * start), 0), ~np.isnan(arrived)], axis=1)
-    half_life, prior = (years * per_year for years in memory)
+    half_life, prior = memory[0] * per_year, memory[1] * per_year
     fading = 0.5 ** (1 / half_life)
     for origin in range(1, origins):
         sums[origin] += fading * sums[origin - 1]

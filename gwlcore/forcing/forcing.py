@@ -124,7 +124,7 @@ class Forcing:
 
     @cached_property
     def counts(self) -> np.ndarray:
-        """(origins,) members. Each past year serves equally often; further ones in an array repeat the first."""
+        """(origins,) members. Each past year serves equally often. An array's further ones are padding."""
         years = np.maximum(self.past[1], 1)
         return years * np.maximum(-(-self.fewest_members // years), 1)
 
@@ -151,15 +151,6 @@ class Forcing:
             share[leads] *= 1 - trusted * self.forecast.covered[steps]
         return share
 
-    def weather(self, wells: np.ndarray) -> dict[str, np.ndarray]:
-        """By driver: (wells, members, steps) after the last origin. NaN where a well lacks the driver."""
-        shape = (len(wells), self.members, self.steps)
-        traces = self.traces(wells, np.arange(self.steps))
-        return {
-            name: np.broadcast_to(np.moveaxis(trace[:, :, -1], 0, -1), shape)
-            for name, trace in traces.items()
-        }
-
     def traces(self, wells: np.ndarray, leads: np.ndarray) -> dict[str, np.ndarray]:
         """By driver: (leads, wells or 1, origins, members), where lead 0 is the first step after an origin."""
         traces = {name: self._trace(name, wells, leads) for name in self.study.drivers}
@@ -173,17 +164,14 @@ class Forcing:
         """(leads, wells, origins, 1) `evaporation_per_degree`."""
         steps, places = np.unique(self.origins + 1 + leads[:, None], return_inverse=True)
         phase, days = self.timeline.phase[steps], self.timeline.days[steps]
-        return evaporation_per_degree(self.record.latitudes[wells], phase, days)[:, places, None].swapaxes(
-            0, 1
-        )
+        return _at(evaporation_per_degree(self.record.latitudes[wells], phase, days), places)
 
     def past_rain(self, steps: int, wells: np.ndarray | None = None) -> pd.Series:
         """By year: the mm that fell at these wells, or over the network, in so many steps from this time of it."""
         record, (back, counts) = self.record, self.past
         rain = record.series(RAIN, record.sample(RAIN) if wells is None else wells)[0]
-        fallen = np.r_[
-            0, np.cumsum(np.nansum(rain, axis=0, dtype=float) / max(np.isfinite(rain[:, 0]).sum(), 1))
-        ]
+        mean = np.nansum(rain, axis=0, dtype=float) / max(np.isfinite(rain[:, 0]).sum(), 1)
+        fallen = np.r_[0, np.cumsum(mean)]
         first = self._ahead[0] - record.shift(back := back[-1, : counts[-1]])
         whole = first + steps <= self._ahead[0]
         totals = fallen[first[whole] + steps] - fallen[first[whole]]
@@ -194,7 +182,8 @@ class Forcing:
         back, counts = self.past
         years = (self.dates[0].year - back[-1, : counts[-1]]).tolist()
         recorded = self._ahead[self.record.recorded[self._ahead] & self.known & (self.year is None)]
-        used = self.forecast if (~self.record.recorded[self._ahead[self._forecast_steps[0]]]).any() else None
+        given = self.forecast if self.year is None else None
+        used = given if (~self.record.recorded[self._ahead[self._forecast_steps[0]]]).any() else None
         return WeatherBasis(
             has_weather=bool(self.study.drivers),
             past_years=len(years),
@@ -206,9 +195,7 @@ class Forcing:
             year=self.year,
             rain_pct=self.rain_pct,
             warming_c=self.warming_c,
-            notes=forecast_notes(self.forecast, self.record, self._ahead, bool(used))
-            if self.forecast and self.year is None
-            else (),
+            notes=forecast_notes(given, self.record, self._ahead, bool(used)) if given else (),
         )
 
     @cached_property
@@ -257,6 +244,11 @@ class Forcing:
         ahead = record.before + self.origins + 1 + leads[:, None]
         sources = self._all_sources if len(leads) == self.steps and not slow else self._sources(leads, slow)
         trace = values.take(sources, axis=1).swapaxes(0, 1)
+        if trend := record.trends.get(name):
+            since = np.float32(trend) * (record.before + self.origins[:, None] - sources)[:, None].astype(
+                np.float32
+            )
+            trace = trace + since if name == TEMPERATURE else trace * np.exp(since)
         if not self.past[1].all():
             normals = self.study.drivers[name].normal_at(wells[: len(values)], record.timeline)
             usual = normals[:, ahead, None].swapaxes(0, 1) if self.fewest_members else _at(values, ahead)

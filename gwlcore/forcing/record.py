@@ -18,6 +18,8 @@ RECORDED_SHARE = 0.8
 """Of a year's steps, for it to be a member. The rest hold the seasonal normal."""
 SAMPLED_ROWS = 200
 """Enough wells to tell what holds for the network."""
+FEWEST_TREND_YEARS = 20
+"""Over less, a trend of the climate cannot be told from a run of warm years."""
 SLOW_CORRELATION = 0.5
 """A driver whose yearly means follow each other this closely is a state or a policy, and not weather."""
 
@@ -97,6 +99,24 @@ class Record:
     def shift(self, years: np.ndarray | int) -> np.ndarray:
         """The steps in this many years."""
         return np.rint(np.multiply(years, self.year)).astype(int)
+
+    @cached_property
+    def trends(self) -> dict[str, float]:
+        """Per step, over the years before the validation period: of temperature in °C, and of evaporation as a share.
+
+        They bring a past year to today's climate. Each is shrunk by its own uncertainty.
+        """
+        trends, steps, end = {}, int(self.year), self.before + self.study.split.validation_from
+        for name in self.study.drivers.keys() & {TEMPERATURE, EVAPORATION}:
+            values, recorded = (part.mean(axis=0) for part in self.series(name, self.sample(name)))
+            starts = min(end, len(values)) - self.shift(np.arange(1, MOST_YEARS + 1))
+            years = starts[starts >= 0, None] + np.arange(steps)
+            years = years[recorded[years].mean(axis=1) >= RECORDED_SHARE]
+            if len(years) >= FEWEST_TREND_YEARS and np.ptp(means := values[years].mean(axis=1, dtype=float)):
+                (slope, _), covariance = np.polyfit(years[:, 0], means, 1, cov=True)
+                slope *= max(1 - covariance[0, 0] / slope**2, 0)
+                trends[name] = float(slope / (means.mean() if name == EVAPORATION else 1))
+        return trends
 
     @cached_property
     def habits(self) -> dict[str, tuple[float, bool]]:

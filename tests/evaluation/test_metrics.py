@@ -25,6 +25,7 @@ def test_scores_agree_with_scikit_learn_and_scipy(seed, datum):
     pinball = metrics.mean_pinball_loss(y, f - 0.6, alpha=0.1) + metrics.mean_pinball_loss(
         y, f + 0.6, alpha=0.9
     )
+    edges = {0.025: -1, 0.1: -0.6, 0.5: 0, 0.9: 0.6, 0.975: 1}
     expected = {
         "n": 35,
         "nse": metrics.r2_score(y, f),
@@ -36,6 +37,9 @@ def test_scores_agree_with_scikit_learn_and_scipy(seed, datum):
         "rmbe": np.mean(f - y) / y.std(),
         "coverage80": np.mean(abs(f - y) <= 0.6),
         "coverage95": np.mean(abs(f - y) <= 1),
+        "quantile_loss_m": sum(
+            metrics.mean_pinball_loss(y, f + gap, alpha=share) for share, gap in edges.items()
+        ),
         "interval_score": 10 * pinball / y.std(),
         "width95_m": 2,
         "deviation95_m": metrics.mean_absolute_error(y, f),

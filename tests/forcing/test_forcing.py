@@ -43,8 +43,13 @@ def weekly(tmp_path_factory):
     return dated(tmp_path_factory.mktemp("weekly"), "W-MON")
 
 
+def weather(forcing):
+    """By driver: (members, steps)."""
+    return {name: trace[:, 0, 0].T for name, trace in forcing.traces(WELL, np.arange(forcing.steps)).items()}
+
+
 def rain(forcing):
-    return forcing.weather(WELL)[RAIN][0].astype(float).round(2)
+    return weather(forcing)[RAIN].astype(float).round(2)
 
 
 def with_forecast(study, rain, first=0, weeks=8):
@@ -92,7 +97,7 @@ def test_no_member_of_a_backtest_has_weather_from_after_its_origin(weekly):
 
 def test_rain_is_scaled_and_warming_brings_evaporation(monthly):
     forcing = Forcing.outlook(monthly, 12)
-    usual, edited = (f.weather(WELL) for f in (forcing, forcing.with_rain(80).with_warming(2)))
+    usual, edited = (weather(f) for f in (forcing, forcing.with_rain(80).with_warming(2)))
     np.testing.assert_allclose(edited[RAIN], 0.8 * usual[RAIN], rtol=1e-6)
     assert (edited["temperature_c"] == 12).all() and (edited["evaporation_mm"] > 9).all()
     with pytest.raises(UnsupportedError, match="temperature_c or evaporation_mm"):
@@ -126,8 +131,20 @@ def test_a_short_weather_record_or_none_gives_one_member(tmp_path):
     study = dated(tmp_path, "MS", weather_from="2000", weather_to="2000-06-30")
     assert np.isfinite(rain(Forcing.outlook(study, 24))).all()
     bare = Forcing.outlook(replace(study, drivers={}), 24)
-    assert (bare.members, bare.weather(WELL), bare.basis.sentence()) == (
+    assert (bare.members, weather(bare), bare.basis.sentence()) == (
         1,
         {},
         "The outlook uses no weather.",
     )
+
+
+def test_past_years_are_brought_to_the_warmth_of_today(monthly):
+    temperature = monthly.drivers["temperature_c"]
+    years = (np.arange(temperature.earlier.shape[1] + len(monthly.dates)) / 12)[None].astype(np.float32)
+    earlier, values = np.split(0.04 * years, [temperature.earlier.shape[1]], axis=1)
+    warming = replace(temperature, earlier=earlier, values=values)
+    forcing = Forcing.outlook(
+        replace(monthly, drivers=monthly.drivers | {"temperature_c": warming}), 12
+    ).blind()
+    np.testing.assert_allclose(weather(forcing)["temperature_c"], values[0, -1], atol=0.01)
+    assert weather(forcing.with_year(1980))["temperature_c"].max() < 0.1

@@ -15,10 +15,10 @@ from gwlcore.models.base import Request
 from gwlcore.run.fitting.future import open_future
 from gwlcore.run.fitting.outlooks import DRAWS, issue_outlooks
 from gwlcore.run.training import train
+from gwlcore.study.weather_forecast import WeatherForecast
 from tests.simulated import simulated_tables, write_study
 
 RAIN, HORIZON, LAST = "precipitation_mm", 6, "2013-04-01"
-BANDS = ["level_m", "low80_m", "high80_m", "low95_m", "high95_m"]
 
 
 @pytest.fixture(scope="module")
@@ -140,3 +140,17 @@ def test_wells_that_share_their_weather_are_low_together(small_run):
     # Twelve coins would give 4 to 8.
     assert low <= 2 and high >= 10
     assert count_range(np.r_[1, 1, np.nan, np.zeros(9)], ranks) == (2, 2)
+
+
+def test_a_forecast_of_no_rain_lowers_the_outlook_and_leaves_it_a_band(informed):
+    study = without_later(informed.study)
+    first = len(study.timeline)
+    dry = WeatherForecast(str(study.timeline.edges[first]), first, {RAIN: np.zeros((1, 1, 6))}, np.ones(6))
+    usual, told = (
+        issue_outlooks(informed, replace(study, forecast=forecast), informed.status())["ensemble"].query(
+            "lead == 1"
+        )
+        for forecast in (None, dry)
+    )
+    assert (told["level_m"] < usual["level_m"] - 0.05).all()
+    assert (told["high95_m"] - told["level_m"] > 0.5 * (usual["high95_m"] - usual["level_m"])).all()

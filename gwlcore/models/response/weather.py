@@ -102,7 +102,8 @@ class WeatherResponse:
                 weather[:, rows] = np.moveaxis([summary.below, summary.above], 1, -1)
         mean, size = states.simulation.mean[:, None, None], states.simulation.deviation[:, None, None]
         level, squared = mean + size * (states.level[..., None] + change), np.square(size, dtype=np.float32)
-        if observed:
+        # Without drivers, the well's own changes were as good a spread.
+        if observed or not study.drivers:
             return MemberForecast(level, weather=squared * weather, error=squared * error)
         below, above = np.sqrt(weather + (error + np.square(CHANGE_ERROR * change, dtype=np.float32)))
         skew = np.clip(

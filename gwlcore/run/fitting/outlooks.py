@@ -79,6 +79,7 @@ class Outlooks:
 
     @cached_property
     def guide(self) -> MemberForecast:
+        """The forecast of `response`, from which the others' departures are measured."""
         assert self.response
         return self.response.from_readings(self.ahead, self._projection)
 
@@ -109,10 +110,8 @@ class Outlooks:
         for number, rows in enumerate(self.blocks):
             wells, own = study.modelled[rows], _rows(forecast, rows)
             since = origin - study.latest[wells, None] + leads
-            level, scale = (
-                own.level[:, 0],
-                self.widen * calibrated_scale(results, "unknown", wells, own, self._typical[rows]),
-            )
+            level = own.level[:, 0]
+            scale = self.widen * calibrated_scale(results, "unknown", wells, own, self._typical[rows])
             if self.response is None or name in BASELINES:
                 cells = (np.arange(len(wells))[:, None], np.minimum(since, self.horizon) - 1)
                 level, scale = np.where(since > self.horizon, np.nan, level[cells]), scale[:, *cells]
@@ -183,19 +182,15 @@ class Outlooks:
         assert self.response
         wells, guide = self.study.modelled[rows], self.guide
         known = self.widen * known_scale(results, wells, self._typical[rows])
-        weather, error, pumped = (
-            guide.weather[:, rows, 0],
-            guide.error[rows, 0],
-            self.response.drawdown_.used[wells],
-        )
+        weather, error = guide.weather[:, rows, 0], guide.error[rows, 0]
+        pumped = self.response.drawdown_.used[wells]
         return Anchor.of(level - guide.level[rows, 0], scale, known, weather, error, pumped)
 
 
 def issue_outlooks(
     run: Run, study: Study, status: pd.DataFrame, device: str = "auto", widen: np.ndarray | float = 1.0
 ) -> dict[str, pd.DataFrame]:
-    """Every model's outlook by its name, with the `DRAWS`, from the run's models and a study
-    of their wells."""
+    """Every model's outlook by its name, with the `DRAWS`, from the run's models and a study of their wells."""
     outlooks = Outlooks(study, status, run.settings.horizon, trained_response(run), widen)
     ensemble, issued, levels = run.results(ENSEMBLE), {}, []
     for name in ensemble.about["members"]:
