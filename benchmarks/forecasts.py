@@ -140,7 +140,7 @@ def pastas(run: gwl.Run) -> None:
         )
 
 
-def chronos(run: gwl.Run, stride: int = 10) -> None:
+def chronos(run: gwl.Run, stride: int = 15) -> None:
     study, results = run.study, run.results()
     wells = study.modelled[:: len(study.modelled) // PEER_WELLS][:PEER_WELLS]
     origins = study.split.origins[study.split.test][::stride]

@@ -103,7 +103,7 @@ def calibrate(study: Study, forecast_for: Callable[[np.ndarray], Forecast], hori
 
 
 def _widening(ratio: np.ndarray, cases: np.ndarray, per_year: int) -> np.ndarray:
-    """(leads,) what widens the band of a lead of half a year or more that did better than the shorter ones, on few cases.
+    """(leads,) what widens the band of a lead of half a year or more that beat the shorter ones on few cases.
 
     Wells change course together, so the cases are the forecasts that fit end to end, however many wells there are.
     """

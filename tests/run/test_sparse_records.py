@@ -1,9 +1,13 @@
 """Records that are short, late, or read once a year."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from gwlcore.models.base import Options, Request
+from gwlcore.models.response.model import Response
 from gwlcore.run.statistics.summary import headline_scores
 from gwlcore.run.training import train
 from gwlcore.study.load import load_study
@@ -69,3 +73,20 @@ def test_a_short_weather_record_still_gives_bands_that_hold(uneven):
 def test_the_default_test_period_can_score_the_horizon(tmp_path):
     folder = write_study(tmp_path, simulated_tables(wells=2, years=6, pumping=False))
     assert load_study(folder).split.in_test(12)[:, -1].sum() >= 10
+
+
+def test_weather_that_a_well_never_had_does_not_move_it_when_it_comes(tmp_path):
+    tables = simulated_tables(wells=3, years=8, pumping=False)
+    whole = load_study(write_study(tmp_path / "whole", tables))
+    tables["drivers"] = tables["drivers"].query("well_id != 'W00'")
+    study, request = (
+        load_study(write_study(tmp_path / "part", tables)),
+        Request(np.arange(1), np.array([[70]]), "observed"),
+    )
+    model = Response(Options(3)).fit(study, len(study.dates))
+    assert model.projection(study, np.arange(3)).responds.tolist() == [False, True, True]
+    np.testing.assert_allclose(model.predict(whole, request).level, model.predict(study, request).level)
+    # With no well to learn from, there is no forecast, and no error.
+    assert np.isnan(
+        Response(Options(3)).fit(study, 5).predict(study, replace(request, weather="unknown")).level
+    ).all()

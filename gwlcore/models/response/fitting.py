@@ -8,6 +8,7 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 from scipy.spatial import KDTree
 
+from gwlcore.forcing.record import RAIN
 from gwlcore.models.response.correction import Correction, Terms
 from gwlcore.models.response.correction_fit import (
     FEWEST_CHANGES,
@@ -22,7 +23,7 @@ from gwlcore.models.response.simulation_fit import Design, first_weights, fit_si
 from gwlcore.models.response.stresses import recorded_stresses, stresses_of
 from gwlcore.parallel import spread
 from gwlcore.study.aquifers import aquifer_of
-from gwlcore.study.chunks import chunks, mean_and_deviation
+from gwlcore.study.chunks import SMALLEST_DEVIATION, chunks, mean_and_deviation
 from gwlcore.study.positions import Plane
 from gwlcore.study.study import Study
 
@@ -75,9 +76,8 @@ def fit_wells(
     study: Study, horizon: int, pumped: Pumped, report: Callable[[float], None]
 ) -> tuple[Simulation, Correction, np.ndarray]:
     """With a row for every well of the study, and which wells have a fit of their own."""
-    own = (np.isfinite(study.observed).sum(axis=1) > FEWEST_CHANGES) & (
-        study.wells["excluded"] == ""
-    ).to_numpy()
+    own = np.isfinite(study.observed).sum(axis=1) > FEWEST_CHANGES
+    own &= study.wells["excluded"].to_numpy() == ""
     if not len(wells := np.flatnonzero(own)):
         return _unfitted(study, horizon)
     sample = wells[:: -(-len(wells) // max(PRIOR_REGRESSIONS // horizon, 8))]
@@ -137,27 +137,31 @@ def _simulation_and_evidence(block: Block, usual: np.ndarray) -> tuple[Simulatio
 
 def _scaled_stresses(study: Study, wells: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     stresses = np.ascontiguousarray(recorded_stresses(study, wells)[0].T)
-    mean, deviation = stresses.mean(axis=-1), np.maximum(stresses.std(axis=-1), 1e-3)
+    mean, deviation = stresses.mean(axis=-1), stresses.std(axis=-1)
+    # What a well has never had, it cannot have learned from: such a stress stays without effect if it comes later.
+    unseen = deviation < SMALLEST_DEVIATION
+    if RAIN in study.drivers:
+        unseen |= np.isnan(study.drivers[RAIN].at(wells)[:, :1]) & [
+            kind.driver == RAIN for kind in stresses_of(study)
+        ]
+    deviation[unseen] = np.inf
     stresses = ((stresses - mean[..., None]) / deviation[..., None]).clip(-LARGEST_STRESS, LARGEST_STRESS)
     return stresses, {"stress_mean": mean, "stress_deviation": deviation}
 
 
 def _with_recorded_weather(study: Study, wells: np.ndarray, observed: np.ndarray) -> np.ndarray:
-    """Without the readings whose weather is only a normal, unless that leaves a well too few."""
+    """Without the readings whose weather is only a normal, unless that leaves under half and under five years."""
     if not (stresses := stresses_of(study)):
         return observed
     filled = study.drivers[stresses[0].driver].filled
     kept = np.where(filled[wells] if len(filled) > 1 else filled, np.nan, observed)
     read, left = (np.isfinite(values).sum(axis=1, keepdims=True) for values in (observed, kept))
-    return np.where(
-        (left > 2 * FEWEST_CHANGES) & (left >= np.minimum(read / 2, 5 * study.timeline.per_year)),
-        kept,
-        observed,
-    )
+    enough = (left > 2 * FEWEST_CHANGES) & (left >= np.minimum(read / 2, 5 * study.timeline.per_year))
+    return np.where(enough, kept, observed)
 
 
 def _fill_variances(simulation: Simulation, correction: Correction) -> None:
-    """At leads without evidence, they are those of a free run."""
+    """At leads without evidence, they are those of the difference of two unrelated steps."""
     for own, free in (
         (correction.variance, simulation.variance),
         (correction.weather_variance, simulation.weather_variance),

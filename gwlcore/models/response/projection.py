@@ -52,10 +52,9 @@ class Projection:
     @property
     def responds(self) -> np.ndarray:
         """(wells,) whether the well's own record shows how it answers to weather."""
-        weather = [stress.raises for stress in stresses_of(self.study)]
-        return self.model.own[self.wells] & (self.model.simulation.weights[self.wells][..., weather] > 0).any(
-            (1, 2, 3)
-        )
+        fitted, weather = self._state.simulation, [stress.raises for stress in stresses_of(self.study)]
+        felt = (fitted.weights > 0).any(axis=(1, 2)) & np.isfinite(fitted.stress_deviation)
+        return self.model.own[self.wells] & felt[:, weather].any(axis=1)
 
     def run(self, forcing: Forcing, leads: np.ndarray, wells: np.ndarray) -> Projected:
         """At rising `leads` after the map's date, from 1, for any of this projection's wells."""

@@ -188,12 +188,8 @@ def _link(
     products = design.products(np.column_stack([pieces, np.ones(len(rest))]), rest)
     precision = np.diag([*[SLOPE_PRECISION * noise] * (len(bends) + 1), 1e-9])
     slopes = np.clip(1 + np.linalg.solve(products[:-1, :-1] + precision, products[:-1, -1])[:-1], *SLOPES)
-    return (
-        storage,
-        bends,
-        slopes,
-        slopes[0] * storage + np.maximum(storage[:, None] - bends, 0) @ np.diff(slopes),
-    )
+    linked = slopes[0] * storage + np.maximum(storage[:, None] - bends, 0) @ np.diff(slopes)
+    return storage, bends, slopes, linked
 
 
 def _lasting(design: Design, residual: np.ndarray, variance: float) -> float:
