@@ -14,6 +14,7 @@ from gwlcore.diagnostics.rain import rain_responses
 from gwlcore.diagnostics.responses import DAYS, StepResponses
 from gwlcore.diagnostics.suspects import DRY, STUCK
 from gwlcore.evaluation.outlook import long_table
+from gwlcore.hydrology.ground import ceiling
 from gwlcore.models.response.model import Response
 from gwlcore.parallel import spread
 from gwlcore.study.chunks import chunks
@@ -23,7 +24,7 @@ CAUSES = ("weather", "pumping", "other")
 PARTS = (*CAUSES, "unexplained")
 RAIN, PUMPING = "rain", "pumping"
 GAINS = {RAIN: "rain_gain{}_m_per_mm_day", PUMPING: "pumping_gain{}_m"}
-"""Column names, to be filled in with "", "_low" or "_high". Pumping's is the gain of its own mean rate."""
+"""Column names, to be filled in with "", "_low" or "_high". Pumping's is the gain of doubling its mean rate."""
 ENDS = ("", "_low", "_high")
 WELLS_FOR_CORES = 2000
 FEWEST_PAIRS = 8
@@ -37,6 +38,11 @@ def component_table(model: Response, study: Study, wells: np.ndarray) -> pd.Data
     `other_m` holds the other drivers, and `trend_m`: the straight line that the model fits for want of a cause.
     """
     parts = {f"{name}_m": values for name, values in model.components(study, wells).items()}
+    # The record shows how pumping's part varies, and hardly how large it is. Without it, a water table would
+    # still lie below the ground, as it does in a what-if.
+    above = parts["base_m"] - ceiling(study.of_wells(wells))[:, None]
+    above = np.minimum(above, -parts["pumping_m"].max(axis=1, keepdims=True)).clip(0)
+    parts |= {"base_m": parts["base_m"] - above, "pumping_m": parts["pumping_m"] + above}
     simulated = sum(parts.values(), np.zeros(1))
     columns = {
         "well_id": study.wells.index[wells].to_numpy()[:, None],

@@ -123,9 +123,9 @@ MEASURES = {
     ),
     "pumping_gain": Measure(
         "How far does pumping lower it?",
-        "Drawdown at the mean rate (m)",
+        "Fall if pumping doubled (m)",
         _if_clear(PUMPING, GAINS[PUMPING].format(""), -1),
-        "its mean rate lowers the level {}",
+        "doubling it lowers the level {}",
         amount,
         among=PUMPED,
     ),

@@ -184,7 +184,7 @@ class WellSheet:
 
     def response_finding(self, stress: str) -> str:
         gain, low, high = (self.figures[GAINS[stress].format(end)] for end in ENDS)
-        cause = "1 mm more rain a day" if stress == RAIN else "Pumping at its mean rate"
+        cause = "1 mm more rain a day" if stress == RAIN else "Doubling the pumping"
         if low <= 0 <= high:
             return f"{cause} has no clear lasting effect"
         within = duration(self.figures[f"{stress}_t95_days"])

@@ -9,7 +9,7 @@ from scipy.signal import lfilter
 from gwlcore.diagnostics.checks import CHECKS, with_verdicts
 from gwlcore.diagnostics.rain import rain_responses
 from gwlcore.diagnostics.responses import DAYS, StepResponses
-from gwlcore.diagnostics.sheet import PARTS
+from gwlcore.diagnostics.sheet import PARTS, component_table
 from gwlcore.run.export import table_blocks
 from gwlcore.run.folder import Run
 from gwlcore.run.storage.diagnostics import SHEETS, diagnostics_table, is_stored, trained_response
@@ -68,6 +68,20 @@ def test_the_components_add_up_to_the_models_simulation(small_run):
     simulated = trained_response(small_run).simulate(study, study.modelled).ravel()
     assert np.allclose(table[columns[4:]].sum(axis=1), simulated, atol=1e-4)
     assert np.allclose(table["simulated_m"], simulated, atol=1e-4) and (table["pumping_m"] <= 0).all()
+
+
+def test_without_its_pumping_a_water_table_would_still_be_below_the_ground(small_run):
+    model, study = trained_response(small_run), small_run.study
+    free = component_table(
+        model, replace(study, wells=study.wells.assign(ground_elevation_m=np.nan)), study.modelled
+    )
+    ground = study.observed.max(axis=1) + 0.1
+    held = component_table(
+        model, replace(study, wells=study.wells.assign(ground_elevation_m=ground)), study.modelled
+    )
+    lowered = (free["base_m"] - held["base_m"]).groupby(free["well_id"]).first().to_numpy()
+    assert (lowered >= 0).all() and lowered.max() > 0.5 and (held["pumping_m"] <= 0).all()
+    assert np.allclose(held["simulated_m"], free["simulated_m"])
 
 
 def test_a_wells_sheet_is_its_row_of_the_networks_table(small_run):
