@@ -38,8 +38,11 @@ def test_findings_state_size_and_direction():
     assert explanation.shap_finding(TABLE, "3 months").endswith(
         "“Rain” moves the forecasts most: 2.83 m from the usual"
     )
-    assert "the more" in explanation.dependence_finding(TABLE, "Rain")
-    assert "the less" in explanation.dependence_finding(TABLE, ODD)
+    assert "the more" in explanation.dependence_finding(pd.concat([TABLE] * 3), "Rain")
+    assert "the less" in explanation.dependence_finding(pd.concat([TABLE] * 3), ODD)
+    assert "the more" not in explanation.dependence_finding(TABLE, "Rain"), (
+        "three forecasts show no direction"
+    )
     assert explanation.waterfall_finding(TABLE[2:4]).endswith(
         f"{ODD}” matters most: it lowers the level by 2.00 m"
     )
