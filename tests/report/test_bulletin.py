@@ -40,7 +40,7 @@ def test_one_command_does_the_round_and_can_be_repeated(done, small_run):
     for said in (
         "groundwater bulletin, January 2014",
         f"was off by {off:.2f} m",
-        "1 reading to check",
+        "A large jump that awaits",
         "forest",
     ):
         assert said in text

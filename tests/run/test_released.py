@@ -38,11 +38,27 @@ def assert_as_released(name, *arguments):
     pd.testing.assert_frame_equal(pd.read_parquet("now.parquet")[then.columns], then, atol=1e-4)
 
 
+def assert_same_what_if(run):
+    """The effect is the same. Its band now allows for more, and the baseline ahead is the outlook as issued."""
+    assert main(["scenario", "run", "--diversion=50", "--years=2", "--out", "now.parquet"]) == 0
+    now, then = pd.read_parquet("now.parquet"), pd.read_parquet("tables/scenario.parquet")
+    effect, past = ["well_id", "date", "effect_m"], then["date"] <= run.status()["as_of"].iloc[0]
+    pd.testing.assert_frame_equal(now[effect], then[effect], atol=1e-4)
+    for level in ("baseline_m", "scenario_m"):
+        np.testing.assert_allclose(now[level][past], then[level][past], atol=1e-4)
+    ahead = run.outlook().merge(now, "left", ["well_id", "date"])
+    np.testing.assert_allclose(ahead["baseline_m"], ahead["level_m"], atol=1e-4)
+    assert (
+        not (now["effect_low_m"] > now["effect_m"]).any()
+        and not (now["effect_high_m"] < now["effect_m"]).any()
+    )
+
+
 def test_results_and_what_ifs_are_as_they_were(stored):
     for table in ("backtest", "skill", "outlook", "simulation", "shap"):
         assert_as_released(table, "export", "run", table, "--model=response", "--well=0001")
     assert_as_released("status", "export", "run", "status", "--well=0001")
-    assert_as_released("scenario", "scenario", "run", "--diversion=50", "--years=2")
+    assert_same_what_if(stored)
 
 
 def test_the_story_keeps_its_order_captions_pins_and_scenarios(stored):
@@ -59,7 +75,7 @@ def test_the_story_keeps_its_order_captions_pins_and_scenarios(stored):
 def test_training_resumes_from_the_same_study(stored):
     before = stored.skill("response")
     pd.testing.assert_frame_equal(train("study", "run").skill("response"), before)
-    assert_as_released("scenario", "scenario", "run", "--diversion=50", "--years=2")
+    assert_same_what_if(stored)
     levels = pd.read_csv("study/levels.csv", dtype={"well_id": str})
     levels.loc[5, "level_m"] += 0.01
     write_study(Path("study"), {"levels": levels})
