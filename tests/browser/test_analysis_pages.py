@@ -65,7 +65,12 @@ def test_every_view_of_the_models_page_states_its_finding(dashboard, url, run):
 def test_five_wells_without_positions_or_an_nse_get_plain_answers(dashboard, serve, tmp_path):
     levels = simulated_tables(wells=5, years=3)["levels"]
     url = serve(
-        train(write_study(tmp_path / "study", {"levels": levels}), tmp_path / "run", horizon=2).folder
+        train(
+            write_study(tmp_path / "study", {"levels": levels}),
+            tmp_path / "run",
+            horizon=2,
+            test_from="2002-07-01",
+        ).folder
     )
     pages = {
         "drivers": "Too few wells have a score",

@@ -74,7 +74,9 @@ def test_the_map_follows_a_held_slider_and_the_exports_agree(dashboard, url, tol
     slider.press("ArrowLeft")
     page.wait_for_url(f"**diversion={share - 1}")
     shown = told.basin.compare(Scenario(diversion=share - 1))
-    assert re.search("reruns the response model on the [CG]PU", dashboard.settle().text)
+    assert re.search(
+        "reruns the response model on the [CG]PU", dashboard.settle().page.locator(".stMain").text_content()
+    )
     button(dashboard, "Export").click()
     table = pd.read_csv(io.BytesIO(downloaded(dashboard, "Every well and date")))
     assert table.groupby("date")["effect_m"].mean().iloc[-1] == pytest.approx(shown.mean[0], abs=1e-3)
