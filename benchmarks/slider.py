@@ -1,6 +1,6 @@
-"""Time from a move of the Diversion slider to the repainted map, in Chromium.
+"""Time from a move of the Diversion slider, or of the rain slider on Network, to the repainted map, in Chromium.
 
-    python -m benchmarks.slider RUN
+    python -m benchmarks.slider RUN [--rain]
 
 The clock starts at the slider's input event, with the mouse held down, and stops once deck.gl has drawn
 every layer of the new map. CPU times stand beside it, since they hold on a busy machine too.
@@ -22,14 +22,18 @@ WARM_UP = 2
 PAUSE_MS = 100
 
 
-def time_slider(watch: Stopwatch, moves: int) -> list[Timing]:
-    """Drag the slider of the open Diversion page from left to right, through values that it has not had."""
+def time_slider(watch: Stopwatch, moves: int, key: str = "share") -> list[Timing]:
+    """Drag a slider of the open page through values that it has not had."""
     page = watch.dashboard.page
-    box = page.locator(".st-key-share input").bounding_box()
+    box = page.locator(f".st-key-{key} input").bounding_box()
     middle, timings = box["y"] + box["height"] / 2, []
     page.mouse.move(box["x"] + 4, middle)
     page.mouse.down()
-    for share in np.linspace(0.05, 0.95, WARM_UP + moves):
+    shares = np.linspace(0.05, 0.95, WARM_UP + moves)
+    if key == "rain":
+        # From side to side, since a small move may change no well's class, and so repaint nothing.
+        shares = shares[np.argsort(np.arange(len(shares)) % -(-len(shares) // 2), kind="stable")]
+    for share in shares:
         page.wait_for_timeout(PAUSE_MS)
         timings.append(
             watch.time(partial(page.mouse.move, box["x"] + share * box["width"], middle), settle=False)
@@ -44,6 +48,7 @@ def main() -> None:
     )
     parser.add_argument("run", type=Path, help="a trained run with pumping")
     parser.add_argument("--moves", type=int, default=40)
+    parser.add_argument("--rain", action="store_true", help="the rain slider of Network")
     arguments = parser.parse_args()
     with (
         tempfile.TemporaryDirectory() as scratch,
@@ -51,8 +56,8 @@ def main() -> None:
         Server(arguments.run, Path(scratch)) as server,
     ):
         watch = Stopwatch(Dashboard(launch_chromium(playwright)), server)
-        watch.dashboard.open(f"{server.url}/diversion")
-        timings = time_slider(watch, arguments.moves)
+        watch.dashboard.open(f"{server.url}/{'?lead=6&rain=99' if arguments.rain else 'diversion'}")
+        timings = time_slider(watch, arguments.moves, "rain" if arguments.rain else "share")
         best, slow = np.percentile([timing.ms for timing in timings], [0, 90])
         print(f"Slider to repainted map, median {Timing.median(timings)}")
         print(

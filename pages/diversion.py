@@ -24,7 +24,7 @@ from gwlcore.scenario.whatif import WhatIf
 from gwlcore.views import scenario_tables as tables
 from gwlcore.views.display import amount
 from gwlcore.views.levers import MOST_SHARE, SITE, last_site, levers, moved
-from gwlcore.views.scenario import Basin, Comparison
+from gwlcore.views.scenario import MOST_WELLS_AHEAD, Basin, Comparison
 from gwlcore.views.text import date_label
 from pages.parts.frame import current, page, training, view
 from pages.parts.whatif import basin as basin_page
@@ -219,7 +219,9 @@ def side(run: Run, shown: Comparison) -> None:
     device = "GPU" if pumped and shown.whatif.pumping.device.type == "cuda" else "CPU"
     rerun = f"Each move reruns the response model on the {device}."
     words.note("What this answer rests on", " ".join([*shown.remarks(), *shown.caveats(), rerun]))
-    if shown.surface and pumped:
+    # A large network's cone past the record takes many seconds, and is worked out only when asked for.
+    dear = shown.scenario.years and shown.wells.sum() > MOST_WELLS_AHEAD
+    if shown.surface and pumped and (not dear or view.switch("The cone of depression", "cone")):
         cone = controls.cone(run, shown)
         context = f"Below the {amount(shown.surface.rim_m, '.1f')} contour, {shown.when}."
         hint = "The surface is interpolated between the wells, and the model stands in for those that were not read."

@@ -9,14 +9,10 @@ from gwlcore.figures import maps, theme
 from gwlcore.figures.scales import Classes, Ramp
 from gwlcore.figures.units import with_depths
 from gwlcore.scenario.scenario import Scenario
-from gwlcore.views.levers import FIRST_SHARE, levers, moved  # noqa: F401
-from gwlcore.views.scenario import Basin, Comparison, effect_phrase  # noqa: F401
-
-describe = Scenario.describe
+from gwlcore.views.scenario import MOST_WELLS_AHEAD, Comparison
 
 LAYERS = ("effect", "baseline", "scenario")
 CONTOURS = 7
-MOST_WELLS_WITH_LEVELS = 500
 NO_NUMBER = "No number"
 SITE_COLOURS = {"New well": "#20262b", "Recharge": theme.FORECAST}
 
@@ -34,10 +30,7 @@ def scenario_map(
         "scenario_m": "Scenario (m)",
         "reason": "Remark",
     }
-    # Past the record each date's levels are a run of every member, which a large network's slider cannot wait for.
-    levels = (
-        layer != "effect" or shown.step < shown.whatif.record or len(study.modelled) <= MOST_WELLS_WITH_LEVELS
-    )
+    levels = layer != "effect" or shown.step < shown.whatif.record or len(study.modelled) <= MOST_WELLS_AHEAD
     details = shown.by_well(levels).rename(columns=headings)
     details = with_depths(details, study, [headings["baseline_m"], headings["scenario_m"]])
     limits = shown.limits(layer == "effect", resting)

@@ -87,7 +87,7 @@ class Baseline:
     ) -> Effect:
         """The band is that of the model's response. It widens as the level leaves the well's record."""
         value, size, level = self._ahead(_departure, scenario, wells, steps, 3)
-        lowest, highest = self._extremes[:, wells, None]
+        lowest, highest = self.extremes[:, wells, None]
         beyond = np.abs(level - level.clip(lowest, highest)) / (highest - lowest)
         # At a relative half-width of 1 the band reaches zero, and less rain must not be said to raise a level.
         towards = min(NormalDist().inv_cdf(confidence) * RESPONSE_ERROR, 1) * (1 + np.nan_to_num(beyond))
@@ -113,7 +113,8 @@ class Baseline:
         return np.where(excluded != "", "This well is not modelled: " + excluded + ".", unfitted)
 
     @cached_property
-    def _extremes(self) -> np.ndarray:
+    def extremes(self) -> np.ndarray:
+        """(2, wells) the lowest and the highest reading, a centimetre apart at least."""
         lowest, highest = (extreme.reduce(self.study.observed, axis=1) for extreme in (np.fmin, np.fmax))
         return np.array([lowest, np.maximum(highest, lowest + 0.01)])
 

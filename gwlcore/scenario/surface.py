@@ -119,12 +119,12 @@ class Surface:
         prefix `baseline_` and `scenario_`. Both are measured over the same cells."""
         steps = np.arange(self.whatif.first, self.whatif.length(scenario.years))
         effects = self.whatif.values(scenario, self._numbered, steps)
+        levels = self.whatif.baseline(scenario.years, self.wells, steps)
         cells = self._has_effect if self.has_effect else slice(None)
         area, parts = self._cell_km2[cells], []
         for start in range(0, len(steps), STEPS_AT_ONCE):
             part = slice(start, start + STEPS_AT_ONCE)
-            levels = self.whatif.baseline(scenario.years, self.wells, steps[part])
-            level, effect = (grid[cells] for grid in self._kriged(levels, effects[:, part]))
+            level, effect = (grid[cells] for grid in self._kriged(levels[:, part], effects[:, part]))
             columns = {}
             for name, grid in {"baseline": level, "scenario": level + effect}.items():
                 mean = area @ grid / area.sum()

@@ -64,14 +64,6 @@ class WhatIf:
     def schedule(self) -> Schedule:
         return self.pumping.schedule
 
-    @property
-    def reasons(self) -> pd.Series:
-        return self.pumping.reasons
-
-    @property
-    def refusal(self) -> str:
-        return self.pumping.refusal
-
     @cached_property
     def basin(self) -> BasinWhatIf:
         """The answer for whole aquifers, from the supply table's yearly totals."""
@@ -152,6 +144,10 @@ class WhatIf:
         lost = np.zeros(blank.shape)
         for part in chunks(wells[np.isfinite(self.ceiling[wells])], len(columns)):
             values = self._unbounded(scenario, part, columns)
+            # The baseline is dear, and is not needed where even twice the recorded range leaves room for the rise.
+            lowest, highest = self.unedited.extremes[:, part]
+            near = 2 * highest - lowest + values.max(axis=1) > self.ceiling[part]
+            part, values = part[near], values[near]
             lost += shares[:, part] @ (values - self._room(scenario.years, part, columns, values)).clip(0)
         return Effect(mean.value - lost, mean.low - lost, mean.high - lost)
 

@@ -9,6 +9,7 @@ from threading import Lock
 import numpy as np
 import pandas as pd
 
+from gwlcore.diagnostics.index import RegionalIndex, regional_index
 from gwlcore.errors import UnsupportedError
 from gwlcore.models.registry import RESPONSE
 from gwlcore.run.folder import Run
@@ -28,6 +29,10 @@ from gwlcore.views.text import counted, date_label, on_date
 
 SCALE_WELLS, SCALE_DATES = 400, 24
 """So many are enough to set the ends of a colour scale."""
+MOST_WELLS_AHEAD = 300
+"""Levels past the record take a run of every member at every well. With more wells, a page does not wait for all."""
+MOST_WELLS_INDEXED = 1500
+"""The regional index of so many takes half a second."""
 UNSEEN_M = 0.005
 """A smaller effect would be written as 0.00."""
 
@@ -74,6 +79,7 @@ class Basin:
         self.aquifers: list[str] = ranked.index.tolist()
         """The one that pumping affects most comes first."""
         self._surfaces, self._kriging = lru_cache(8)(self._surface), Lock()
+        self._indexes = lru_cache(8)(lambda wells: regional_index(self.study, np.frombuffer(wells, int)))
         self.limits = lru_cache(32)(self._limits)
 
     @classmethod
@@ -97,6 +103,10 @@ class Basin:
             aquifer = named[-1] if named else self.aquifers[0]
         last = self.whatif.length(scenario.years) - 1
         return Comparison(self, scenario, aquifer, last if step is None else min(step, last), lever)
+
+    def index(self, wells: np.ndarray) -> RegionalIndex:
+        """The regional index of these rows, or of an even sample of many."""
+        return self._indexes(wells[:: -(-len(wells) // MOST_WELLS_INDEXED)].astype(int).tobytes())
 
     def surface(self, aquifer: str, answered: np.ndarray) -> Surface | None:
         """Viewers who come at once wait for one kriging. None if the aquifer has too few positions."""

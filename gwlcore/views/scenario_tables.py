@@ -8,14 +8,20 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from gwlcore.diagnostics.index import regional_index
 from gwlcore.diagnostics.thiessen import area_shares
 from gwlcore.scenario.means import group_labels, membership, pumped_volumes
 from gwlcore.scenario.pumping.stacked import impossibility
 from gwlcore.scenario.scenario import Scenario
 from gwlcore.scenario.whatif import WhatIf
-from gwlcore.study.chunks import chunks
-from gwlcore.views.scenario import Comparison, effect_phrase, rounded, with_unit
+from gwlcore.views.scenario import (
+    MOST_WELLS_AHEAD,
+    MOST_WELLS_INDEXED,
+    Basin,
+    Comparison,
+    effect_phrase,
+    rounded,
+    with_unit,
+)
 from gwlcore.views.text import counted, number
 
 CONE_MEASURES = {"depth_m": "Depth of the cone (m)", "area_km2": "Area (km²)"}
@@ -53,9 +59,10 @@ def course(shown: Comparison, well: str | None = None) -> pd.DataFrame:
         columns = {name: values[0] for name, values in whatif.columns(scenario, [row], steps).items()}
         return pd.DataFrame(columns, whatif.dates(scenario.years)[steps])
     wells = np.flatnonzero(shown.answered if shown.answered.any() else shown.wells)
-    level, read = _regional_level(whatif, scenario.years, wells)
+    level, read = _regional_level(shown.basin, scenario.years, wells)
     steps = np.arange(max(first, int(np.isfinite(level).argmax())), end)
-    effect = whatif.mean_effect(scenario, shown.answered[None], steps)
+    sampled = np.isin(np.arange(len(study.wells)), _sample(wells)) if scenario.edits_weather else True
+    effect = whatif.mean_effect(scenario, (shown.answered & sampled)[None], steps)
     columns = {
         "baseline_m": level[steps],
         "scenario_m": level[steps] + effect.value[0],
@@ -65,16 +72,20 @@ def course(shown: Comparison, well: str | None = None) -> pd.DataFrame:
     return pd.DataFrame(columns, whatif.dates(scenario.years)[steps])
 
 
-def _regional_level(whatif: WhatIf, years: int, wells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _sample(wells: np.ndarray) -> np.ndarray:
+    return wells[:: -(-len(wells) // MOST_WELLS_AHEAD)]
+
+
+def _regional_level(basin: Basin, years: int, wells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """(steps,) the index as a level, carried on by the change in the wells' baselines; and the wells read."""
-    index, ahead = regional_index(whatif.study, wells), whatif.length(years) - whatif.record
+    whatif = basin.whatif
+    index, ahead = basin.index(wells), whatif.length(years) - whatif.record
     level = np.pad(index.change_m + index.first_level_m, (0, ahead), constant_values=np.nan)
     last = int(np.flatnonzero(np.isfinite(level)).max(initial=0))
     if last + 1 < len(level):
-        steps, shares = np.arange(last, len(level)), area_shares(whatif.study, wells)
-        parts = chunks(np.arange(len(wells)), len(steps))
-        mean = sum(shares[part] @ whatif.baseline(years, wells[part], steps) for part in parts)
-        level[last:] = level[last] + mean - mean[0]  # type: ignore[index]
+        wells = _sample(wells)
+        mean = area_shares(whatif.study, wells) @ whatif.baseline(years, wells, range(last, len(level)))
+        level[last:] = level[last] + mean - mean[0]
     return level, np.pad(index.wells, (0, ahead))
 
 
@@ -95,6 +106,9 @@ def course_context(shown: Comparison, rows: pd.DataFrame) -> str:
     wells = (
         counted(read.max(), "well") if read.min() == read.max() else f"{read.min():,} to {read.max():,} wells"
     )
+    wells = f"a sample of {wells}" if shown.answered.sum() > MOST_WELLS_INDEXED else wells
+    if ahead and (every := shown.answered.sum()) > MOST_WELLS_AHEAD:
+        ahead += f" at a sample of the {every:,}"
     return f"Grey: from the readings of {wells} at a time{ahead}. The scenario is modelled."
 
 
