@@ -10,6 +10,7 @@ from gwlcore.figures.scales import Classes, Ramp
 from gwlcore.figures.units import with_depths
 from gwlcore.scenario.scenario import Scenario
 from gwlcore.views.scenario import MOST_WELLS_AHEAD, Comparison
+from gwlcore.views.scenario_tables import by_well
 
 LAYERS = ("effect", "baseline", "scenario")
 CONTOURS = 7
@@ -31,7 +32,7 @@ def scenario_map(
         "reason": "Remark",
     }
     levels = layer != "effect" or shown.step < shown.whatif.record or len(study.modelled) <= MOST_WELLS_AHEAD
-    details = shown.by_well(levels).rename(columns=headings)
+    details = by_well(shown, levels).rename(columns=headings)
     details = with_depths(details, study, [headings["baseline_m"], headings["scenario_m"]])
     limits = shown.limits(layer == "effect", resting)
     title = "Change in level (m)" if layer == "effect" else "Level (m)"

@@ -33,3 +33,13 @@ class Effect:
 
     def at_most(self, most: np.ndarray) -> Effect:
         return Effect(*(np.minimum(part, most) for part in (self.value, self.low, self.high)))
+
+
+def drained(rise: np.ndarray, room: np.ndarray) -> np.ndarray:
+    """What is left of a rise, in metres, that has this much room below the ground: room * tanh(rise / room).
+
+    Ditches and roots take more of it the nearer a water table comes to the ground. A fall is left as it is.
+    """
+    limited = (rise > 0) & np.isfinite(room)
+    room = np.where(limited, room, 1).clip(1e-9)
+    return np.where(limited, room * np.tanh(rise / room), rise)

@@ -16,7 +16,7 @@ from gwlcore.forcing.pumping import Change
 from gwlcore.forcing.schedule import Schedule
 from gwlcore.scenario.baseline import Baseline
 from gwlcore.scenario.basin.whatif import BasinWhatIf
-from gwlcore.scenario.effect import CONFIDENCE, Effect, Groups
+from gwlcore.scenario.effect import CONFIDENCE, Effect, Groups, drained
 from gwlcore.scenario.implied import Implied, implied
 from gwlcore.scenario.scenario import Scenario
 from gwlcore.study.chunks import chunks
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 Rows = np.ndarray | Sequence[int] | None
 NO_PUMPING = "The study has no pumping table, so single wells cannot show what other pumping would do."
+UNFELT_ROOM = 8
+"""With this many times its own size of room, `drained` takes 0.5% of a rise."""
 
 
 class WhatIf:
@@ -118,8 +120,7 @@ class WhatIf:
     def values(self, scenario: Scenario, wells: Rows = None, steps: Rows = None) -> np.ndarray:
         """`effect(...).value`, without the cost of a band."""
         rows, columns = self._indices(scenario.years, wells, steps)
-        values = self._unbounded(scenario, rows, columns)
-        return np.minimum(values, self._room(scenario.years, rows, columns, values))
+        return self._bounded(scenario.years, rows, columns, *self._values(scenario, rows, columns))
 
     def mean_effect(self, scenario: Scenario, groups: Groups, steps: Rows = None) -> Effect:
         """(groups, steps) mean over the wells with a number in each row of the mask."""
@@ -143,12 +144,15 @@ class WhatIf:
             mean += Effect(*sums)
         lost = np.zeros(blank.shape)
         for part in chunks(wells[np.isfinite(self.ceiling[wells])], len(columns)):
-            values = self._unbounded(scenario, part, columns)
-            # The baseline is dear, and is not needed where even twice the recorded range leaves room for the rise.
-            lowest, highest = self.unedited.extremes[:, part]
-            near = 2 * highest - lowest + values.max(axis=1) > self.ceiling[part]
-            part, values = part[near], values[near]
-            lost += shares[:, part] @ (values - self._room(scenario.years, part, columns, values)).clip(0)
+            pumped, weather = self._values(scenario, part, columns)
+            # The baseline is dear, and is not needed where the ground is far above both the record and the rise.
+            (lowest, highest), rise = (
+                self.unedited.extremes[:, part],
+                (pumped.clip(0) + weather.clip(0)).max(axis=1),
+            )
+            near = 2 * highest - lowest + UNFELT_ROOM * rise > self.ceiling[part]
+            bounded = self._bounded(scenario.years, part[near], columns, pumped[near], weather[near])
+            lost += shares[:, part[near]] @ ((pumped + weather)[near] - bounded)
         return Effect(mean.value - lost, mean.low - lost, mean.high - lost)
 
     def columns(self, scenario: Scenario, wells: Rows = None, steps: Rows = None) -> dict[str, np.ndarray]:
@@ -253,25 +257,40 @@ class WhatIf:
         self, scenario: Scenario, wells: np.ndarray, steps: np.ndarray, confidence: float
     ) -> Effect:
         if scenario.edits_pumping and self.study.pumping:
-            return self.pumping.effect(self._changes(scenario), wells, steps, confidence)
+            effect = self.pumping.effect(self._changes(scenario), wells, steps, confidence)
+            room = self._room(scenario.years, wells, steps, np.fmax(effect.value, effect.high))
+            return Effect(*(drained(part, room) for part in (effect.value, effect.low, effect.high)))
         return Effect(*np.tile(self._nothing(scenario, wells, steps), (3, 1, 1)))
 
     def _whole(
         self, scenario: Scenario, wells: np.ndarray, steps: np.ndarray, effect: Effect, confidence: float
     ) -> Effect:
         """The effect of the pumping with that of the weather, up to the ground."""
-        if scenario.edits_weather:
-            effect += self.unedited.weather_effect(scenario, wells, steps, confidence)
+        if not scenario.edits_weather:
+            return effect
+        effect += self.unedited.weather_effect(scenario, wells, steps, confidence)
         return effect.at_most(self._room(scenario.years, wells, steps, effect.high))
 
-    def _unbounded(self, scenario: Scenario, wells: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    def _values(
+        self, scenario: Scenario, wells: np.ndarray, steps: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """(wells, steps) the effects of pumping and of weather, as if there were no ground."""
         if scenario.edits_pumping and self.study.pumping:
-            values = self.pumping.values(self._changes(scenario), wells, steps)
+            pumped = self.pumping.values(self._changes(scenario), wells, steps)
         else:
-            values = self._nothing(scenario, wells, steps)
-        if scenario.edits_weather:
-            values = values + self.unedited.weather_effect(scenario, wells, steps).value
-        return values
+            pumped = self._nothing(scenario, wells, steps)
+        weather = (
+            self.unedited.weather_effect(scenario, wells, steps).value
+            if scenario.edits_weather
+            else 0 * pumped
+        )
+        return pumped, weather
+
+    def _bounded(
+        self, years: int, wells: np.ndarray, steps: np.ndarray, pumped: np.ndarray, weather: np.ndarray
+    ) -> np.ndarray:
+        room = self._room(years, wells, steps, np.maximum(pumped, weather))
+        return np.minimum(drained(pumped, room) + weather, room)
 
     def _nothing(self, scenario: Scenario, wells: np.ndarray, steps: np.ndarray) -> np.ndarray:
         """The effect of pumping that is not edited, or that the study has no record of."""

@@ -20,7 +20,6 @@ from gwlcore.scenario.scenario import Scenario
 from gwlcore.scenario.surface import Grids, Surface
 from gwlcore.scenario.whatif import WhatIf
 from gwlcore.study.aquifers import aquifer_of
-from gwlcore.study.positions import Plane
 from gwlcore.study.study import SURFACE_POSITIONS
 from gwlcore.views.about import About
 from gwlcore.views.display import display, length
@@ -243,14 +242,6 @@ class Comparison:
     def most_affected(self) -> int:
         return int(np.flatnonzero(self.answered)[np.abs(self.effect.value[self.answered, 0]).argmax()])
 
-    @cached_property
-    def distances_km(self) -> np.ndarray | None:
-        """(wells,) from the scenario's last new site, if it has one."""
-        if (at := last_site(self.scenario)) is None:
-            return None
-        site = pd.DataFrame([vars(self.scenario.changes[at])])
-        return np.hypot(*Plane(site).metres(self.whatif.study.wells).T) / 1000
-
     @property
     def local(self) -> bool:
         """Whether the scenario is new sites and nothing else, of which an aquifer's average says little."""
@@ -341,17 +332,3 @@ class Comparison:
         starts from the `resting` scenario."""
         start = resting if resting and self.lever == SITE else at_first(self.scenario, self.lever)
         return self.basin.limits(self.aquifer, start, of_effect)
-
-    def by_well(self, levels: bool = True) -> pd.DataFrame:
-        """By `well_id`, for the aquifer: the effect with its band, the `levels`, and any `reason` for none."""
-        effect = self.effect
-        columns = {"effect_m": effect.value, "effect_low_m": effect.low, "effect_high_m": effect.high}
-        if levels:
-            level = self.whatif.baseline(self.scenario.years, None, [self.step])
-            columns |= {"baseline_m": level, "scenario_m": level + effect.value}
-        table = pd.DataFrame(np.hstack(list(columns.values())), self.reasons.index, list(columns))
-        return table.assign(reason=self.reasons)[self.wells]
-
-    def of(self, scenario: Scenario) -> Comparison:
-        """Another scenario in the same aquifer, at its own end."""
-        return self.basin.compare(scenario, self.aquifer)

@@ -13,6 +13,7 @@ from gwlcore.scenario.means import group_labels, membership, pumped_volumes
 from gwlcore.scenario.pumping.stacked import impossibility
 from gwlcore.scenario.scenario import Scenario
 from gwlcore.scenario.whatif import WhatIf
+from gwlcore.study.positions import Plane
 from gwlcore.views.scenario import (
     MOST_WELLS_AHEAD,
     MOST_WELLS_INDEXED,
@@ -38,6 +39,17 @@ NEIGHBOURS = 6
 YEARS_BEFORE = 4
 """The least of the record that is shown before a scenario that changes only what comes after it."""
 MILLION = 1e6
+
+
+def by_well(shown: Comparison, levels: bool = True) -> pd.DataFrame:
+    """By `well_id`, for the aquifer: the effect with its band, the `levels`, and any `reason` for none."""
+    effect = shown.effect
+    columns = {"effect_m": effect.value, "effect_low_m": effect.low, "effect_high_m": effect.high}
+    if levels:
+        level = shown.whatif.baseline(shown.scenario.years, None, [shown.step])
+        columns |= {"baseline_m": level, "scenario_m": level + effect.value}
+    table = pd.DataFrame(np.hstack(list(columns.values())), shown.reasons.index, list(columns))
+    return table.assign(reason=shown.reasons)[shown.wells]
 
 
 def course(shown: Comparison, well: str | None = None) -> pd.DataFrame:
@@ -174,10 +186,11 @@ def zone_table(totals: pd.DataFrame) -> pd.DataFrame:
 
 def neighbours(shown: Comparison) -> pd.DataFrame:
     """The aquifer's wells, the nearest to the last new site first: `well_id`, `distance_km`, and the effect."""
-    assert shown.distances_km is not None
+    site = pd.DataFrame([vars(change) for change in shown.scenario.changes if change.is_site]).tail(1)
+    distances_km = np.hypot(*Plane(site).metres(shown.whatif.study.wells).T) / 1000
     parts = shown.effect.value, shown.effect.low, shown.effect.high
     columns = {
-        "distance_km": shown.distances_km,
+        "distance_km": distances_km,
         **dict(zip(EFFECT_HEADINGS, np.hstack(parts).T, strict=True)),
     }
     table = pd.DataFrame(columns, shown.reasons.index).assign(reason=shown.reasons)[shown.wells]
@@ -203,14 +216,16 @@ def mean_effects(shown: Comparison, scenarios: Mapping[str, Scenario]) -> pd.Dat
 
 def common_wells(shown: Comparison, scenarios: Mapping[str, Scenario]) -> np.ndarray:
     """A mask of the aquifer's wells that get a number in every one of the scenarios."""
-    return np.all([shown.of(scenario).answered for scenario in scenarios.values()], axis=0)
+    return np.all(
+        [shown.basin.compare(scenario, shown.aquifer).answered for scenario in scenarios.values()], axis=0
+    )
 
 
 def scenario_table(shown: Comparison, scenarios: Mapping[str, Scenario]) -> pd.DataFrame:
     """A row for each scenario by name, at its own end, over the same wells."""
     rows, wells = [], common_wells(shown, scenarios)
     for name, scenario in scenarios.items():
-        end = shown.of(scenario)
+        end = shown.basin.compare(scenario, shown.aquifer)
         mean = shown.whatif.mean_effect(scenario, wells[None], [end.step])
         flags = ["Extreme multiplier."] * end.extreme + ["An extrapolation."] * bool(
             end.implied and end.implied.extrapolation

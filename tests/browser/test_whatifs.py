@@ -43,7 +43,7 @@ def test_the_network_map_follows_the_held_rain_slider_and_the_well_keeps_the_wea
     page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
     page.mouse.down()
     page.mouse.move(box["x"], box["y"] + box["height"] / 2, steps=4)
-    page.get_by_role("heading", name="at all 12 wells").wait_for()
+    page.get_by_role("heading", name="all 12 wells low").wait_for()
     page.locator(f".map:not([data-drawn='{drawn}'])").wait_for()
     assert "rain=" not in page.url
     page.mouse.up()

@@ -102,7 +102,10 @@ def test_no_water_table_rises_through_the_ground(small_run):
     held = whatif.columns(flood)
     assert (free["scenario_m"].max(axis=1) > whatif.ceiling).all()
     assert (held["scenario_high_m"] <= whatif.ceiling[:, None] + 1e-9).all()
-    np.testing.assert_allclose(held["scenario_m"], np.minimum(free["scenario_m"], whatif.ceiling[:, None]))
+    assert (held["effect_m"] > 0).all() and (held["scenario_m"] <= held["scenario_high_m"] + 1e-9).all()
+    # Pumping's rise nears the ground and never meets it, so its band keeps a width.
+    recharge = whatif.effect(Scenario(pumping=80))
+    assert ((recharge.low < recharge.value) & (recharge.value < recharge.high)).all()
     mean = mean_table(whatif, flood, "aquifer")
     np.testing.assert_allclose(mean["effect_m"], held["effect_m"].mean(axis=0), atol=1e-4)
 

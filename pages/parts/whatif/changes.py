@@ -16,7 +16,14 @@ from gwlcore.errors import InputError
 from gwlcore.forcing.pumping import WHOLE_RECORD, Change, changes_table, read_changes
 from gwlcore.scenario.scenario import Scenario
 from gwlcore.scenario.whatif import WhatIf
-from gwlcore.views.levers import FIRST_SITE_SHARE, SITE, SITE_RATES, last_site, moved, nearest_rate
+from gwlcore.views.levers import (
+    FIRST_SITE_SHARE,
+    SITE,
+    SITE_RATES,
+    last_site,
+    moved,
+    nearest_rate,
+)
 from pages.parts.frame import view
 from pages.parts.widgets import panels, words
 from pages.parts.widgets.slider import Slider
@@ -86,7 +93,7 @@ def placing(whatif: WhatIf, aquifer: str) -> Callable[[float, float], None] | No
             aquifer=aquifer, lon=round((lon + 180) % 360 - 180, 5), lat=round(lat, 5), rate_m3_day=float(rate)
         )
         choose((*chosen(), site))
-        _follow(SITE)
+        _follow(site=True, first=True)
         st.session_state["placing"] = None
 
     return place if kind else None
@@ -150,8 +157,8 @@ def editor(whatif: WhatIf, changes: tuple[Change, ...]) -> None:
             words.notice(str(error))
             return
         choose(new)
-        if new and not changes:
-            _follow(SITE if last_site(Scenario(changes=new)) is not None else None)
+        if new:
+            _follow(last_site(Scenario(changes=new)) is not None and not changes, first=not changes)
         st.rerun()
     if changes:
         with st.container(horizontal=True):
@@ -164,13 +171,12 @@ def _read(file: Any) -> tuple[Change, ...]:
         return read_changes(path)
 
 
-def _follow(lever: str | None) -> None:
-    """Show new changes for what they do: some years on, and without a backdated cut that nobody asked for."""
-    if lever:
-        view.put("lever", lever)
-    else:
-        for name in ("diversion", "pumping"):
-            view.put(name, view.get(name) or 100)
-    if view.get("years") in (None, "0"):
+def _follow(site: bool, first: bool) -> None:
+    """Show new changes for what they do: some years on, and without the backdated change that the page opens on."""
+    if site:
+        view.put("lever", SITE)
+    for name in ("diversion", "pumping"):
+        view.put(name, view.get(name) or 100)
+    if first and view.get("years") in (None, "0"):
         view.put("years", SITE_YEARS)
         view.put("date", None)
