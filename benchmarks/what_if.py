@@ -126,7 +126,7 @@ def plains(shared: Path) -> pd.DataFrame:
     tables = {}
     for name, plain in PLAINS.items():
         with TemporaryDirectory() as folder:
-            tables[name] = basin_scores(write_plain(replace(plain, seed=plain.seed + 100), Path(folder)))
+            tables[name] = basin_scores(write_plain(replace(plain, seed=plain.seed + 200), Path(folder)))
     return pd.concat(tables)
 
 

@@ -4,17 +4,20 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
+from gwlcore.files.arrays import save_arrays
 from gwlcore.forcing.pumping import WHOLE_RECORD, Change
 from gwlcore.hydrology.drawdown import tiles
 from gwlcore.hydrology.drawdown.kernel import PARAMETERS, lag_edges, responses
 from gwlcore.hydrology.drawdown.model import (
     FEW_READINGS,
+    FILE,
     NO_RESPONSE,
     REASONS,
     TOO_SHORT,
     Drawdown,
     fit_drawdown,
 )
+from gwlcore.hydrology.drawdown.older import upgrade_drawdown
 from gwlcore.hydrology.drawdown.rings import Rings, choose_rings
 from gwlcore.scenario.pumping.effects import PumpingEffects
 from gwlcore.study.positions import Plane
@@ -163,3 +166,31 @@ def test_saves_and_loads(study, fitted, tmp_path):
     fitted.save(tmp_path)
     answers = [stopping(study, one).low for one in (fitted, Drawdown.load(tmp_path))]
     np.testing.assert_array_equal(*answers)
+
+
+def test_a_fit_of_the_last_release_keeps_its_effects(tmp_path):
+    known = aquifer(wells=8)
+    layers = {name: known.tables[name].assign(aquifer="lower") for name in ("wells", "pumps")}
+    layers["pumps"].loc[0, "aquifer"] = "upper"
+    study = known.study(tmp_path, **layers)
+    fitted = fit_drawdown(study)
+    arrays = {name: getattr(fitted, name) for name in ("status", "used", "earlier")}
+    arrays |= {name: getattr(fitted, name)[..., :12] for name in ("parameters", "departures")}
+    arrays |= {"usual": fitted.mean_effect, "radii": fitted.rings.radii, "typical": fitted.rings.typical}
+    save_arrays(arrays, tmp_path / FILE)
+    for _ in range(2):
+        upgrade_drawdown(tmp_path)
+        np.testing.assert_array_equal(
+            stopping(study, Drawdown.load(tmp_path)).value, stopping(study, fitted).value
+        )
+
+
+def test_the_step_response_is_the_drawdown_of_the_mean_rates(known, study, fitted):
+    plane, days = Plane(study.wells), np.array([100, 1000.0])
+    distances = cdist(plane.metres(study.wells), plane.metres(study.pumping.pumps))
+    rates = (study.pumping.values / study.timeline.days).mean(axis=1)
+    truth = -np.array([rates @ [hantush(apart, days) for apart in row] for row in distances])
+    found, wells = fitted.step_response(study, np.arange(14), days), fitted.responds
+    assert np.isnan(found[3]).all()
+    assert np.abs(found[wells, 0] - truth[wells]).mean() < 0.05 * -truth.mean()
+    assert ((found.min(axis=1) < truth) & (truth < found.max(axis=1)))[wells].all()

@@ -14,7 +14,7 @@ FORM_ERROR = 0.10
 """Of any effect."""
 COMPACTING_ERROR, WATER_TABLE_ERROR = 0.06, 0.25
 """What those two forms add to it."""
-PATH_ERRORS = {"leakage_factor": (0.18, 0.35), "response_time": (0.15, 0.5)}
+PATH_ERRORS = {"leakage_factor": (0.19, 0.35), "response_time": (0.15, 0.5)}
 """In a confined aquifer and in a water table. A well's parameters are a mean over the ground between it and all
 the pumps. The ground on the way to one zone or one new site has its own."""
 SHARED_VARIANCE = 0.5

@@ -29,7 +29,6 @@ from gwlcore.hydrology.drawdown.members import (
     lasting_errors,
     normal_scores,
 )
-from gwlcore.hydrology.drawdown.older import brought_up_to_date
 from gwlcore.hydrology.drawdown.rings import Gathering, Rings, choose_rings, gather
 from gwlcore.hydrology.drawdown.sample import Sample, usable_readings
 from gwlcore.hydrology.drawdown.tiles import sampled_tiles
@@ -212,7 +211,7 @@ class Drawdown:
 
     @classmethod
     def load(cls, folder: Path) -> Drawdown:
-        arrays: dict[str, Any] = brought_up_to_date(load_file(folder / FILE))
+        arrays: dict[str, Any] = load_file(folder / FILE)
         radii, typical = arrays.pop("radii"), arrays.pop("typical")
         clay = Clay(*(arrays.pop(f"clay.{field.name}") for field in fields(Clay)))
         return cls(rings=Rings(radii, len(typical) > len(radii), typical), clay=clay, **arrays)

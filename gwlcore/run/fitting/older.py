@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gwlcore.hydrology.drawdown.model import Drawdown
+from gwlcore.hydrology.drawdown.older import upgrade_drawdown
 from gwlcore.models.base import Options
 from gwlcore.models.registry import RESPONSE
 from gwlcore.models.response.model import Response
@@ -32,6 +33,7 @@ def upgrade_results(folder: Path, study: Study, horizon: int) -> None:
     write_skill(results, name, horizon)
     if name == RESPONSE:
         for state, known in (("tested", study.split.known), ("final", len(study.timeline))):
+            upgrade_drawdown(folder / state)
             model = Response(Options(horizon)).fit_weather(
                 study.resized(known), Drawdown.load(folder / state)
             )

@@ -14,6 +14,9 @@ UNSEEN_ERROR = 0.1
 WATER_TABLE_SITE_ERROR = 0.7
 """Of a new site's effect, if it passes through a water table. The ditches, streams and roots around the site decide
 how much of it spreads, and no well shows them."""
+SITE_LEAN = 0.08
+"""By which the logarithm of a new site's band lies nearer zero than its value. Unrecorded pumps that keep step with
+recorded ones are credited to those, and clay may compact around the site where no well shows it: both overstate."""
 WIDEST = 1.0
 """Where an effect has barely begun, its relative spread is huge and means nothing."""
 
@@ -26,21 +29,29 @@ def unseen_error(drawdown: np.ndarray, seen: np.ndarray) -> np.ndarray:
 
 
 def banded(
-    values: np.ndarray, variances: np.ndarray, unseen: np.ndarray, lifts: np.ndarray, confidence: float
+    values: np.ndarray,
+    variances: np.ndarray,
+    sites: np.ndarray,
+    unseen: np.ndarray,
+    lifts: np.ndarray,
+    confidence: float,
 ) -> Effect:
     """`values` and `variances` are (parts, rows, steps): the elastic effects of `signed_terms`. Each
-    is log-normal, so that no edge has the wrong sign. `lifts` are (3, rows, steps), as `Clay.ratios` are."""
+    is log-normal, so that no edge has the wrong sign. `sites` marks the parts that are new sites. `lifts` are
+    (3, rows, steps), as `Clay.ratios` are."""
     score = NormalDist().inv_cdf(confidence)
     relative = np.divide(variances, values**2, out=np.zeros_like(values), where=values**2 > 0)
     spread = np.sqrt(relative.clip(0) + FORM_ERROR**2 + unseen**2).clip(max=WIDEST)
     factor, elastic = np.exp(np.sign(values) * score * spread), values.sum(axis=0)
-    below, above = elastic - (values / factor).sum(axis=0), (values * factor).sum(axis=0) - elastic
+    # The lean fades with the confidence, so that the band always holds the value.
+    scale = score / NormalDist().inv_cdf(CONFIDENCE)
+    centres = values * np.exp(-SITE_LEAN * scale * sites[:, None, None])
+    below, above = elastic - (centres / factor).sum(axis=0), (centres * factor).sum(axis=0) - elastic
     if not lifts.any():
         return Effect(elastic, elastic - below, elastic + above)
     # Compaction takes away a share of the effect, and as much of its doubt. It then adds a doubt of its own.
     value, *others = compacted(values, lifts)
     left = 1 - np.abs(value - elastic) / np.maximum(np.abs(values).sum(axis=0), 1e-12)
-    scale = score / NormalDist().inv_cdf(CONFIDENCE)
     rising, falling = (values >= 0).all(axis=0), (values <= 0).all(axis=0)
     below = _joined(left * below, scale * (value - np.minimum(*others)), np.where(rising, value, np.inf))
     above = _joined(left * above, scale * (np.maximum(*others) - value), np.where(falling, -value, np.inf))

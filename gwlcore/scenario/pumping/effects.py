@@ -26,7 +26,7 @@ from gwlcore.scenario.effect import CONFIDENCE, Effect, Groups
 from gwlcore.scenario.pumping.band import WATER_TABLE_SITE_ERROR, banded, compacted, unseen_error
 from gwlcore.scenario.pumping.cautions import cautions, check_sites, unrecorded_pumping
 from gwlcore.scenario.pumping.clay import Compaction
-from gwlcore.scenario.pumping.patterns import Pattern, Terms, signed_terms
+from gwlcore.scenario.pumping.patterns import Pattern, Terms, of_sites, signed_terms
 from gwlcore.scenario.pumping.responses import Responses
 from gwlcore.study.aquifers import aquifer_of
 from gwlcore.study.study import Study
@@ -119,7 +119,14 @@ class PumpingEffects:
         for part, own in self._lifts(signed, wells, steps, self._may_compact):
             lifts[:, part] = own
         drawdown = self._prepared.elastic[np.ix_(steps, wells)].T + values.sum(axis=0)
-        effect = banded(values, variances, unseen_error(drawdown, self._seen[:, wells]), lifts, confidence)
+        effect = banded(
+            values,
+            variances,
+            of_sites(signed),
+            unseen_error(drawdown, self._seen[:, wells]),
+            lifts,
+            confidence,
+        )
         return _where(self._answered(signed)[wells], effect)
 
     def mean_effect(self, changes: Sequence[Change], groups: Groups, steps: np.ndarray) -> Effect:
@@ -144,7 +151,7 @@ class PumpingEffects:
             lifts += [means[:, wells[part]] @ one for one in own]
         drawdown = means @ self._prepared.elastic[steps].T + values.sum(axis=0)
         unseen = unseen_error(drawdown, (means @ self._seen.T).T)
-        return _where(sizes > 0, banded(values, variances, unseen, lifts, CONFIDENCE))
+        return _where(sizes > 0, banded(values, variances, of_sites(signed), unseen, lifts, CONFIDENCE))
 
     def zone_rises(
         self, wells: np.ndarray, steps: np.ndarray, course: np.ndarray | None = None
@@ -182,7 +189,7 @@ class PumpingEffects:
 
     def _answered(self, signed: list[Terms]) -> np.ndarray:
         """(wells,) which get a number: a new site's effect takes a position too."""
-        if any(pattern.places.sites for _, pattern in chain(*signed)):
+        if of_sites(signed).any():
             return self.numbered & self.study.wells["lon"].notna().to_numpy()
         return self.numbered
 

@@ -54,6 +54,11 @@ def signed_terms(amounts: dict[Places, np.ndarray]) -> list[Terms]:
     return [terms for terms in signed.values() if terms]
 
 
+def of_sites(signed: list[Terms]) -> np.ndarray:
+    """Which of `signed_terms` are new sites."""
+    return np.array([bool(terms[0][1].places.sites) for terms in signed], bool)
+
+
 def _terms(places: Places, amounts: np.ndarray, sign: int) -> Terms:
     """Places that share a course in time make one term, as under a phased plan. So do steps that share their
     proportions, as when a plan follows a backdated change. Whichever gives fewer terms is taken."""
