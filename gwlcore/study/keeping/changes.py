@@ -124,7 +124,7 @@ def _compare_levels(
 ) -> None:
     before = kept_values(kept, newer, "well_id")
     was, now, columns = levels_on(datum, before), levels_on(datum, newer), ["level_m", "depth_m"]
-    as_before = _same(newer[columns], before[columns], equal_nan=True).all(axis=1)
+    as_before = np.all(_same(newer[columns], before[columns], equal_nan=True), axis=1)
     differs = ~(as_before | _same(was, now))
     # A head that takes the place of a depth must also remove it.
     stored = [newer[differs].fillna(before[differs][columns] * 0 + DELETED)]
