@@ -70,7 +70,7 @@ class Table:
         """Trimmed text, as categories in sorted order."""
         codes, distinct = self._distinct(column)
         # Whole numbers turn into 71.0 on their way through a column that has gaps.
-        if distinct.dropna().str.fullmatch(r"[1-9]\d*\.0").all():
+        if distinct.dropna().str.fullmatch(r"(?:0|[1-9]\d*)\.0").all():
             distinct = distinct.str.removesuffix(".0")
         labels = pd.Categorical(unshielded(distinct))
         codes = np.append(labels.codes, np.int8(-1))[codes]

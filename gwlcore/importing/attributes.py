@@ -46,7 +46,9 @@ def read_attribute(path: Path, wells: pd.DataFrame, options: Options, part: Part
 
 def is_fill(values: np.ndarray) -> np.ndarray:
     """True for what marks an empty cell, in a file that does not declare it."""
-    return (np.abs(values) > 1e19) | np.isin(values.clip(-1e19, 1e19).astype(np.float32), np.float32(FILLS))
+    return (np.abs(values) > 1e19) | np.isin(
+        values.clip(-1e19, 1e19).astype(np.float32), np.array(FILLS, np.float32)
+    )
 
 
 def _from_raster(path: Path, wells: pd.DataFrame, options: Options) -> tuple[str, pd.Series]:

@@ -50,7 +50,8 @@ def remove(
         table = "drivers" if column else "pumping" if pumps else "levels"
     kinds = [table] if table else [kind for kind, keys in KEYS.items() if not ids.keys().isdisjoint(keys)]
     with journal.locked(study) as drafts:
-        tables, done = {}, []
+        tables: dict[str, pd.DataFrame | None] = {}
+        done = []
         for kind in (kind for kind in kinds if kind in KEYS and find_table(study, kind)):
             rows = store.stored_rows(study, kind) if narrowed else None
             if rows is None:

@@ -64,7 +64,7 @@ class Memory:
 
     def opening(self, path: Path) -> dict[str, Any]:
         """What it took to open a file of this name at all."""
-        options = next(
+        options: dict[str, Any] = next(
             (sort["options"] for sort in reversed(self.sorts) if sort["name"] == sort_of(path)), {}
         )
         return {name: options[name] for name in ("header_row", "encoding") if name in options}

@@ -166,6 +166,15 @@ def usable(columns: Columns, column: str, rows: pd.DataFrame, part: Part) -> pd.
     ids, dates, values = (rows.iloc[:, at] for at in range(3))
     written = table.cells[column]
     words = written[values.isna()].astype("str").str.strip().str.lower().dropna()
+    # An odd cell is left out. A habit of writing is refused, or a whole part of the record would go.
+    habit = words[words.str.contains(r"\d") & dates[words.index].notna()]
+    brackets = habit[habit.str.fullmatch(r"\([\d.,]+\)")]
+    if len(brackets) or len(habit) > max(3, values.count() / 4):
+        line = (brackets if len(brackets) else habit).index[0]
+        raise InputError(
+            f"{part.source}, line {line}: {column} is {written[line]!r:.40}. Write plain numbers in one unit, "
+            "with a minus sign if negative."
+        )
     faults = {
         "not a number": rows.index.isin(words.index[~words.isin(BLANKS)]) & dates.notna(),
         "without a date": values.notna() & dates.isna(),

@@ -17,7 +17,7 @@ from gwlcore.files.archive import unzip
 from gwlcore.files.journal import KEPT
 from gwlcore.files.layers import LAYER_SUFFIXES, read_layer
 from gwlcore.files.questions import AmbiguousError
-from gwlcore.files.table import read_tables
+from gwlcore.files.table import adopt_names, read_tables
 from gwlcore.importing import vocabulary as terms
 from gwlcore.importing.attributes import RASTER_SUFFIXES
 from gwlcore.importing.columns import Columns
@@ -33,6 +33,8 @@ from gwlcore.study.words import named
 GRID_SUFFIXES = (".nc", ".nc4", ".netcdf")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".rdb", ".xls", ".xlsx", ".xlsm", ".ods", ".parquet")
 DATA_SUFFIXES = (*TABLE_SUFFIXES, *LAYER_SUFFIXES, *GRID_SUFFIXES, *RASTER_SUFFIXES)
+STUDY_NAMES = ("level_m", "depth_m", "precipitation_mm", "temperature_c", "evaporation_mm")
+"""In any letter case. `Level (m)` is not among them, since it may be a depth."""
 SIDECARS = (".shx", ".dbf", ".prj", ".cpg", ".sbn", ".sbx", ".qix", ".qmd", ".xml", ".tfw", ".ovr")
 
 
@@ -46,7 +48,7 @@ class Item:
 
 def data_files(paths: Iterable[Path], scratch: Path) -> list[Path]:
     """The files to read: those named, and the data files in folders and in zips unpacked to `scratch`."""
-    found = []
+    found: list[Path] = []
     for at, path in enumerate(match for pattern in paths for match in _expanded(pattern)):
         if not path.exists():
             raise InputError(f"{path} does not exist. Check its name.")
@@ -103,6 +105,8 @@ def open_items(path: Path, options: Options, memory: Memory, known: pd.Index) ->
         return [_layer_item(path, options)]
     opening = replace(Options(**memory.opening(path)), **options.given())
     tables = read_tables(path, header_row=opening.header_row, encoding=opening.encoding)
+    for table in tables:
+        adopt_names(table, [name for name in STUDY_NAMES if name in map(str.lower, table.cells)])
     sheets = [Columns(replace(table, decimal=options.decimal), options) for table in tables]
     # A cover sheet or a legend has neither places nor dated numbers.
     data = [s for s in sheets if s.position or (s.measures and (s.date or s.dated or s.date_parts))]

@@ -136,5 +136,5 @@ def followed_amount(given: Amount | None, written: Amount | None, column: str, p
     """The same for amounts. `m3` for a column in m³/d names its unit, and does not make it a total."""
     if given and written and not given.per:
         given = replace(given, per=written.per)
-    followed("unit", given and str(given), written and str(written), column, part)
+    followed("unit", str(given) if given else None, str(written) if written else None, column, part)
     return given or written

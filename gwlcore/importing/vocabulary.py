@@ -76,7 +76,7 @@ LEVEL = (
 )
 VALUE = "value|val|va|result|reading|measurement|\\w*wert|waarde|valeur|valor|valore"
 NOT_A_VALUE = (
-    f"{_CODE}|cd|type|typ|quality|qualitat|qn|qc|accuracy|acy|method|index|unnamed|(?<!per "
+    f"{_CODE}|cd|type|typ|quality|qualitat|qn|qc|accuracy|acy|method|^index|unnamed|(?<!per "
     ")(?<!m3 )(?:hour|minute)|hh|count|desc|"
     "(?:well|total|screen|hole|bore|drill\\w*) depth|depth of well"
 )

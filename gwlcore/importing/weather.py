@@ -14,7 +14,7 @@ from gwlcore.files.questions import AmbiguousError
 from gwlcore.importing import units
 from gwlcore.importing import vocabulary as terms
 from gwlcore.importing.amounts import as_totals
-from gwlcore.importing.columns import Columns
+from gwlcore.importing.columns import NUMBER, Columns
 from gwlcore.importing.options import CHOICES, METRES, Part
 from gwlcore.importing.places import incidental_positions
 from gwlcore.importing.selection import check_one_kind
@@ -22,6 +22,7 @@ from gwlcore.importing.series import row_ids, usable
 from gwlcore.importing.vocabulary import says, stated
 from gwlcore.importing.wide import long_form
 from gwlcore.study.tables.habits import TRACE_MM, as_days, traces, with_repeated_hour
+from gwlcore.study.words import named
 
 EXTREMES = {"temperature_max_c": terms.HIGHEST, "temperature_min_c": terms.LOWEST}
 FEW_OTHERS = 2
@@ -56,7 +57,8 @@ def read_weather(columns: Columns, path: Path, part: Part, recorded: pd.DataFram
     dates = with_repeated_hour(dates, owners)
     rows = pd.DataFrame({"well_id": ids, "date": dates}, copy=False)
     for column, name in names.items():
-        values = columns.table.numbers(column)
+        written = stated(terms.LENGTHS | terms.TEMPERATURES, columns.description(column))
+        values = columns.table.numbers(column, unit=written or options.unit or "")
         if name == "precipitation_mm":
             values = values.mask(traces(columns.table.cells[column], values), 0.0)
         own = usable(
@@ -74,7 +76,7 @@ def read_weather(columns: Columns, path: Path, part: Part, recorded: pd.DataFram
         else:
             rows[name] = _in_study_unit(columns, column, own, recorded, part)
     if set(EXTREMES) <= set(rows) and "temperature_c" not in rows:
-        rows["temperature_c"] = (sum(rows.pop(name) for name in EXTREMES) / 2).round(6)
+        rows["temperature_c"] = ((rows.pop("temperature_max_c") + rows.pop("temperature_min_c")) / 2).round(6)
         part.understood["Temperature"] = "halfway between the daily maximum and minimum"
     rows = rows.dropna(subset=rows.columns[2:], how="all")
     if rows.empty:
@@ -120,11 +122,7 @@ def _chosen(columns: Columns, path: Path, part: Part) -> dict[str, str]:
     """The columns to read, and the driver that each becomes."""
     options = columns.options
     asked = columns.chosen_values()
-    found = asked or [
-        name
-        for name in columns.measures
-        if not says(f"{terms.GROUND}|quality|identifier", columns.description(name))
-    ]
+    found = asked or _candidates(columns, part)
     if not found or (options.name and len(found) > 1):
         raise AmbiguousError(part.source, "Which column is the driver?", "value_column", columns.measures)
     if options.name in ("well_id", "date", "member"):
@@ -150,6 +148,28 @@ def _chosen(columns: Columns, path: Path, part: Part) -> dict[str, str]:
             )
             found = [column for column in found if column not in others]
     return {column: names[column] or column for column in found}
+
+
+def _candidates(columns: Columns, part: Part) -> list[str]:
+    """The columns that may be drivers. Numbers that seem to be codes are named, and not taken."""
+    keys = {columns.well, columns.date, *columns.date_parts.values(), *(columns.position or ())}
+    numbers = [
+        name
+        for name in columns.table.cells
+        if name not in keys and not says(f"{terms.HOUR}|^time$|^unnamed", name)
+        # Weather that is not written in plain numbers is read too, so that it is refused and not passed over.
+        if name in columns.measures
+        or columns.share(name, r".*\d.*" if name in terms.WEATHER else NUMBER) > 0.3
+    ]
+    codes = [
+        name
+        for name in numbers
+        if name not in terms.WEATHER
+        if name not in columns.measures
+        or says(f"{terms.GROUND}|quality|identifier", columns.description(name))
+    ]
+    part.notes += [f"Read as codes, and not as drivers: {named(codes)}. See --value-column."] * bool(codes)
+    return [name for name in numbers if name not in codes]
 
 
 def _in_study_unit(

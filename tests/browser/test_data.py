@@ -124,6 +124,9 @@ def test_a_folder_is_saved_as_it_is_now_and_another_file_of_one_name_is_asked_ag
     assert "one step is a quarter" in shown(app)
     press(app, "Undo")
     assert "one step is a month" in shown(app)
+    app.text_input(key="remove first").set_value("2019-01-01")
+    press(app, "Remove these")
+    assert len(pd.read_csv(study / "levels.csv")) == 171
     press(app, "Remove the whole study")
     assert not study.exists()
     press(app, "Bring back My wells")

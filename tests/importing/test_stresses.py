@@ -186,10 +186,18 @@ def test_a_legend_says_which_column_is_the_rain_and_the_others_are_offered(desk)
 
 def test_a_legend_by_column_position_and_a_quality_code(desk):
     legend = "10-14 RR   : precipitation amount in 0.1 mm\n16-20 Q_RR : quality code for RR\n\n"
-    desk.add(
+    assert "not as drivers: Q_RR" in desk.add(
         legend + "    DATE,   RR, Q_RR\n20200101,   42,    0\n20200102,-9999,    9\n20200103,    7,    1\n"
     )
     assert desk.saved("drivers").iloc[:, 1:].to_dict("list") == {"precipitation_mm": [4.2, 0.7]}
+
+
+def test_weather_that_is_not_in_plain_numbers_is_read_or_refused(desk):
+    text = "date,PRECIPITATION_MM,temperature_c\n2020-01-01,1.5 mm,{}\n2020-01-02,2 mm,{}\n"
+    with pytest.raises(InputError, match=r"line 2: temperature_c is '\(2.5\)'"):
+        desk.add(text.format("(2.5)", "(3)"))
+    desk.add(text.format("2.5 °C", -3))
+    assert desk.saved("drivers").iloc[:, 1:].to_numpy().tolist() == [[1.5, 2.5], [2, -3]]
 
 
 def test_a_daily_maximum_is_no_mean(desk):

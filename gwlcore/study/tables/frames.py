@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
 
@@ -20,7 +20,7 @@ from gwlcore.study.tables.records import Records
 if TYPE_CHECKING:
     import geopandas as gpd
 
-Frame = pd.DataFrame | pd.Series | Mapping[Any, pd.Series]
+Frame: TypeAlias = pd.DataFrame | pd.Series | Mapping[Any, pd.Series]
 OWNED = {"levels": ("well_id", "level_m", "depth_m"), "pumping": ("pump_id", "volume_m3", "energy_kwh")}
 """For tables that may come with a series per well or pump: the id, and the values' names, the usual first."""
 ONE_WELL = "well"

@@ -83,15 +83,13 @@ def _act(change: Callable[[], object]) -> None:
 
 def _removal(study: Path) -> None:
     def chosen() -> str:
-        state = {
-            name: st.session_state[f"remove {name}"] or None
-            for name in ("table", "well", "first", "last", "column")
-        }
-        table, well = state.pop("table"), state.pop("well")
-        owner = "pumps" if table in ("pumps", "pumping") else "wells"
-        return editing.remove(
-            study, None if table == EVERY else table, **state, **{owner: well and [well.strip()]}
+        table, name, first, last, column = (
+            st.session_state[f"remove {control}"].strip() or None
+            for control in ("table", "well", "first", "last", "column")
         )
+        wells, pumps = (None, name) if table in ("pumps", "pumping") else (name, None)
+        table = None if table == EVERY else table
+        return editing.remove(study, table, wells=wells, pumps=pumps, first=first, last=last, column=column)
 
     with st.form("remove", clear_on_submit=True, enter_to_submit=False, border=False, width=440):
         words.note("What fits all that you fill in is removed. A table alone goes whole. It can be undone.")

@@ -4,6 +4,7 @@ import calendar
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from html import escape
 from pathlib import Path
 from textwrap import shorten
@@ -285,7 +286,8 @@ def _adjust(path: Path, kind: str) -> None:
 
 
 def _options(answers: dict[str, Any]) -> Options:
-    return Options(**answers | {"where": tuple(filter(None, answers.get("where", "").split(" and ")))})
+    conditions = tuple(filter(None, answers.get("where", "").split(" and ")))
+    return replace(Options(**answers), where=conditions)
 
 
 def _set(paths: Sequence[Path], option: str, value: Any) -> None:

@@ -15,7 +15,6 @@ from gwlcore.importing.store import templates
 from gwlcore.study.tables.folder import find_table
 from pages.parts.data import changes, staging, understood
 from pages.parts.data.changes import saved_studies, studies_folder
-from pages.parts.data.staging import UPLOAD_MB as UPLOAD_MB
 from pages.parts.data.staging import clear
 from pages.parts.frame import current, page, view
 from pages.parts.widgets import words
