@@ -230,14 +230,13 @@ def _labelled(screen: Screen, values: pd.DataFrame, id_column: str, *, needs_id:
         screen.ledger.notes.append(f"{screen.table.name} has no usable rows.")
         return None
     values = screen.distinct(values)
-    values.insert(0, "date", screen.dates)
-    if screen.ids is not None:
-        values.insert(0, id_column, screen.ids)
-        if len(values) < len(screen.ids):
-            values[id_column] = values[id_column].cat.remove_unused_categories()
-    if screen.members is not None:
-        values.insert(0, "member", screen.members)
-    return values.reset_index(drop=True)
+    keys = {"member": screen.members, id_column: screen.ids, "date": screen.dates}
+    labels = pd.DataFrame({name: key for name, key in keys.items() if key is not None}, copy=False)
+    if not values.index.equals(labels.index):
+        labels = labels.loc[values.index]
+        if id_column in labels:
+            labels[id_column] = labels[id_column].cat.remove_unused_categories()
+    return pd.concat([labels, values], axis=1).reset_index(drop=True)
 
 
 def with_ids(places: pd.DataFrame | None, ids: pd.Series, kind: str, ledger: Ledger) -> pd.DataFrame:
