@@ -13,7 +13,8 @@ FILES = 200_000
 ROWS = 100_000_000
 WELLS = 100_000
 PUMPS = 1_000_000
-DRIVERS = 200
+DRIVERS = 50
+"""A land model has about 40 variables. The cost of fitting grows faster than their number."""
 
 
 def check_limit(source: str, amount: int, limit: int, what: str) -> None:

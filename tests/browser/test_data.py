@@ -43,7 +43,7 @@ def test_from_upload_to_a_forecast(serve, small_run, dashboard, tmp_path):
     dashboard.open(url + "/data?stage=add")
     page.locator("input[type=file]").first.set_input_files(files)
     for answer in ("day-first", "Depth", "Centimetres"):
-        page.get_by_text(answer, exact=True).click()
+        page.get_by_test_id("stMain").get_by_text(answer, exact=True).click()
     page.get_by_text("Do these look right?").wait_for()
     assert f"column {ODD_NAME}" in dashboard.settle().text
     assert dashboard.drawn_wells() == 12

@@ -109,6 +109,11 @@ def test_layers_in_any_system(tmp_path, read, suffix, crs):
         ("wells", "well_id,lon,lat\nA,183600,373020\n", "line 2.*--crs"),
         ("wells", "well_id,lon,lat\nA,38,116\n", "swapped"),
         ("wells", "well_id,lon,lat\nA,5,52\nA,6,52\n", "'A' is on lines 2 and 3"),
+        (
+            "drivers",
+            ",".join(["date", *map("x{}".format, range(51))]) + "\n2020-01-01" + ",1" * 51,
+            "limit is 50",
+        ),
         ("drivers", "date,temperature_c\n2020-01-01,280\n", "kelvin"),
         ("pumping", "date,volume_m3\n" + "".join(f"2020-01-01,{n}\n" for n in range(4)), "add the pump_id"),
         (
