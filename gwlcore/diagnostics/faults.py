@@ -58,8 +58,11 @@ def find_faults(years: np.ndarray, levels: np.ndarray, own: np.ndarray, left: np
         calm = windows.usual(windows.contrast(sums[0], SEASON), SEASON)
         if not (shift := _step(windows, series, sums, calm) or _drift(windows, series[0], sums, calm)):
             break
-        found.append(shift)
         series -= shift.size_m * shift.shape(years)
+        # With another shift taken out, what is left of an earlier step may be found again.
+        again = [fault for fault in found if (fault.kind, fault.first) == (shift.kind, shift.first)]
+        found = [fault for fault in found if fault not in again]
+        found.append(replace(again[0], size_m=again[0].size_m + shift.size_m) if again else shift)
     return found
 
 
@@ -77,7 +80,7 @@ def _spikes(years: np.ndarray, levels: np.ndarray, left: np.ndarray) -> list[Fau
     flood = (size > 0) & (expected > np.maximum(np.quantile(expected, 1 - FLOOD_SHARE), size / 20))
     beside = years[2:] - years[:-2] < max(6 * np.median(np.diff(years)), SEASON)
     score, found = np.abs(size) / usual, []
-    for at in np.flatnonzero(large & beside & ~flood & (score > SCORES[SPIKE])):
+    for at in np.flatnonzero(large & beside & ~flood & (score > SCORES[SPIKE])).tolist():
         sides = left[at + 1] - left[[at, at + 2]]
         if abs(size[at]) > np.abs(sides).max() / 2:
             found.append(Fault(SPIKE, at + 1, at + 1, float(sides.mean()), float(score[at])))

@@ -160,11 +160,11 @@ def _links(study: Study, wells: np.ndarray) -> Iterator[_Links]:
 
 def _shares(study: Study, wells: np.ndarray, ground: Thiessen, period: int) -> np.ndarray:
     """(wells, periods) share of the region, among the wells that have a link through that period."""
-    active = np.zeros((len(wells), (len(study.timeline) - 1) // period + 2), np.int16)
+    ends = np.zeros((len(wells), (len(study.timeline) - 1) // period + 2), np.int16)
     for links in _links(study, wells):
-        np.add.at(active, (links.well, links.start // period), np.int16(1))
-        np.add.at(active, (links.well, (links.end - 1) // period + 1), np.int16(-1))
-    active = active.cumsum(axis=1, dtype=np.int16).T > 0
+        np.add.at(ends, (links.well, links.start // period), np.int16(1))
+        np.add.at(ends, (links.well, (links.end - 1) // period + 1), np.int16(-1))
+    active = ends.cumsum(axis=1, dtype=np.int16).T > 0
     anew = np.r_[True, (active[1:] != active[:-1]).any(axis=1)]
     return np.array([ground.shares(column) for column in active[anew]], np.float32)[anew.cumsum() - 1].T
 

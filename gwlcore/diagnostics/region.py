@@ -33,7 +33,7 @@ def region_tables(study: Study) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The index of each zone and aquifer by `date`, and by `year`."""
     yields = study.wells.reindex(columns=[SPECIFIC_YIELD]).iloc[:, 0]
     yields = pd.to_numeric(yields, errors="coerce").where(lambda given: given.between(0, 1, "right"))
-    by_step, by_year = [], []
+    by_step, by_year = list[pd.DataFrame](), list[pd.DataFrame]()
     for zone, aquifer, wells in _groups(study):
         index, given = regional_index(study, wells), yields.iloc[wells]
         steps, years = index.table(), index.yearly(FEWEST_SHARE)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 import plotly.graph_objects as go
 
@@ -48,8 +50,8 @@ def components_chart(sheet: WellSheet) -> go.Figure:
     )
     span = 1.1 * max(np.ptp(sheet.series(part)) for part in parts) or 1
     for strip, part in enumerate(parts, 2):
-        values, style = sheet.series(part), {"line": {"color": COLOURS[part], "width": 1.2}}
-        style = dots if part == "unexplained" else style
+        values, stroke = sheet.series(part), {"line": {"color": COLOURS[part], "width": 1.2}}
+        style: dict[str, Any] = dots if part == "unexplained" else stroke
         figure.add_trace(
             dated_trace(values.index, values, sheet.name(part), yaxis=f"y{strip}", showlegend=False, **style)
         )

@@ -184,7 +184,7 @@ class WellSheet:
 
     def response_finding(self, stress: str) -> str:
         gain, low, high = (self.figures[GAINS[stress].format(end)] for end in ENDS)
-        cause = "1 mm more rain a day" if stress == RAIN else "Doubling the pumping"
+        cause = "1 mm more rain a day" if stress == RAIN else "Doubling the mean pumping"
         if low <= 0 <= high:
             return f"{cause} has no clear lasting effect"
         within = duration(self.figures[f"{stress}_t95_days"])
@@ -206,7 +206,7 @@ class WellSheet:
             each := self.figures.get("pumping_gain_m_per_1000_m3_day", np.nan)
         ):
             rate = number(float(f"{1000 * gain / each:.2g}"), ",.0f")
-            said += f" All pumps take {rate} m³ a day: {amount(abs(each), '.2g')} per 1,000 m³ a day."
+            said += f" All pumps average {rate} m³ a day: {amount(abs(each), '.2g')} per 1,000 m³ a day."
         return said
 
 

@@ -33,7 +33,6 @@ def for_well(run: Run, shown: Hydrograph, top: DeltaGenerator) -> None:
     with left:
         figure, rows = hydrograph_chart(shown, "all", 370, judged=False), lambda: shown.table().reset_index()
         panels.chart(figure, "The whole record", "record", rows, about=shown.about("all"), help=said.METHOD)
-        _cleaning(shown)
     with right:
         _corrections(run, shown.well)
         for number, row in found.nlargest(MOST_OFFERED, "score").sort_index().iterrows():
@@ -42,6 +41,7 @@ def for_well(run: Run, shown: Hydrograph, top: DeltaGenerator) -> None:
             words.note(
                 f"These are the {MOST_OFFERED} most doubtful. The others follow as you deal with them."
             )
+    _cleaning(shown)
 
 
 def section(run: Run, wells: pd.Index) -> None:
