@@ -45,7 +45,7 @@ def run_plan(arguments: argparse.Namespace) -> None:
     from gwlcore.scenario.planning.files import read_thresholds
     from gwlcore.scenario.planning.floors import THRESHOLDS
     from gwlcore.scenario.planning.thresholds import run_thresholds, saved_edits
-    from gwlcore.study.review import counted
+    from gwlcore.study.words import counted
 
     check_outputs([arguments.out, arguments.wells_out], [arguments.thresholds])
     if arguments.thresholds and arguments.goal not in (None, THRESHOLDS):

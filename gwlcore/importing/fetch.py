@@ -178,9 +178,7 @@ def fetch(
         raise InputError(f"{study} is not an empty folder. Give --out a new one.")
     with tempfile.TemporaryDirectory() as scratch:
         _download(name, (mirror or data_set.url).rstrip("/") + "/", Path(scratch), progress)
-        tables = {
-            kind: store.merge(kind, [(name, rows)]) for kind, rows in data_set.build(Path(scratch)).items()
-        }
+        tables = data_set.build(Path(scratch))
     store.write_tables(study, tables)
     config.write_bytes(about)
     return data_set

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from gwlcore.errors import UnsupportedError
-from gwlcore.scenario.planning import files, findings
+from gwlcore.scenario.planning import findings
 from gwlcore.scenario.planning.cuts import Programme, least_cuts
 from gwlcore.scenario.planning.findings import MET, MISSED, NOT_ASSESSED, OUT_OF_REACH
 from gwlcore.scenario.planning.floors import USUAL_CONFIDENCE, USUAL_YEARS, Goal, Level, floors, usual_floor
@@ -174,8 +173,3 @@ def _reasons(year: LastYear, limits: pd.DataFrame, goal: Goal) -> tuple[np.ndarr
     return stale, np.select(
         [np.asarray(where) for where, _ in causes], [why for _, why in causes], unnumbered
     )
-
-
-def read_plan(path: Path) -> tuple[tuple[tuple[str, float], ...], int]:
-    scenario = files.read_plan(path)
-    return scenario.plan, scenario.years

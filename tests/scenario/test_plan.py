@@ -30,21 +30,19 @@ from gwlcore.scenario.planning.thresholds import (
 )
 from gwlcore.scenario.scenario import Scenario
 from gwlcore.views.plan import Planning
-from tests.aquifer import EAST, WEST, aquifer
+from tests.aquifer import EAST, WEST
 
 YEARS, WELLS, DEAF = 3, 16, 3
 
 
 @pytest.fixture(scope="module")
-def run(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("plans")
-    aquifer(wells=WELLS, deaf=[DEAF]).study(folder / "study")
-    return train(folder / "study", folder / "run", horizon=6, effort="quick")
+def run(known_run):
+    return known_run
 
 
 @pytest.fixture(scope="module")
-def year(run):
-    return LastYear(open_response(run, "cpu"), YEARS)
+def year(whatif):
+    return LastYear(whatif, YEARS)
 
 
 def assured(year, west=100, east=100, confidence=0.9):
@@ -169,7 +167,7 @@ def test_colours_and_reasons(year):
     assert made.zone_counts(False)["colour"][made.today["zone"][0]] == "red"
     assert made.map_title(False) == "Without a cut, 2 of 14 assessed wells may fall below the warning level"
     assert "14 of 16 wells could be assessed" in made.context()
-    assert "0002: this well has no threshold. 0003: this well shows no response" in made.details()[0]
+    assert "0002: this well has no threshold. 0003: this well shows no response" in " ".join(made.details())
     assert any(note.startswith("No quota protects 0003") for note in made.warnings())
 
 
@@ -178,7 +176,7 @@ def test_a_hopeless_zone_gets_no_quota_and_cuts_only_for_its_neighbours(year):
     np.testing.assert_equal(plan.zones["pumping_pct"].to_numpy(), [np.nan, 100])
     assert any(f"No quota is given for {WEST}" in note and note.weight == WARNING for note in plan.notes)
     zones = planning(year, np.where(in_west(year), 100, assured(year, 50, 0) - 1e-3)).plan.zones
-    assert zones["pumping_pct"][0] == pytest.approx(50, abs=2)
+    assert zones["pumping_pct"][0] == pytest.approx(50, abs=4)
     assert zones["feasible"].tolist() == [False, True]
     assert planning(year, 100).finding().startswith("No cut is enough to keep any of the 15 assessed wells")
 

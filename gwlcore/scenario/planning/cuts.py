@@ -11,13 +11,15 @@ from scipy import sparse
 from scipy.optimize import linprog
 
 from gwlcore.scenario.planning.floors import Goal
-from gwlcore.scenario.planning.last_year import LastYear
+from gwlcore.scenario.planning.last_year import LastYear, Lows
 from gwlcore.scenario.scenario import Scenario
 
 ROUNDS = 40
 """Most plans settle in under ten."""
 WELLS_PER_ZONE = 3
 """That join the programme in one round. Serving a zone's neediest wells serves most of the others."""
+LEAST_SLOPE = 0.1
+"""A well whose rise is almost all in doubt must not ask for a full stop in one round."""
 NEGLIGIBLE = 2e-4
 """Of what a full stop does for a well. Quotas are rounded to five times as much."""
 
@@ -37,10 +39,10 @@ class Programme:
             plan=tuple(quotas.to_dict().items()), years=self.goal.years, phase_in=self.goal.phase_in
         )
 
-    def shortfall(self, cuts: np.ndarray, wells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Metres by which these wells miss their floors, and which of the judged steps is their worst."""
+    def shortfall(self, cuts: np.ndarray, wells: np.ndarray) -> tuple[np.ndarray, Lows]:
+        """Metres by which these wells miss their floors, and the lows behind that."""
         lows = self.year.lows(self.scenario(cuts), self.goal.confidence, wells)
-        return self.floors[wells] - lows.assured, lows.step
+        return self.floors[wells] - lows.assured, lows
 
     def rises(self, wells: np.ndarray, worst: np.ndarray) -> sparse.csr_array:
         """(wells, zones) what each zone's stopping adds to the level at those steps."""
@@ -95,17 +97,17 @@ def _solved(
 def _neediest(
     programme: Programme, cuts: np.ndarray, groups: list[np.ndarray], spare: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """From the first group of wells that has any left too low: each zone's neediest, with their `shortfall`.
-    So the few wells in the programme are settled before all are checked again."""
+    """From the first group of wells that has any left too low: each zone's neediest, the rise that each still needs,
+    and at which step. So the few wells in the programme are settled before all are checked again."""
     for wells in filter(len, groups):
-        short, worst = programme.shortfall(cuts, wells)
+        short, lows = programme.shortfall(cuts, wells)
         if len(failing := np.flatnonzero(short > 0)):
             need = pd.Series(short[failing] / (short + spare[wells])[failing])
             rank = need.groupby(programme.year.whatif.pumping.schedule.well_zones[wells[failing]]).rank(
                 "first", ascending=False
             )
             picked = failing[rank <= WELLS_PER_ZONE]
-            return wells[picked], short[picked], worst[picked]
+            return wells[picked], (short / lows.slope.clip(LEAST_SLOPE))[picked], lows.step[picked]
     return (np.zeros(0, int),) * 3
 
 

@@ -13,12 +13,15 @@ from gwlcore.errors import InputError
 from gwlcore.scenario.planning.last_year import LastYear
 from gwlcore.scenario.planning.thresholds import LEVELS, OR_LOWEST
 from gwlcore.scenario.scenario import MOST_YEARS
-from gwlcore.study.chunks import chunks
+from gwlcore.study.chunks import chunks, mean_and_deviation
 
 THRESHOLDS, LOWEST = "thresholds", "lowest"
 USUAL_YEARS, USUAL_CONFIDENCE = 5, 0.9
 ON_RECORD, LOWERED = "lowest on record", "lowest on record, lowered"
 """With the names of the thresholds and of a year, these say what a floor is."""
+
+FEWEST_CHANGES = 4
+"""From year to year. With fewer, the spread of the outlook stands in for theirs."""
 
 Level = Literal["warning", "critical"]
 
@@ -94,20 +97,35 @@ def _assured_by_its_past(
     A record of n years is undercut in about one year of n + 1, by the weather alone. No cut should answer for
     that, so the floor is what would be assured if pumping drew the well down no further than it already has.
     """
-    margin = year.margin(confidence)
-    floor = np.fmin(record_low, year.level.min(axis=1) - margin + year.deepening)
-    # A decline that pumping does not explain must not take the floor down with it.
-    least = -margin - year.spread
-    for wells in chunks(np.flatnonzero(wanted & (floor < record_low + least)), year.whatif.record):
-        least_seen = _low_since_first_reading(year, wells) + least[wells]
-        floor[wells] = np.maximum(floor[wells], least_seen)
+    margin, expected = year.margin(confidence), year.level.min(axis=1)
+    floor = np.fmin(record_low, expected - margin + year.deepening)
+    # A decline that pumping does not explain must not take the floor down with it, nor must the doubt about it.
+    for wells in chunks(
+        np.flatnonzero(wanted & (np.maximum(floor, expected) < record_low)), year.whatif.record
+    ):
+        low, swing = _past_lows(year, wells)
+        decline = (low - swing - expected[wells]).clip(0)
+        allowed = np.maximum(
+            margin[wells] - decline, np.minimum(margin[wells], year.score(confidence) * swing)
+        )
+        floor[wells] = np.maximum(floor[wells], low - swing - allowed)
     return np.where(wanted, floor, np.nan)
 
 
-def _low_since_first_reading(year: LastYear, wells: np.ndarray) -> np.ndarray:
-    """With gaps bridged, since a well that is read in spring alone has been lower than any of its readings."""
-    begun = np.logical_or.accumulate(np.isfinite(year.whatif.study.observed[wells]), axis=1)
-    return np.fmin.reduce(np.where(begun, year.whatif.baseline(0, wells), np.nan), axis=1)
+def _past_lows(year: LastYear, wells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each well's lowest level, and the spread of its yearly low from one year to the next, about its trend.
+
+    Gaps are bridged, since a well that is read in spring alone has been lower than any of its readings.
+    """
+    study = year.whatif.study
+    begun = np.logical_or.accumulate(np.isfinite(study.observed[wells]), axis=1)
+    levels, per_year = np.where(begun, year.whatif.baseline(0, wells), np.nan), study.timeline.per_year
+    yearly = levels[:, levels.shape[1] % per_year :].reshape(len(wells), -1, per_year).min(axis=-1)
+    changes = np.diff(yearly, axis=1)
+    measured = np.isfinite(changes).sum(axis=1) >= FEWEST_CHANGES
+    return np.fmin.reduce(levels, axis=1), np.where(
+        measured, mean_and_deviation(changes)[1], year.spread[wells]
+    )
 
 
 def _low_of_year(year: LastYear, chosen: int) -> np.ndarray:

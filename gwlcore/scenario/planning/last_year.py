@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
-from gwlcore.forcing.schedule import Places
+from gwlcore.forcing.schedule import Places, Schedule
 from gwlcore.scenario.scenario import Scenario
 from gwlcore.study.chunks import chunks, mean_and_deviation
 from gwlcore.study.timeline import DAY
@@ -29,6 +29,11 @@ LASTING_ERROR = 0.5
 ERROR_MEMORY_YEARS = 0.25
 FEWEST_DEGREES, MOST_DEGREES = 3, 10
 """Of Student's t. Few past years make for heavy tails, and no number of them rules out a worse one."""
+BAND_EDGE = 0.9
+UNTESTED_SPREAD, TESTING_VARIATION = 1.1, 0.05
+"""The most of `untested`, and the variation of yearly pumping that halves it. In simulated plains with steady
+totals, the lasting effect was a third of the fitted one."""
+TINY_M = 1e-9
 USUAL_SWINGS, UNSEEN_SPREAD = 1.5, 0.25
 """Drawdown counts as growing once it passes its worst by these multiples of its own change from year to year, and
 of the level's spread. Otherwise one unlucky well would cut steady pumping."""
@@ -42,6 +47,8 @@ class Lows(NamedTuple):
     assured: np.ndarray
     step: np.ndarray
     """Where in the year the assured level is lowest."""
+    slope: np.ndarray
+    """How much of a further rise there would be assured."""
 
 
 class LastYear:
@@ -58,34 +65,62 @@ class LastYear:
         """(wells, steps) the central course without a cut."""
         self.typical, self.spread = np.full((2, len(study.wells)), np.nan)
         """The median of the year's lowest level, and its spread downward."""
-        self.members = 1
-        for wells in chunks(study.modelled, PATHS * per_year // 2):
-            members = whatif.members(years, wells, self.steps)
-            self.level[wells], self.members = whatif.baseline(years, wells, self.steps), members.shape[1]
-            self.typical[wells], self.spread[wells] = _year_low(
-                members, whatif.baseline_error(years, wells, self.steps)
+        self.members = whatif.unedited.forcing(unedited := Scenario(years=years)).members
+        for wells in chunks(study.modelled, max(PATHS // 2, self.members) * per_year):
+            self.level[wells] = level = whatif.baseline(years, wells, self.steps)
+            members, error = (
+                part(years, wells, self.steps) for part in (whatif.members, whatif.baseline_error)
             )
+            self.typical[wells], spread = _year_low(members, error)
+            # The outlook's band was calibrated on the record, and a plan may not be surer than that.
+            edge = np.fmin.reduce(
+                level - whatif.unedited.reach(unedited, wells, self.steps, BAND_EDGE)[0], axis=1
+            )
+            self.spread[wells] = np.fmax(spread, (self.typical[wells] - edge) / self.score(BAND_EDGE))
         self._lowest = self.level.min(axis=1)
 
     def margin(self, confidence: float) -> np.ndarray:
         """(wells,) how far the assured level lies below the central course's lowest, without a cut."""
-        degrees = np.clip(self.members - 1, FEWEST_DEGREES, MOST_DEGREES)
-        return (self._lowest - self.typical + stdtrit(degrees, confidence) * self.spread).clip(0)
+        return (self._lowest - self.typical + self.score(confidence) * self.spread).clip(0)
 
     def lows(self, scenario: Scenario, confidence: float, wells: np.ndarray) -> Lows:
         """Under the scenario's quotas. A well that has no number for them keeps its course."""
         level, margin = self.level[wells], self.margin(confidence)[wells, None]
+        rise, band = np.zeros((2, *level.shape))
         if any(share != 100 for _, share in scenario.plan):
             effect = self.whatif.effect(scenario, wells, self.steps, confidence)
-            level = level + np.nan_to_num(effect.value)
-            margin = np.hypot(margin, np.nan_to_num(effect.value - effect.low))
-        assured = level - margin
-        return Lows(level.min(axis=1), assured.min(axis=1), assured.argmin(axis=1))
+            rise, band = np.nan_to_num([effect.value, effect.value - effect.low])
+            # Two log-normal spreads add as squares.
+            own = -np.log1p(-(band / rise.clip(TINY_M)).clip(0, 1 - TINY_M))
+            both = np.hypot(own, ndtri(confidence) * self.untested[wells, None])
+            band = np.maximum(band, rise * -np.expm1(-both))
+        margin = np.hypot(margin, band)
+        assured, slope = level + rise - margin, 1 - band**2 / (rise * margin).clip(TINY_M)
+        worst = np.arange(len(wells)), assured.argmin(axis=1)
+        return Lows((level + rise).min(axis=1), assured[worst], worst[1], slope[worst])
+
+    def score(self, confidence: float) -> float:
+        """How many spreads it takes to be that sure."""
+        return stdtrit(np.clip(self.members - 1, FEWEST_DEGREES, MOST_DEGREES), confidence)
+
+    @cached_property
+    def untested(self) -> np.ndarray:
+        """(wells,) a further spread of the logarithm of a cut's effect, where the zone's yearly pumping has hardly
+        varied. Changes from month to month show what a cut does at first, and not what it comes to in years."""
+        schedule, per_year = self.whatif.pumping.schedule, self.whatif.study.timeline.per_year
+        record = _extraction(schedule, schedule.record)[:, schedule.first :]
+        yearly = record[:, record.shape[1] % per_year :].reshape(len(record), -1, per_year).sum(axis=-1)
+        mean, deviation = mean_and_deviation(np.vstack([yearly, yearly.sum(axis=0)]))
+        # A well in a zone without pumps feels the whole study's.
+        varied = (deviation / mean.clip(TINY_M))[np.where(mean > 0, np.arange(len(mean)), -1)][
+            schedule.well_zones
+        ]
+        return UNTESTED_SPREAD * self.years / (self.years + 1) / (1 + (varied / TESTING_VARIATION) ** 2)
 
     @cached_property
     def pumped(self) -> np.ndarray:
         """(zones,) what is extracted in the year without a cut, in the study's unit."""
-        return yearly_extraction(self.whatif, self.years)
+        return _extraction(self.whatif.pumping.schedule, self.steps[-1] + 1)[:, self.steps].sum(axis=1)
 
     @cached_property
     def deepening(self) -> np.ndarray:
@@ -104,12 +139,12 @@ class LastYear:
         return deepening
 
 
-def yearly_extraction(whatif: WhatIf, years: int) -> np.ndarray:
-    """(zones,) in the last of these years. Injection is left out, since no quota touches it."""
-    schedule, per_year = whatif.pumping.schedule, whatif.study.timeline.per_year
-    volumes = schedule.base(Places(), whatif.length(years))[:, -per_year:].sum(axis=1)
+def _extraction(schedule: Schedule, steps: int) -> np.ndarray:
+    """(zones, steps) without a cut. Injection is left out, since no quota touches it."""
+    extracts, totals = schedule.groups["sign"].to_numpy() > 0, np.zeros((len(schedule.zones), steps))
     zones = schedule.zones.get_indexer(schedule.groups["zone"])
-    return np.bincount(zones, volumes * (schedule.groups["sign"].to_numpy() > 0), len(schedule.zones))
+    np.add.at(totals, zones[extracts], schedule.base(Places(), steps)[extracts])
+    return totals
 
 
 def _year_low(members: np.ndarray, error: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
