@@ -81,11 +81,11 @@ class LastYear:
 
     def margin(self, confidence: float) -> np.ndarray:
         """(wells,) how far the assured level lies below the central course's lowest, without a cut."""
-        return (self._lowest - self.typical + self.score(confidence) * self.spread).clip(0)
+        return np.hypot(*self._doubts(confidence))
 
     def lows(self, scenario: Scenario, confidence: float, wells: np.ndarray) -> Lows:
         """Under the scenario's quotas. A well that has no number for them keeps its course."""
-        level, margin = self.level[wells], self.margin(confidence)[wells, None]
+        level, (weather, recovery) = self.level[wells], self._doubts(confidence)[:, wells, None]
         rise, band = np.zeros((2, *level.shape))
         if any(share != 100 for _, share in scenario.plan):
             effect = self.whatif.effect(scenario, wells, self.steps, confidence)
@@ -94,10 +94,25 @@ class LastYear:
             own = -np.log1p(-(band / rise.clip(TINY_M)).clip(0, 1 - TINY_M))
             both = np.hypot(own, ndtri(confidence) * self.untested[wells, None])
             band = np.maximum(band, rise * -np.expm1(-both))
-        margin = np.hypot(margin, band)
-        assured, slope = level + rise - margin, 1 - band**2 / (rise * margin).clip(TINY_M)
+        margin = np.hypot(weather, recovery + band)
+        assured, slope = level + rise - margin, 1 - (recovery + band) * band / (rise * margin).clip(TINY_M)
         worst = np.arange(len(wells)), assured.argmin(axis=1)
         return Lows((level + rise).min(axis=1), assured[worst], worst[1], slope[worst])
+
+    def _doubts(self, confidence: float) -> np.ndarray:
+        """(2, wells) the margin for weather and error, and for a recovery that is as `untested` as a cut."""
+        weather = self._lowest - self.typical + self.score(confidence) * self.spread
+        return np.array([weather.clip(0), self._recovery * -np.expm1(-ndtri(confidence) * self.untested)])
+
+    @cached_property
+    def _recovery(self) -> np.ndarray:
+        """(wells,) how far pumping's part of the level is to rise from the last recorded year, without a cut."""
+        whatif, wells = self.whatif, np.arange(len(self.spread))
+        recorded = np.arange(max(whatif.record - len(self.steps), 0), whatif.record)
+        before, after = (
+            whatif.pumping.pumping_part(wells, steps).mean(axis=1) for steps in (recorded, self.steps)
+        )
+        return np.nan_to_num(after - before).clip(0)
 
     def score(self, confidence: float) -> float:
         """How many spreads it takes to be that sure."""
