@@ -24,13 +24,15 @@ KINDS = {
     "growing": replace(USUAL, course=(1, 1.5), earlier=0.6),
     "steady, from storage that runs out": replace(USUAL, earlier=0.3, resistance_days=3e6, compaction=10),
 }
-CONFIDENCES = (0.8, 0.9, 0.95)
+CONFIDENCES = (0.8, 0.95)
 LEVELS = {"floor": "threshold", "assured": "assured"}
+FIRST_SEED = 200
+"""The method was developed on lower seeds."""
 RISE_M = 0.5
 """Thresholds lie this far above each deep well's lowest level of the last year."""
 
 
-def held(plain: Plain, plan: Plan, runs: int = 100) -> pd.DataFrame:
+def held(plain: Plain, plan: Plan, runs: int = 30) -> pd.DataFrame:
     """For each well that the plan says it has met: the share of replays in which it stays above its `floor` all
     through the last year, and above its `assured` level."""
     scenario, wells = plan.scenario, plan.wells
@@ -72,23 +74,22 @@ def plans(plain: Plain, whatif: WhatIf) -> list[dict[str, object]]:
     return rows
 
 
-def main(plains: int = 4) -> None:
+def main(plains: int = 2) -> None:
     rows = []
     for kind, plain in KINDS.items():
-        for seeded in (replace(plain, seed=seed) for seed in range(100, 100 + plains)):
+        for seeded in (replace(plain, seed=seed) for seed in range(FIRST_SEED, FIRST_SEED + plains)):
             with tempfile.TemporaryDirectory() as folder:
                 run = train(seeded.write(Path(folder, "study")), Path(folder, "run"), effort="quick")
                 rows += [{"kind": kind, **row} for row in plans(seeded, open_response(run))]
     table = pd.DataFrame(rows)
     print("The share of replays that stay above the floor, and above the assured level:")
-    print(table.pivot_table(list(LEVELS), ["kind", "goal"], "confidence", sort=False, margins=True).round(2))
-    print("The cut that the default plan asks for:")
     print(
-        table.query("goal == 'lowest' and confidence == 0.9")
-        .groupby("kind")["cut"]
-        .agg(["min", "max"])
-        .round(3)
+        table.pivot_table(list(LEVELS), ["kind", "goal"], "confidence", sort=False, margins=True)
+        .round(2)
+        .to_string()
     )
+    print("The cut that the goal `lowest` asks for:")
+    print(table.query("goal == 'lowest'").groupby("kind")["cut"].agg(["min", "max"]).round(3))
 
 
 if __name__ == "__main__":

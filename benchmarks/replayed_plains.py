@@ -19,7 +19,9 @@ from scipy.ndimage import gaussian_filter
 from scipy.signal import lfilter
 from shapely import box
 
-SIDE, CELL_M, DAYS, SWEEPS = 12, 6000.0, 365.25 / 12, 8
+SIDE, CELL_M, DAYS = 12, 6000.0, 365.25 / 12
+SWEEPS = (2, 24)
+"""Of Jacobi's method in each layer. With fewer, the deep one lags as if it had more storage."""
 EARLIER_YEARS, LAST_YEAR = 20, 2020
 DEGREE_M = 111_195
 ZONES = ("West", "East")
@@ -180,12 +182,13 @@ class Plain:
             # Only what a month's rain adds beyond 40 mm soaks down, and it takes some months to arrive.
             soil = 0.6 * soil + 0.4 * 0.3e-3 * (wet[:, None, None] - 40).clip(0) / DAYS + 2e-5
             before = np.stack([shallow, deep])
-            for _ in range(SWEEPS):
+            for _ in range(SWEEPS[SHALLOW]):
                 lost = spill * np.where(shallow > -4, 1, 0.15)
                 shallow = (
                     self.specific_yield / days * before[SHALLOW] + soil - taken[SHALLOW] - 4 * lost - 11 * 0.15 * spill
                     + flow[SHALLOW] * _neighbours(shallow) + leakage * deep
                 ) / (self.specific_yield / days + lost + 4 * flow[SHALLOW] + leakage)  # fmt: skip
+            for _ in range(SWEEPS[DEEP]):
                 elastic, more = (
                     storativity / days,
                     storativity / days * (self.compaction - 1) * (deep < lowest),

@@ -168,7 +168,7 @@ def _reasons(year: LastYear, limits: pd.DataFrame, goal: Goal) -> tuple[np.ndarr
         (excluded != "", "This well is not modelled: " + excluded + "."),
         (stale, "This well has had no reading for over a year."),
         (limits["threshold_m"].isna(), unread or "This well has no threshold."),
-        (np.isnan(year.typical + year.spread), "This well has no outlook with a band for that year."),
+        (np.isnan(year.dip + year.spread), "This well has no outlook with a band for that year."),
     ]
     return stale, np.select(
         [np.asarray(where) for where, _ in causes], [why for _, why in causes], unnumbered

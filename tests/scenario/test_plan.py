@@ -176,7 +176,8 @@ def test_a_hopeless_zone_gets_no_quota_and_cuts_only_for_its_neighbours(year):
     np.testing.assert_equal(plan.zones["pumping_pct"].to_numpy(), [np.nan, 100])
     assert any(f"No quota is given for {WEST}" in note and note.weight == WARNING for note in plan.notes)
     zones = planning(year, np.where(in_west(year), 100, assured(year, 50, 0) - 1e-3)).plan.zones
-    assert zones["pumping_pct"][0] == pytest.approx(50, abs=4)
+    assert zones["pumping_pct"][0] < 60
+    assert zones["pumping_m3"].sum() >= 0.99 * year.pumped[0] / 2
     assert zones["feasible"].tolist() == [False, True]
     assert planning(year, 100).finding().startswith("No cut is enough to keep any of the 15 assessed wells")
 

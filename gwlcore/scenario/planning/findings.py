@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gwlcore.scenario.planning.floors import LOWERED, LOWEST, ON_RECORD, Goal
-from gwlcore.scenario.planning.last_year import UNTESTED_SPREAD, LastYear
+from gwlcore.scenario.planning.last_year import LastYear
 from gwlcore.study.words import counted, named
 from gwlcore.study.zones import overlap_notes
 
@@ -49,8 +49,6 @@ def notes(
     }
     details = {
         f"The size of the cut is set by {_listed(wells['well_id'].iloc[binding])}.": len(binding),
-        "Yearly pumping has hardly varied, so the record has not tested what a lasting cut does. The plan counts on "
-        "much less than the expected rise.": (year.untested[binding] > UNTESTED_SPREAD / 4).any(),
         f"{millions} million m³ a year from other sources would replace the cut.": volume > 0,
         f"No well is assessed in {named(unwatched)}, so a quota there protects only other zones.": len(
             unwatched

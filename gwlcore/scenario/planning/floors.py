@@ -20,6 +20,8 @@ USUAL_YEARS, USUAL_CONFIDENCE = 5, 0.9
 ON_RECORD, LOWERED = "lowest on record", "lowest on record, lowered"
 """With the names of the thresholds and of a year, these say what a floor is."""
 
+FALLING_SWINGS = 2
+"""A well is falling if its yearly low has dropped by so many times its change from year to year."""
 FEWEST_CHANGES = 4
 """From year to year. With fewer, the spread of the outlook stands in for theirs."""
 
@@ -103,17 +105,18 @@ def _assured_by_its_past(
     for wells in chunks(
         np.flatnonzero(wanted & (np.maximum(floor, expected) < record_low)), year.whatif.record
     ):
-        low, swing = _past_lows(year, wells)
+        low, swing, fall = _past_lows(year, wells)
         decline = (low - swing - expected[wells]).clip(0)
         allowed = np.maximum(
             margin[wells] - decline, np.minimum(margin[wells], year.score(confidence) * swing)
         )
-        floor[wells] = np.maximum(floor[wells], low - swing - allowed)
+        least = np.where(fall > FALLING_SWINGS * swing, low - swing - allowed, -np.inf)
+        floor[wells] = np.maximum(floor[wells], least)
     return np.where(wanted, floor, np.nan)
 
 
-def _past_lows(year: LastYear, wells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each well's lowest level, and the spread of its yearly low from one year to the next, about its trend.
+def _past_lows(year: LastYear, wells: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each well's lowest level, the swing of its yearly low from year to year, and that low's fall over the record.
 
     Gaps are bridged, since a well that is read in spring alone has been lower than any of its readings.
     """
@@ -123,9 +126,8 @@ def _past_lows(year: LastYear, wells: np.ndarray) -> tuple[np.ndarray, np.ndarra
     yearly = levels[:, levels.shape[1] % per_year :].reshape(len(wells), -1, per_year).min(axis=-1)
     changes = np.diff(yearly, axis=1)
     measured = np.isfinite(changes).sum(axis=1) >= FEWEST_CHANGES
-    return np.fmin.reduce(levels, axis=1), np.where(
-        measured, mean_and_deviation(changes)[1], year.spread[wells]
-    )
+    swing = np.where(measured, mean_and_deviation(changes)[1], year.spread[wells])
+    return np.fmin.reduce(levels, axis=1), swing, -np.nansum(changes, axis=1)
 
 
 def _low_of_year(year: LastYear, chosen: int) -> np.ndarray:

@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
-from scipy.special import ndtri, stdtrit
+from scipy.special import stdtrit
 
 from gwlcore.forcing.schedule import Places, Schedule
+from gwlcore.hydrology.drawdown.members import LASTING_ERROR, lasting_errors
 from gwlcore.scenario.scenario import Scenario
 from gwlcore.study.chunks import chunks, mean_and_deviation
 from gwlcore.study.timeline import DAY
@@ -24,15 +25,18 @@ if TYPE_CHECKING:
 
 PATHS = 60
 """At least so many courses of the year are drawn: each member several times, with other errors."""
-LASTING_ERROR = 0.5
+ALL_YEAR_ERROR = 0.5
 """The share of the error's variance that holds all year. The rest comes and goes, and so deepens the year's low."""
 ERROR_MEMORY_YEARS = 0.25
 FEWEST_DEGREES, MOST_DEGREES = 3, 10
 """Of Student's t. Few past years make for heavy tails, and no number of them rules out a worse one."""
 BAND_EDGE = 0.9
-UNTESTED_SPREAD, TESTING_VARIATION = 1.1, 0.05
-"""The most of `untested`, and the variation of yearly pumping that halves it. In simulated plains with steady
-totals, the lasting effect was a third of the fitted one."""
+"""The lower edge of the outlook's 80% band."""
+FEWEST_YEARS = 10
+"""That a well needs for its own yearly lows to bound the model's spread."""
+UNPROVEN_GROWTH = 0.4
+"""The power of the years by which an `unproven` effect is discounted. In simulated plains with steady totals, the
+fitted effect went on growing for years after the true one had settled, and the band alone did not make up for it."""
 TINY_M = 1e-9
 USUAL_SWINGS, UNSEEN_SPREAD = 1.5, 0.25
 """Drawdown counts as growing once it passes its worst by these multiples of its own change from year to year, and
@@ -63,74 +67,65 @@ class LastYear:
         """Its first and its last."""
         self.level = np.full((len(study.wells), per_year), np.nan)
         """(wells, steps) the central course without a cut."""
-        self.typical, self.spread = np.full((2, len(study.wells)), np.nan)
-        """The median of the year's lowest level, and its spread downward."""
+        self.dip, self.spread = np.full((2, len(study.wells)), np.nan)
+        """How far the median of the year's lowest level lies below that course's lowest, and its spread downward."""
         self.members = whatif.unedited.forcing(unedited := Scenario(years=years)).members
         for wells in chunks(study.modelled, max(PATHS // 2, self.members) * per_year):
             self.level[wells] = level = whatif.baseline(years, wells, self.steps)
             members, error = (
                 part(years, wells, self.steps) for part in (whatif.members, whatif.baseline_error)
             )
-            self.typical[wells], spread = _year_low(members, error)
-            # The outlook's band was calibrated on the record, and a plan may not be surer than that.
+            typical, spread = _year_low(members, error)
+            # Within its horizon the outlook's band is calibrated, and may be wider than members and error.
             edge = np.fmin.reduce(
                 level - whatif.unedited.reach(unedited, wells, self.steps, BAND_EDGE)[0], axis=1
             )
-            self.spread[wells] = np.fmax(spread, (self.typical[wells] - edge) / self.score(BAND_EDGE))
-        self._lowest = self.level.min(axis=1)
+            spread = np.fmax(spread, (typical - edge) / self.score(BAND_EDGE))
+            # The model's error is that of all seasons. A well that is flashy in the wet one has steadier lows.
+            share = np.fmin(_change_of_lows(study.observed[wells], per_year, years) / spread.clip(TINY_M), 1)
+            self.dip[wells], self.spread[wells] = share * (level.min(axis=1) - typical), share * spread
 
     def margin(self, confidence: float) -> np.ndarray:
         """(wells,) how far the assured level lies below the central course's lowest, without a cut."""
-        return np.hypot(*self._doubts(confidence))
+        return self._weather_margin(confidence) + self.unproven * self._recovery
 
     def lows(self, scenario: Scenario, confidence: float, wells: np.ndarray) -> Lows:
         """Under the scenario's quotas. A well that has no number for them keeps its course."""
-        level, (weather, recovery) = self.level[wells], self._doubts(confidence)[:, wells, None]
+        level, unproven = self.level[wells], self.unproven[wells, None]
         rise, band = np.zeros((2, *level.shape))
         if any(share != 100 for _, share in scenario.plan):
             effect = self.whatif.effect(scenario, wells, self.steps, confidence)
             rise, band = np.nan_to_num([effect.value, effect.value - effect.low])
-            # Two log-normal spreads add as squares.
-            own = -np.log1p(-(band / rise.clip(TINY_M)).clip(0, 1 - TINY_M))
-            both = np.hypot(own, ndtri(confidence) * self.untested[wells, None])
-            band = np.maximum(band, rise * -np.expm1(-both))
-        margin = np.hypot(weather, recovery + band)
-        assured, slope = level + rise - margin, 1 - (recovery + band) * band / (rise * margin).clip(TINY_M)
+        counted = self.years ** (-UNPROVEN_GROWTH * unproven)
+        margin = np.hypot(self._weather_margin(confidence)[wells, None], counted * band)
+        assured = level - unproven * self._recovery[wells, None] + counted * rise - margin
+        slope = counted * (1 - counted * band**2 / (rise * margin).clip(TINY_M))
         worst = np.arange(len(wells)), assured.argmin(axis=1)
         return Lows((level + rise).min(axis=1), assured[worst], worst[1], slope[worst])
 
-    def _doubts(self, confidence: float) -> np.ndarray:
-        """(2, wells) the margin for weather and error, and for a recovery that is as `untested` as a cut."""
-        weather = self._lowest - self.typical + self.score(confidence) * self.spread
-        return np.array([weather.clip(0), self._recovery * -np.expm1(-ndtri(confidence) * self.untested)])
+    def _weather_margin(self, confidence: float) -> np.ndarray:
+        return (self.dip + self.score(confidence) * self.spread).clip(0)
+
+    @cached_property
+    def unproven(self) -> np.ndarray:
+        """(wells,) from 0 to 1: how little the yearly pumping of the well's zone has varied. Steady totals show only
+        a response's first months. What the fit makes of later years, the plan then does not count on."""
+        schedule = self.whatif.pumping.schedule
+        zones = _extraction(schedule, schedule.record)[:, schedule.first :]
+        felt = np.where(zones.any(axis=1, keepdims=True), zones, zones.sum(axis=0))
+        return lasting_errors(felt, len(self.steps))[schedule.well_zones] / LASTING_ERROR
 
     @cached_property
     def _recovery(self) -> np.ndarray:
         """(wells,) how far pumping's part of the level is to rise from the last recorded year, without a cut."""
-        whatif, wells = self.whatif, np.arange(len(self.spread))
-        recorded = np.arange(max(whatif.record - len(self.steps), 0), whatif.record)
-        before, after = (
-            whatif.pumping.pumping_part(wells, steps).mean(axis=1) for steps in (recorded, self.steps)
-        )
+        record, wells = self.whatif.record, np.arange(len(self.spread))
+        years = np.arange(max(record - len(self.steps), 0), record), self.steps
+        before, after = (self.whatif.pumping.pumping_part(wells, steps).mean(axis=1) for steps in years)
         return np.nan_to_num(after - before).clip(0)
 
     def score(self, confidence: float) -> float:
         """How many spreads it takes to be that sure."""
         return stdtrit(np.clip(self.members - 1, FEWEST_DEGREES, MOST_DEGREES), confidence)
-
-    @cached_property
-    def untested(self) -> np.ndarray:
-        """(wells,) a further spread of the logarithm of a cut's effect, where the zone's yearly pumping has hardly
-        varied. Changes from month to month show what a cut does at first, and not what it comes to in years."""
-        schedule, per_year = self.whatif.pumping.schedule, self.whatif.study.timeline.per_year
-        record = _extraction(schedule, schedule.record)[:, schedule.first :]
-        yearly = record[:, record.shape[1] % per_year :].reshape(len(record), -1, per_year).sum(axis=-1)
-        mean, deviation = mean_and_deviation(np.vstack([yearly, yearly.sum(axis=0)]))
-        # A well in a zone without pumps feels the whole study's.
-        varied = (deviation / mean.clip(TINY_M))[np.where(mean > 0, np.arange(len(mean)), -1)][
-            schedule.well_zones
-        ]
-        return UNTESTED_SPREAD * self.years / (self.years + 1) / (1 + (varied / TESTING_VARIATION) ** 2)
 
     @cached_property
     def pumped(self) -> np.ndarray:
@@ -151,7 +146,7 @@ class LastYear:
             swing = mean_and_deviation(np.diff(yearly[:, :-1], axis=1))[1]
             unseen = np.hypot(USUAL_SWINGS * swing, UNSEEN_SPREAD * self.spread[wells])
             deepening[wells] = yearly[:, :-1].min(axis=1) - yearly[:, -1] - unseen
-        return deepening
+        return np.minimum(deepening, deepening * (1 - self.unproven))
 
 
 def _extraction(schedule: Schedule, steps: int) -> np.ndarray:
@@ -162,6 +157,20 @@ def _extraction(schedule: Schedule, steps: int) -> np.ndarray:
     return totals
 
 
+def _change_of_lows(observed: np.ndarray, per_year: int, years: int) -> np.ndarray:
+    """(wells,) how much the year's lowest reading has changed over spans of up to so many years, as a root mean
+    square. That is the error of merely repeating a past low. NaN for a short record."""
+    whole = observed[:, observed.shape[1] % per_year :].reshape(len(observed), -1, per_year)
+    lows, squares = np.fmin.reduce(whole, axis=-1), np.zeros(len(observed))
+    longest = np.isfinite(lows).sum(axis=1) // 2
+    for span in range(1, min(years, longest.max()) + 1):
+        change = mean_and_deviation(np.square(lows[:, span:] - lows[:, :-span]))[0]
+        squares = np.maximum(squares, change * (span <= longest))
+    # Past half of the record, it is taken to grow as a random walk does.
+    squares *= np.maximum(years / longest.clip(1), 1)
+    return np.where((2 * longest >= FEWEST_YEARS) & (squares > 0), np.sqrt(squares), np.nan)
+
+
 def _year_low(members: np.ndarray, error: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The median and the lower spread of the lowest level, from (wells, members, steps) and (wells, steps)."""
     count, steps = members.shape[1:]
@@ -170,7 +179,7 @@ def _year_low(members: np.ndarray, error: np.ndarray) -> tuple[np.ndarray, np.nd
     noise = lfilter([1], [1, -kept], noise, axis=0)[steps:]
     # In mirrored pairs of unit spread, so that so few draws are fair at every step.
     noise = np.concatenate([noise, -noise], axis=1)
-    noise *= np.sqrt(1 - LASTING_ERROR) / noise.std(axis=(1, 2), keepdims=True)
+    noise *= np.sqrt(1 - ALL_YEAR_ERROR) / noise.std(axis=(1, 2), keepdims=True)
     lows = np.full((len(members), 2 * repeats, count), np.inf)
     for step in range(steps):
         np.minimum(lows, members[:, None, :, step] + error[:, step, None, None] * noise[step], out=lows)
@@ -178,4 +187,4 @@ def _year_low(members: np.ndarray, error: np.ndarray) -> tuple[np.ndarray, np.nd
     typical = np.median(lows, axis=1)
     below = 2 * np.square((typical[:, None] - lows).clip(0)).mean(axis=1)
     at_low = np.take_along_axis(error, members.mean(axis=1).argmin(axis=1)[:, None], 1)[:, 0]
-    return typical, np.sqrt(below + LASTING_ERROR * at_low**2)
+    return typical, np.sqrt(below + ALL_YEAR_ERROR * at_low**2)
