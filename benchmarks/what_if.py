@@ -140,7 +140,7 @@ def simulated(shared: Path) -> pd.DataFrame:
 
 
 def pastas(shared: Path) -> pd.DataFrame:
-    """Its error with a Hantush response per well, to the pumping in the Gaussian window that fits the well best."""
+    """Its error at every third well, with a Hantush response to the pumping in the Gaussian window that fits best."""
     import pastas as ps
 
     ps.set_log_level("ERROR")
@@ -157,14 +157,14 @@ def pastas(shared: Path) -> pd.DataFrame:
             pd.DatetimeIndex(study.timeline.edges[first + 1 :] - lag) for lag in (0, days[first:] // 2)
         )
         found = np.zeros(true.shape)
-        for well in study.modelled:
+        for well in (wells := study.modelled[::3]):
             head = pd.Series(study.observed[well, first:], middles).dropna()
             windows = (
                 np.exp(-((distances[well] / metres) ** 2) / 2) @ rates for metres in PASTAS_BANDWIDTHS_M
             )
             fits = [_pastas_effect(head, pd.DataFrame(window.T, ends)) for window in windows]
             found[well] = min(fits, key=lambda fit: fit[0])[1].reindex(middles).to_numpy()[steps - first]
-        rows[name] = {"error": np.nanmean(np.abs(found - true)) / np.abs(true).mean()}
+        rows[name] = {"error": np.abs(np.nan_to_num(found) - true)[wells].mean() / np.abs(true[wells]).mean()}
     return pd.DataFrame(rows).T
 
 

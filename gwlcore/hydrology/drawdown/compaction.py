@@ -5,7 +5,7 @@
 u is the head (m) that elastic storage alone would give, and m the clay's preconsolidation head, which follows a
 lower head within τ' days. c is the *lift*: the metres by which the clay's water holds the head up. That water
 leaks away like any other, in the aquifer's response time τ (days). ρ is the inelastic storage over the elastic.
-With τ' = 0 this is the storage rule of Leake and Prudic (1991, USGS TWRI 6-A2). The ground around a well is taken
+With τ' = 0 this is the rule for interbeds without delay in MODFLOW's CSUB package. The ground around a well is taken
 to compact as it does at the well.
 """
 

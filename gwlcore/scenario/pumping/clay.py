@@ -35,25 +35,31 @@ class Compaction:
         """Those that span the steps from `start` up to `end`."""
         return self._knots[self._knots.searchsorted(start) : self._knots.searchsorted(end - 1) + 1]
 
-    def lifts(
-        self, effects: np.ndarray, wells: np.ndarray, knots: np.ndarray, steps: np.ndarray
-    ) -> np.ndarray:
-        """(3, wells, steps) metres added to the (wells, knots) elastic effect of a change that begins with them."""
+    def lifts(self, effects: np.ndarray, wells: np.ndarray, knots: np.ndarray) -> np.ndarray:
+        """(knots, 3, wells) metres added to the (wells, knots) elastic effect of a change that begins with them."""
         begin, changes = int(self._knots.searchsorted(knots[0])), self._tensor(effects).T.contiguous()
         step, heads, lowest = self._baseline(wells.astype(int).tobytes(), begin, begin + len(knots))
         # Near a pump, a change's effect fades faster than the aquifer's response time. The lift that it caused must
         # fade with it, or more pumping could raise a level.
-        kept = torch.minimum(step.kept, (changes[1:] / changes[:-1]).nan_to_num(1).clamp(min=0)[:, None])
-        lifts, lift = heads.new_zeros(1 + len(knots), *lowest.shape), torch.zeros_like(lowest)
-        for knot, head in enumerate(heads[0] + changes[:, None]):
-            lift, lowest = step.after(head, lift * kept[knot - 1] if knot else lift, lowest)
-            lift = torch.sub(lift, heads[1][knot], out=lifts[1 + knot])
+        fading = (changes[1:] / changes[:-1]).nan_to_num(1).clamp(min=0).minimum(step.kept[0])
+        lifts, lift = torch.empty_like(heads[1]), torch.zeros_like(lowest)
+        for knot, change in enumerate(changes):
+            lift, lowest = step.after(
+                heads[0, knot] + change, lift * fading[knot - 1] if knot else lift, lowest
+            )
+            lift = torch.sub(lift, heads[1, knot], out=lifts[knot])
+        return lifts.cpu().numpy()
+
+    def at_steps(self, lifts: np.ndarray, knots: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """(3, rows, steps) from (knots, 3, rows). They are zero up to the knot before these."""
+        begin = self._knots.searchsorted(knots[0])
         before = self._knots[begin - 1] if begin else knots[0] - 1
-        position = np.interp(steps, np.r_[before, knots], np.arange(len(lifts)))
-        found = lifts[np.floor(position).astype(int)]
-        if (part := position % 1).any():
-            found.lerp_(lifts[np.ceil(position).astype(int)], self._tensor(part)[:, None, None])
-        return found.permute(1, 2, 0).cpu().numpy()
+        last, part = np.divmod(np.interp(steps, np.r_[before, knots], np.arange(-1, len(knots))), 1)
+        last, part = last.astype(int), part.astype(np.float32)[:, None, None]
+        found = lifts[last] * (last >= 0)[:, None, None]
+        if part.any():
+            found += part * (lifts[(last + 1) % len(knots)] - found)
+        return found.transpose(1, 2, 0)
 
     def _unchanged(self, key: bytes, begin: int, end: int) -> tuple[Yielding, torch.Tensor, torch.Tensor]:
         """For the knots from `begin` up to `end`, with no change: (2, knots, 3, wells) the head before the clay

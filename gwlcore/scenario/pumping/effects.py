@@ -6,7 +6,7 @@ run apart, and each member scales their effect by a positive factor: no member c
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from itertools import chain
 from typing import TypeVar
@@ -32,7 +32,8 @@ from gwlcore.study.aquifers import aquifer_of
 from gwlcore.study.study import Study
 
 MAP_SHARE = 0.05
-"""From this share of the wells on, one date is run faster for all of them at once."""
+"""From this share of the wells on, a date or a compaction is run for all of them at once: that is faster, or
+serves the next question too."""
 COMPACTION_VALUES = 4_000_000
 """Wells times knots that are followed at once."""
 
@@ -69,7 +70,8 @@ class PumpingEffects:
         members = self._departures.transpose(0, 1)
         self._covariances = members.mT @ members / max(len(self._departures), 1)
         self._unit_values, self._unit_means = _kept(self._values, 6), _kept(self._means, 16)
-        self._terms = lru_cache(16)(self._signed_terms)
+        # A map and its means ask for the same compaction, one after the other.
+        self._terms, self._followed = lru_cache(16)(self._signed_terms), _kept(self._follow, 1)
         self._compaction = Compaction(
             drawdown.clay, prepared.elastic, study.timeline, self.schedule.first, self._responses.tensor
         )
@@ -98,8 +100,8 @@ class PumpingEffects:
         for total, terms in zip(values, signed, strict=True):
             for amount, pattern in terms:
                 total += amount * self._unit_values(pattern, steps, wells)
-        for part, own in self._lifts(signed, wells, steps, self.drawdown.clay.compacts):
-            lifts[part] = own[0]
+        for part, knots, own in self._lifts(signed, wells, steps, self.drawdown.clay.compacts):
+            lifts[part] = self._compaction.at_steps(own[:, :1], knots, steps)[0]
         return np.where(self._answered(signed)[wells, None], compacted(values, lifts), np.nan)
 
     def effect(
@@ -116,8 +118,8 @@ class PumpingEffects:
                 )
         variances += np.square(values * self._site_errors(signed)[:, wells, None])
         lifts = np.zeros((3, len(wells), len(steps)))
-        for part, own in self._lifts(signed, wells, steps, self._may_compact):
-            lifts[:, part] = own
+        for part, knots, own in self._lifts(signed, wells, steps, self._may_compact):
+            lifts[:, part] = self._compaction.at_steps(own, knots, steps)
         drawdown = self._prepared.elastic[np.ix_(steps, wells)].T + values.sum(axis=0)
         effect = banded(
             values,
@@ -147,8 +149,9 @@ class PumpingEffects:
         means = sparse.csc_array(counted.multiply(1 / sizes.clip(1)[:, None].astype(np.float32)))
         variances += np.square(values * (means @ self._site_errors(signed).T).T[..., None])
         lifts, wells = np.zeros((3, len(sizes), len(steps))), np.unique(counted.indices)
-        for part, own in self._lifts(signed, wells, steps, self._may_compact):
-            lifts += [means[:, wells[part]] @ one for one in own]
+        for part, knots, own in self._lifts(signed, wells, steps, self._may_compact):
+            in_groups = own.reshape(-1, len(part)) @ means[:, wells[part]].T
+            lifts += self._compaction.at_steps(in_groups.reshape(len(knots), 3, -1), knots, steps)
         drawdown = means @ self._prepared.elastic[steps].T + values.sum(axis=0)
         unseen = unseen_error(drawdown, (means @ self._seen.T).T)
         return _where(sizes > 0, banded(values, variances, of_sites(signed), unseen, lifts, CONFIDENCE))
@@ -220,16 +223,30 @@ class PumpingEffects:
 
     def _lifts(
         self, signed: list[Terms], wells: np.ndarray, steps: np.ndarray, soft: np.ndarray
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Blocks of positions in `wells` of those that are `soft`, each with the (3, wells, steps) metres that
-        compaction adds to their effect. That depends on the whole course of the change, not only on these steps."""
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """Blocks of positions in `wells` of those that are `soft`, each with some knots and its
+        `Compaction.lifts` at them. Those depend on the whole course of the change, not only on these steps."""
         terms, rows = list(chain(*signed)), np.flatnonzero((soft & self.numbered)[wells])
         if not terms or not len(rows) or not len(steps):
             return
         knots = self._compaction.knots(min(pattern.start for _, pattern in terms), self._horizon(steps))
+        every = np.flatnonzero(soft & self.numbered)
+        if MAP_SHARE * len(every) <= len(rows) and len(every) * len(knots) <= COMPACTION_VALUES:
+            lifts = self._followed(tuple(terms), knots, every)
+            yield (
+                rows,
+                knots,
+                lifts if np.array_equal(every, wells[rows]) else lifts[..., every.searchsorted(wells[rows])],
+            )
+            return
         for part in np.array_split(rows, len(rows) * len(knots) // COMPACTION_VALUES + 1):
-            courses = [amount * self._unit_values(pattern, knots, wells[part]) for amount, pattern in terms]
-            yield part, self._compaction.lifts(sum(courses[1:], courses[0]), wells[part], knots, steps)
+            yield part, knots, self._followed(tuple(terms), knots, wells[part])
+
+    def _follow(
+        self, terms: tuple[tuple[float, Pattern], ...], knots: np.ndarray, wells: np.ndarray
+    ) -> np.ndarray:
+        courses = [amount * self._unit_values(pattern, knots, wells) for amount, pattern in terms]
+        return self._compaction.lifts(sum(courses[1:], courses[0]), wells, knots)
 
     def _values(self, pattern: Pattern, steps: np.ndarray, wells: np.ndarray) -> np.ndarray:
         values = np.zeros((len(wells), len(steps)), np.float32)
@@ -281,7 +298,7 @@ def _kept(run: Callable[..., Answer], size: int) -> Callable[..., Answer]:
     are exactly in proportion to a pattern's share. A single date, as on the map, is run every time."""
     remembered = lru_cache(size)(lambda pattern, *lists: run(pattern, *(np.array(one, int) for one in lists)))
 
-    def answer(pattern: Pattern, *arrays: np.ndarray) -> Answer:
+    def answer(pattern: Hashable, *arrays: np.ndarray) -> Answer:
         if len(arrays[0]) == 1:
             return run(pattern, *arrays)
         return remembered(pattern, *(tuple(array.tolist()) for array in arrays))
