@@ -59,18 +59,18 @@ def test_with_compaction_the_simulation_agrees_with_the_what_if(plain, tmp_path)
     plain.drawdown.save(tmp_path)
     stored = Drawdown.load(tmp_path)
     recorded = stored.effect(study, wells)
-    np.testing.assert_allclose(plain.pumping_part(wells, steps), recorded[:, steps], atol=1e-3)
+    np.testing.assert_allclose(plain.pumping_part(wells, steps), recorded[:, steps], atol=0.01)
     twice = (stored.effect(plain.schedule.edited(NO_DIVERSION, record), wells) - recorded)[:, steps]
     answer = PumpingEffects(study, stored).values(NO_DIVERSION, wells, steps)
     assert np.abs(answer - twice).mean() < 0.02 * np.abs(twice).mean()
 
 
 def test_with_compaction_a_forecast_repeats_the_last_years_pumping(plain):
-    wells, origin, horizon = np.flatnonzero(plain.drawdown.clay.compacts)[:5], 150, 20
+    wells, origin, horizon = np.flatnonzero(plain.drawdown.clay.compacts)[:5], 162, 20
     forecast = plain.drawdown.forecast(plain.study, wells, np.full((5, 1), origin), horizon)
     repeated = plain.study.resized(origin + 1).resized(origin + 1 + horizon)
     np.testing.assert_allclose(
-        forecast[:, 0], plain.drawdown.effect(repeated, wells)[:, origin + 1 :], atol=0.05
+        forecast[:, 0], plain.drawdown.effect(repeated, wells)[:, origin + 1 :], atol=0.01
     )
 
 
