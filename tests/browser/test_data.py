@@ -53,7 +53,7 @@ def test_from_upload_to_a_forecast(serve, small_run, dashboard, tmp_path):
     page.get_by_role("button", name="Train", exact=True).click()
     press("Cancel")
     page.get_by_text("Training was stopped").wait_for()
-    page.get_by_role("button", name="Train", exact=True).click()
+    page.get_by_role("button", name="Resume", exact=True).click()
     page.get_by_text("You may close this tab").wait_for()
     address = page.url
     page.goto("about:blank")

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from gwlcore.errors import InputError
 from gwlcore.study.load import load_study
 from gwlcore.study.resampling.stresses import on_steps
+from gwlcore.study.review import cautions
 from gwlcore.study.timeline import Timeline
 from tests.simulated import simulated_tables, write_study
 
@@ -104,3 +105,10 @@ def test_default_periods_are_a_fifth_each_of_the_span_with_drivers(tmp_path):
 def test_impossible_options_are_refused(small_study, options, message):
     with pytest.raises(InputError, match=message):
         load_study(small_study, **options)
+
+
+def test_rain_that_starts_years_after_the_levels_is_named_with_both_dates(tmp_path):
+    months = pd.date_range("2001", periods=180, freq="MS")
+    rain = pd.DataFrame({"date": months[60:], "precipitation_mm": 50.0 + months[60:].month})
+    study = load_study(write_study(tmp_path, {"levels": levels(months), "drivers": rain}))
+    assert "precipitation_mm starts on 2006-01-01, and the levels on 2001-01-01" in " ".join(cautions(study))
