@@ -34,7 +34,8 @@ class Places:
     flows: tuple[int, ...] = ()
     sites: tuple[Site, ...] = ()
     steady: bool = False
-    """Whether the change is a multiple of each place's `Schedule.steady_rates`, and not of its record."""
+    """Whether the change is a multiple of a steady rate, and not of the record: of a group's mean rate in its last
+    year, or of one unit a day at a single pump or site."""
 
 
 class Schedule:
@@ -130,7 +131,7 @@ class Schedule:
                 added[chosen & (signs > 0)] += in_force * self._rate(change)
             else:
                 sharing = np.flatnonzero((chosen & (signs > 0))[:count])
-                if not (total := self.steady_rates(Places())[sharing].sum()):
+                if not (total := self._carried(self.totals[sharing], 1, True).sum() / timeline.days[0]):
                     raise InputError(
                         f"These pumps were idle in the last year, and cannot share {change.describe()}."
                     )
@@ -159,20 +160,20 @@ class Schedule:
                 sites.loc[shapely.intersects_xy(outline, sites["lon"], sites["lat"]), "zone"] = name
         return sites
 
-    def steady_rates(self, places: Places) -> np.ndarray:
-        """(places,) per day: a group's mean in the last recorded year, and 1 for a single pump or site."""
-        if places.flows or places.sites:
-            return np.ones(len(places.flows or places.sites))
-        year = slice(max(self.known - self.study.timeline.per_year, self.first), self.known)
-        return (self.totals / self.study.timeline.resized(self.known).days)[:, year].mean(axis=1)
-
     def base(self, places: Places, steps: int) -> np.ndarray:
         """(places, steps) the pumping per step of which `amounts` are multiples."""
+        if points := len(places.sites or places.flows) * places.steady:
+            return np.tile(self.study.timeline.resized(steps).days.astype(float), (points, 1))
+        recorded = np.nan_to_num(self.flow_pumping(places.flows).values) if places.flows else self.totals
+        return self._carried(recorded, steps, places.steady)
+
+    def _carried(self, recorded: np.ndarray, steps: int, steady: bool) -> np.ndarray:
+        """(rows, known steps) volumes over this many steps: with their last year repeated, or at its mean rate."""
         timeline = self.study.timeline.resized(max(steps, self.known))
-        if places.steady:
-            return self.steady_rates(places)[:, None] * timeline.days[:steps]
-        record = np.nan_to_num(self.flow_pumping(places.flows).values) if places.flows else self.totals
-        return record[:, repeated_steps(timeline, 0, self.known)[0][:steps]]
+        if not steady:
+            return recorded[:, repeated_steps(timeline, 0, self.known)[0][:steps]]
+        year = slice(max(self.known - timeline.per_year, self.first), self.known)
+        return np.outer((recorded[:, year] / timeline.days[year]).mean(axis=1), timeline.days[:steps])
 
     def volumes(
         self, changes: Iterable[Change], steps: int, by: Literal["zone", "aquifer"] = "zone"
@@ -195,27 +196,27 @@ class Schedule:
         for places, amounts in self.amounts(changes, steps).items():
             if places.sites:
                 sites = self.table(places).rename(index=lambda row: f"new site {row + 1}")
-                sites = sites.assign(aquifer=sites["aquifer"].where(sites["aquifer"] != ""))
-                new = np.where(np.arange(steps) < self.first, np.nan, amounts * self.base(places, steps))
-                pumps = pd.concat([pumps, sites.reindex(columns=pumps.columns)]).rename_axis("pump_id")
-                values, filled = (
-                    np.vstack([values, new.astype(values.dtype)]),
-                    np.vstack([filled, new != new]),
+                pumps = pd.concat(
+                    [pumps, sites.replace({"aquifer": ""}, None).reindex(columns=pumps.columns)]
                 )
-                continue
-            flows = places.flows or tuple(range(len(self.flows)))
-            base = self.base(
-                Places(flows, steady=places.steady and bool(places.flows)), max(steps, self.known)
-            )
-            if not places.flows:
-                amounts = amounts[self.flows["group"].to_numpy()]
-                if places.steady:
-                    days = self.study.timeline.resized(base.shape[1]).days
-                    year = slice(max(self.known - study.timeline.per_year, self.first), self.known)
-                    base = (base / days)[:, year].mean(axis=1, keepdims=True) * days
-            rows = pumps.index.get_indexer(self.flows.index[list(flows)])
-            np.add.at(values, rows, amounts * base[:, :steps])
-        return replace(study, pumping=replace(study.pumping, pumps=pumps, values=values, filled=filled))
+                new = np.where(np.arange(steps) < self.first, np.nan, amounts * self.base(places, steps))
+                values, filled = (
+                    np.vstack([values, new], dtype=values.dtype),
+                    np.vstack([filled, np.isnan(new)]),
+                )
+            elif places.flows:
+                rows = pumps.index.get_indexer(self.table(places).index)
+                np.add.at(values, rows, amounts * self.base(places, steps))
+            else:
+                recorded = np.nan_to_num(self.flow_pumping().values)
+                base = self._carried(recorded, steps, places.steady)
+                np.add.at(
+                    values, pumps.index.get_indexer(self.flows.index), amounts[self.flows["group"]] * base
+                )
+        return replace(
+            study,
+            pumping=replace(study.pumping, pumps=pumps.rename_axis("pump_id"), values=values, filled=filled),
+        )
 
     def diversion_multipliers(self, diversion: float, years: np.ndarray) -> np.ndarray:
         """What extraction is multiplied by in these years, if this per cent of the diversion is delivered. Years
