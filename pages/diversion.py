@@ -2,11 +2,15 @@
 
 import io
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+import pandas as pd
 import streamlit as st
 
+from gwlcore.errors import UnsupportedError
 from gwlcore.figures import scenario_charts as charts
 from gwlcore.figures.scenario import LAYERS, scenario_map
 from gwlcore.files.writing import write_csv
@@ -22,6 +26,7 @@ from gwlcore.scenario.pumping.stacked import WHY_DIFFERENT
 from gwlcore.scenario.scenario import MOST_YEARS, Scenario
 from gwlcore.scenario.whatif import WhatIf
 from gwlcore.views import scenario_tables as tables
+from gwlcore.views.basin import BasinAnswer
 from gwlcore.views.display import amount
 from gwlcore.views.levers import MOST_SHARE, SITE, last_site, levers, moved
 from gwlcore.views.scenario import MOST_WELLS_AHEAD, Basin, Comparison
@@ -34,6 +39,8 @@ from pages.parts.widgets import panels, pickers, slider, words
 MAP_HEIGHT = "clamp(320px, min(100vh - 362px, 56vw), 740px)"
 MOST_ROWS = 2_500_000
 """A download is held in memory, at about 140 bytes a row."""
+ROOM_FOR_SLIDER = "<style>.st-key-share, :has(> .st-key-share) { min-width: min(19rem, 100%); }</style>"
+"""On a narrow screen the other controls wrap, and do not squeeze it."""
 LEVER_NAMES = {"diversion": "Diversion", "pumping": "Pumping", "rain": "Rain", SITE: "New site"}
 
 
@@ -51,6 +58,7 @@ def diversion(run: Run) -> None:
             words.headline("The what-if needs the aquifer response model")
         return
     basin = controls.opened(run)
+    st.html(ROOM_FOR_SLIDER)
     with pickers.row():
         track = st.container(width="stretch", key="share")
         aquifer = aquifer_choice(basin)
@@ -172,6 +180,9 @@ def exports(shown: Comparison) -> None:
 
         st.download_button(f"{label} (CSV)", content, f"{name}.csv", "text/csv", **style)
 
+    def means(by: str) -> list[pd.DataFrame]:
+        return [mean_table(whatif, scenario, by)]
+
     style: dict[str, Any] = {"on_click": "ignore", "type": "tertiary"}
     with st.popover("Export", icon=":material/download:"):
         if (rows := len(whatif.study.modelled) * (whatif.length(scenario.years) - whatif.first)) > MOST_ROWS:
@@ -181,7 +192,7 @@ def exports(shown: Comparison) -> None:
         else:
             button("Every well and date", lambda: whatif.table_blocks(scenario), "scenario")
         for by in GROUPINGS:
-            button(f"Means by {by}", lambda by=by: [mean_table(whatif, scenario, by)], f"scenario-by-{by}")
+            button(f"Means by {by}", partial(means, by), f"scenario-by-{by}")
         if surface:
             image = lambda: surface.geotiff(surface.grids(scenario, shown.step))  # noqa: E731
             st.download_button(
@@ -195,7 +206,7 @@ def neighbours(shown: Comparison) -> None:
     rows = tables.neighbours(shown)
     title, context = (
         f"The wells nearest to site {at + 1}",
-        f"The whole scenario's effect {shown.when}, with its 90% band.",
+        f"{shown.date}, with the 90% band.",
     )
     columns = {"km away": st.column_config.NumberColumn(format="%.1f")}
     panels.table(
@@ -206,6 +217,8 @@ def neighbours(shown: Comparison) -> None:
 def side(run: Run, shown: Comparison) -> None:
     well = current.well(run)
     well = well if well in shown.reasons.index else None
+    if not shown.answered.any() and shown.scenario.edits_pumping and has_supply(shown.whatif.study):
+        from_yearly_totals(shown)
     controls.course(run, shown, well, 290)
     if well:
         st.button(
@@ -230,6 +243,14 @@ def side(run: Run, shown: Comparison) -> None:
             panels.chart(
                 charts.cone_chart(shown, cone, measure), title, f"cone-{measure}", cone, context, about, hint
             )
+
+
+def from_yearly_totals(shown: Comparison) -> None:
+    """Where single wells cannot tell, the basin may. It has no answer to a change by place."""
+    with suppress(UnsupportedError):
+        if shown.aquifer in shown.whatif.basin.aquifers:
+            answer = BasinAnswer(shown.whatif.basin, shown.scenario.pumping_alone())
+            words.notice(f"{answer.finding(shown.aquifer)}. {answer.context(shown.aquifer)}")
 
 
 def changes_table(run: Run, shown: Comparison) -> None:

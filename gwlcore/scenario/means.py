@@ -73,7 +73,7 @@ def membership(whatif: WhatIf, labels: np.ndarray, names: pd.Index) -> sparse.cs
 
 def pumped_volumes(whatif: WhatIf, scenario: Scenario, by: str) -> tuple[pd.DataFrame, pd.DataFrame]:
     """(groups, steps) pumping in each step without and with the scenario, in the study's unit, for every group
-    of wells or pumps. It is NaN for wells whose pumps cannot be told from the others."""
+    of wells or pumps. If no pump names an aquifer, each aquifer has all of it, as in the basin's answer."""
     study, steps = whatif.study, whatif.length(scenario.years)
     names = pd.Index(sorted(set(group_labels(whatif, by)[study.modelled])), name=by)
     if study.pumping is None:
@@ -81,8 +81,9 @@ def pumped_volumes(whatif: WhatIf, scenario: Scenario, by: str) -> tuple[pd.Data
         return unknown, unknown
     before, after = whatif.schedule.volumes(scenario.pumping_changes(study.timeline), steps, by)  # type: ignore[arg-type]
     ungrouped = before.index.tolist() in ([UNNAMED], [WHOLE_STUDY])
-    if ungrouped and len(names) == 1:
-        return before.set_axis(names), after.set_axis(names)
+    if ungrouped and (len(names) == 1 or by == "aquifer"):
+        whole = np.zeros(len(names), int)
+        return before.iloc[whole].set_axis(names), after.iloc[whole].set_axis(names)
     names = names.union(before.index[before.any(axis=1) | after.any(axis=1)]).rename(by)
     none = np.nan if ungrouped else 0.0
     return before.reindex(names, fill_value=none), after.reindex(names, fill_value=none)

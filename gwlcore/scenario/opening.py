@@ -83,6 +83,9 @@ def answer(
             notes.append("The supply table may still tell for a whole aquifer: use --by aquifer.")
         return Answer(whatif, scenario, notes, whatif.table_blocks(scenario))
     table = mean_table(whatif, scenario, by, USUAL_STORAGE if storage is None else storage, area)
+    unnamed = scenario.edits_pumping and study.pumping and set(whatif.schedule.groups["aquifer"]) == {""}
+    if by == "aquifer" and unnamed and table[by].nunique() > 1:
+        notes.append("The pumps name no aquifer, so each aquifer's volume_m3 is that of the whole study.")
     if "balance_m" in table and study.pumping:
         names = named([name or "the study" for name in table.dropna(subset="balance_m")[by].unique()])
         notes.append(f"Too few wells can tell for {names}, so the supply table's yearly totals answer there.")

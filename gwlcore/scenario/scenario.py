@@ -62,8 +62,8 @@ class Scenario:
             "changes": tuple(self.changes),
             "weather": _checked_weather(self.weather),
         }
-        for name, value in normal.items():
-            object.__setattr__(self, name, value)
+        for name, normalised in normal.items():
+            object.__setattr__(self, name, normalised)
         limits = [
             ("--diversion", self.diversion, 0, MOST_DIVERSION_PCT),
             ("--pumping", self.pumping, 0, MOST_PUMPING_PCT),

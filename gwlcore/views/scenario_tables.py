@@ -119,9 +119,10 @@ def course_context(shown: Comparison, rows: pd.DataFrame) -> str:
         counted(read.max(), "well") if read.min() == read.max() else f"{read.min():,} to {read.max():,} wells"
     )
     wells = f"a sample of {wells}" if shown.answered.sum() > MOST_WELLS_INDEXED else wells
+    modelled = " The scenario is modelled." * bool(shown.answered.any())
     if ahead and (every := shown.answered.sum()) > MOST_WELLS_AHEAD:
         ahead += f" at a sample of the {every:,}"
-    return f"Grey: from the readings of {wells} at a time{ahead}. The scenario is modelled."
+    return f"Grey: from the readings of {wells} at a time{ahead}.{modelled}"
 
 
 def cone_title(shown: Comparison, cone: pd.DataFrame, measure: str) -> str:

@@ -14,6 +14,7 @@ from gwlcore.forcing.forcing import map_step
 from gwlcore.models.registry import ENSEMBLE, RESPONSE
 from gwlcore.run.folder import Run
 from gwlcore.run.storage.checksums import CHECKSUMS, is_sound, seal
+from gwlcore.run.storage.diagnostics import trained_response
 from gwlcore.study.chunks import chunks, mean_and_deviation
 from gwlcore.study.storage import map_array
 
@@ -34,7 +35,7 @@ class Gaps:
 
     @classmethod
     def of(cls, run: Run) -> Gaps:
-        origin, response = map_step(run.modelled_study()), run.load_model(RESPONSE)
+        origin, response = map_step(run.modelled_study()), trained_response(run)
         study = run.modelled_study().resized(origin + 2)
         # A well that has not been read lately must arrive where its outlook begins.
         first = run.outlook(lead=1, columns=["well_id", "date", "level_m"])

@@ -81,7 +81,9 @@ def placing(whatif: WhatIf, aquifer: str) -> Callable[[float, float], None] | No
     ):
         return None
     hint = "Then click the map where it should be."
-    kind = st.segmented_control("Add on the map", KINDS, format_func=KINDS.get, key="placing", help=hint)
+    kind = st.segmented_control(
+        "Add on the map", KINDS, format_func=KINDS.__getitem__, key="placing", help=hint
+    )
 
     def place(lon: float, lat: float) -> None:
         before, _ = whatif.schedule.volumes((), whatif.record)
