@@ -200,6 +200,10 @@ class WhatIf:
         if scenario.edits_pumping and self.study.pumping:
             notes += self.implied(scenario).notes
             notes += self.cautions(scenario)
+        if newcomers := len(self.unedited.run.current_study().wells) - len(self.study.wells):
+            notes.append(
+                f"Left out until the next training: {counted(newcomers, 'well')} that came with an update."
+            )
         reasons = self.why_no_number(scenario).iloc[self.study.modelled]
         if len(unnumbered := reasons[reasons != ""]):
             why = unnumbered.mode().iloc[0]
