@@ -39,8 +39,8 @@ def on_steps(
         dated = rows[part] - block.start, times[part], values[part]
         dated = daily_totals(*dated) if total else (dated[0], dated[1].astype("datetime64[D]"), dated[2])
         if len(dated[0]):
-            dated = with_dry_days(*dated) if rain else dated
-            _resample(table[block], *dated, timeline, total)
+            own, days, amounts = with_dry_days(*dated) if rain else dated
+            _resample(table[block], own, days, amounts, timeline, total)
     return table
 
 
