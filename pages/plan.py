@@ -37,6 +37,8 @@ from pages.parts.widgets import panels, pickers, words
 YEARS = (1, 2, 3, 5, 10, 15, 20, 30, 50)
 CONFIDENCES = (0.5, 0.8, 0.9, 0.95, 0.99)
 GOALS = {"warning": "Warning level", "critical": "Critical level", LOWEST: "Lowest on record"}
+MAP_HEIGHT = "clamp(340px, min(100vh - 372px, 56vw), 720px)"
+"""It leaves the switch beneath the map on the screen."""
 
 
 def plan(run: Run) -> None:
@@ -54,7 +56,8 @@ def plan(run: Run) -> None:
         asked = run, goal_choice(run, edits, saved), edits, saved
         thresholds.button(run)
         last = st.container(width="content")
-    made = planning(*asked)
+    with top, st.spinner("Carrying every well to the plan's last year"):
+        made = planning(*asked)
     left, right = panels.map_and_side()
     with left:
         stage = st.container()
@@ -64,7 +67,9 @@ def plan(run: Run) -> None:
         words.note(*made.rule())
         with stage:
             shown = controls.with_pumps(plan_map(*asked, planned), pumps)
-            panels.well_map(shown, made.map_title(planned), "warnings", about=made.about(planned))
+            panels.well_map(
+                shown, made.map_title(planned), "warnings", height=MAP_HEIGHT, about=made.about(planned)
+            )
     # Only now, since the plan takes longer than today's map.
     with top:
         words.headline(made.finding(), made.context())

@@ -176,7 +176,7 @@ class BasinAnswer:
         return recorded[["change_m", "wells"]].assign(**edges).reset_index()
 
     def course_title(self, aquifer: str) -> str:
-        return f"Yearly mean {self._levels(aquifer)}, as recorded and as they would have been"
+        return f"Yearly mean {self._levels(aquifer)}"
 
     def volumes(self) -> pd.DataFrame:
         """A row per `year` of the supply table, with the extraction under the scenario as `scenario_m3`."""

@@ -175,9 +175,10 @@ def test_a_hopeless_zone_gets_no_quota_and_cuts_only_for_its_neighbours(year):
     plan = planning(year, np.where(in_west(year), 100, -100)).plan
     np.testing.assert_equal(plan.zones["pumping_pct"].to_numpy(), [np.nan, 100])
     assert any(f"No quota is given for {WEST}" in note and note.weight == WARNING for note in plan.notes)
-    zones = planning(year, np.where(in_west(year), 100, assured(year, 50, 0) - 1e-3)).plan.zones
+    # The programme is exact to a few millimetres, which are per cents of a far zone's pumping.
+    zones = planning(year, np.where(in_west(year), 100, assured(year, 50, 0) - 3e-3)).plan.zones
     assert zones["pumping_pct"][0] < 60
-    assert zones["pumping_m3"].sum() >= 0.99 * year.pumped[0] / 2
+    assert zones["pumping_m3"].sum() >= year.pumped[0] / 2
     assert zones["feasible"].tolist() == [False, True]
     assert planning(year, 100).finding().startswith("No cut is enough to keep any of the 15 assessed wells")
 
@@ -303,6 +304,6 @@ def test_a_plan_keeps_its_confidence_in_a_plain_that_compacts(tmp_path):
     plan = make_plan(simulated(plain, tmp_path))
     shares = held(plain, plan, 40)
     assert plan.cut > 0.05
-    assert len(shares) >= 6
+    assert len(shares) == (plan.wells["reason"] == "").sum() > 0
     assert shares["floor"].mean() >= 0.9
     assert held(plain, replace(plan, scenario=Scenario(years=5)), 40)["floor"].mean() < 0.7
