@@ -16,5 +16,7 @@ def plan_step(made: Planning) -> Step:
         panels.append(
             Panel(f"{made.quota_title()}. {made.quota_context()}", table, made.plan.zones, made.about(True))
         )
-    line, *more = [*made.warnings(), *made.rule(), *made.details()]
-    return Step(made.finding(), made.context(), panels, plan_numbers(made, False), line, " ".join(more))
+    said = [*made.warnings(), *made.rule(), *made.details()]
+    return Step(
+        made.finding(), made.context(), panels, plan_numbers(made, False), said[0], " ".join(said[1:])
+    )

@@ -112,7 +112,9 @@ class BasinAnswer:
         )
 
     def numbers(self) -> list[tuple[str, ...]]:
-        tiles = [(volume(self.more_m3), f"{self._more.capitalize()} pumped, {self._period}")]
+        tiles: list[tuple[str, ...]] = [
+            (volume(self.more_m3), f"{self._more.capitalize()} pumped, {self._period}")
+        ]
         if np.isfinite(balance := self.ranges["balance_m"].iloc[0]):
             tiles.append(
                 (amount(balance, "+z" + _form(balance)), f"Water balance, at a storage of {self.storage:g}")

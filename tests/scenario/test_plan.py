@@ -175,10 +175,8 @@ def test_a_hopeless_zone_gets_no_quota_and_cuts_only_for_its_neighbours(year):
     plan = planning(year, np.where(in_west(year), 100, -100)).plan
     np.testing.assert_equal(plan.zones["pumping_pct"].to_numpy(), [np.nan, 100])
     assert any(f"No quota is given for {WEST}" in note and note.weight == WARNING for note in plan.notes)
-    # The programme is exact to a few millimetres, which are per cents of a far zone's pumping.
-    zones = planning(year, np.where(in_west(year), 100, assured(year, 50, 0) - 3e-3)).plan.zones
-    assert zones["pumping_pct"][0] < 60
-    assert zones["pumping_m3"].sum() >= year.pumped[0] / 2
+    zones = planning(year, np.where(in_west(year), 100, assured(year, 50, 0) - 1e-3)).plan.zones
+    assert zones["pumping_pct"][0] == pytest.approx(50, abs=2)
     assert zones["feasible"].tolist() == [False, True]
     assert planning(year, 100).finding().startswith("No cut is enough to keep any of the 15 assessed wells")
 
@@ -300,10 +298,12 @@ def test_steady_pumping_in_a_steady_aquifer_asks_for_no_cut(tmp_path):
 
 
 def test_a_plan_keeps_its_confidence_in_a_plain_that_compacts(tmp_path):
-    plain = replace(KINDS["steady, from storage that runs out"], years=12)
-    plan = make_plan(simulated(plain, tmp_path))
+    plain = replace(KINDS["growing"], years=12)
+    whatif = simulated(plain, tmp_path)
+    last_low = pd.Series(whatif.study.observed[:, -12:].min(axis=1), whatif.study.wells.index)
+    plan = make_plan(whatif, last_low[1::2].to_frame("warning_level_m") + 0.5)
     shares = held(plain, plan, 40)
     assert plan.cut > 0.05
-    assert len(shares) == (plan.wells["reason"] == "").sum() > 0
+    assert len(shares) >= 6
     assert shares["floor"].mean() >= 0.9
     assert held(plain, replace(plan, scenario=Scenario(years=5)), 40)["floor"].mean() < 0.7

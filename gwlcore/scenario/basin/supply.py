@@ -63,8 +63,8 @@ class Supply:
     def change_so_far(self, scenario: Scenario) -> np.ndarray:
         """(steps + 1,) m³ more that are pumped up to each edge of the scenario's timeline."""
         more = (self.extraction(scenario) - self.rates("extraction_m3", scenario.years)) / 12
-        edges = self.timeline(scenario.years).edges, self.months(scenario.years).edges
-        return np.interp(*(days.astype(int) for days in edges), np.r_[0, more.cumsum()])
+        wanted, known = (line(scenario.years).edges.astype(int) for line in (self.timeline, self.months))
+        return np.interp(wanted, known, np.r_[0, more.cumsum()])
 
     def notes(self) -> list[str]:
         """Where the table's figures are assumed."""

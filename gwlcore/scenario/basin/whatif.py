@@ -73,12 +73,12 @@ class BasinWhatIf:
         if scenario.years:
             before = tried.drawdown(self.supply.rates("extraction_m3", scenario.years), first)
         fall = tried.drawdown(self.supply.extraction(scenario), first) - before
-        middles = [line.edges[:-1].astype(int) + line.days / 2 for line in (timeline, months)]
+        wanted, known = (line.edges[:-1].astype(int) + line.days / 2 for line in (timeline, months))
         begun = np.logical_or.accumulate(self.supply.change_so_far(scenario)[1:] != 0)
         return {
             name: pd.DataFrame(
                 {
-                    column: np.interp(*middles, values) * begun + 0.0
+                    column: np.interp(wanted, known, values) * begun + 0.0
                     for column, values in zip(QUANTILES, _range(aquifer.allowed, fall), strict=True)
                 },
                 timeline.dates,
@@ -127,11 +127,6 @@ class BasinWhatIf:
         rain = _rain(self.study, wells, levels.index)
         found = allowed(levels.to_numpy(), years, drawdown, rain, self._rates.mean())
         return Aquifer(name, wells, index, levels.index.to_numpy(), found)
-
-
-def basin_effect(study: Study, scenario: Scenario) -> pd.DataFrame:
-    """`BasinWhatIf.table` for one question."""
-    return BasinWhatIf(study).table(scenario)
 
 
 def basis(aquifer: Aquifer) -> str:

@@ -18,8 +18,6 @@ ROUNDS = 40
 """Most plans settle in under ten."""
 WELLS_PER_ZONE = 3
 """That join the programme in one round. Serving a zone's neediest wells serves most of the others."""
-LEAST_SLOPE = 0.1
-"""A well whose rise is almost all in doubt must not ask for a full stop in one round."""
 NEGLIGIBLE = 2e-4
 """Of what a full stop does for a well. Quotas are rounded to five times as much."""
 
@@ -107,7 +105,7 @@ def _neediest(
                 "first", ascending=False
             )
             picked = failing[rank <= WELLS_PER_ZONE]
-            return wells[picked], (short / lows.slope.clip(LEAST_SLOPE))[picked], lows.step[picked]
+            return wells[picked], (short / programme.year.counted[wells])[picked], lows.step[picked]
     return (np.zeros(0, int),) * 3
 
 

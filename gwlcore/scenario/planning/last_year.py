@@ -51,8 +51,6 @@ class Lows(NamedTuple):
     assured: np.ndarray
     step: np.ndarray
     """Where in the year the assured level is lowest."""
-    slope: np.ndarray
-    """How much of a further rise there would be assured."""
 
 
 class LastYear:
@@ -96,12 +94,10 @@ class LastYear:
         if any(share != 100 for _, share in scenario.plan):
             effect = self.whatif.effect(scenario, wells, self.steps, confidence)
             rise, band = np.nan_to_num([effect.value, effect.value - effect.low])
-        counted = self.years ** (-UNPROVEN_GROWTH * unproven)
+        counted = self.counted[wells, None]
         margin = np.hypot(self._weather_margin(confidence)[wells, None], counted * band)
         assured = level - unproven * self._recovery[wells, None] + counted * rise - margin
-        slope = counted * (1 - counted * band**2 / (rise * margin).clip(TINY_M))
-        worst = np.arange(len(wells)), assured.argmin(axis=1)
-        return Lows((level + rise).min(axis=1), assured[worst], worst[1], slope[worst])
+        return Lows((level + rise).min(axis=1), assured.min(axis=1), assured.argmin(axis=1))
 
     def _weather_margin(self, confidence: float) -> np.ndarray:
         return (self.dip + self.score(confidence) * self.spread).clip(0)
@@ -114,6 +110,11 @@ class LastYear:
         zones = _extraction(schedule, schedule.record)[:, schedule.first :]
         felt = np.where(zones.any(axis=1, keepdims=True), zones, zones.sum(axis=0))
         return lasting_errors(felt, len(self.steps))[schedule.well_zones] / LASTING_ERROR
+
+    @property
+    def counted(self) -> np.ndarray:
+        """(wells,) the share of a cut's effect that the plan counts on."""
+        return self.years ** (-UNPROVEN_GROWTH * self.unproven)
 
     @cached_property
     def _recovery(self) -> np.ndarray:
