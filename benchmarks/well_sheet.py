@@ -10,8 +10,10 @@ python benchmarks/well_sheet.py cost RUN       (CPU seconds of all diagnostics, 
 from __future__ import annotations
 
 import sys
+import tempfile
 import time
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -22,7 +24,7 @@ from gwlcore import Run
 from gwlcore.diagnostics.sheet import GAINS, PUMPING, RAIN, Modelled, component_table
 from gwlcore.models.base import Options
 from gwlcore.models.response.model import Response
-from gwlcore.run.storage.diagnostics import MAKERS, SHEETS, diagnostics_table, trained_response
+from gwlcore.run.storage.diagnostics import CACHES, SHEETS, diagnostics_table, trained_response
 from gwlcore.study.load import load_study
 from gwlcore.study.positions import Plane
 from gwlcore.study.study import Pumping, Study
@@ -173,9 +175,11 @@ def cost(run: Run) -> None:
     study, started = run.study, time.process_time()
     Response(run.options("response")).fit(study, len(study.timeline))
     print(f"one of the three fits of response in a training: {time.process_time() - started:.2f} s")
-    for make in dict.fromkeys(MAKERS.values()):
-        started = time.process_time()
-        print(f"{', '.join(make(run))}: {time.process_time() - started:.2f} s")
+    for cache in dict.fromkeys(CACHES.values()):
+        with tempfile.TemporaryDirectory() as folder:
+            started = time.process_time()
+            cache.write(run, Path(folder))
+            print(f"{cache.name}: {time.process_time() - started:.2f} s")
 
 
 def main(task: str, folder: str) -> None:

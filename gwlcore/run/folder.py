@@ -252,12 +252,6 @@ class Run:
             return None
         return read_rows(issue.path(self.stored, DRAWS) if issue else results.path(DRAWS), lead=lead)
 
-    def explanation(self, model: str, lead: int | None = None, well: str | None = None) -> pd.DataFrame:
-        """The `shap` rows of the model's newest outlook. After an update, the first call works them out."""
-        from gwlcore.run.issues.explaining import outlook_shap  # It loads the models.
-
-        return outlook_shap(self, model, lead, well)
-
     def check_writable(self) -> None:
         if self.stored != self.folder:
             raise InputError(f"{self.folder} could not be brought up to date in place. Work on a copy of it.")

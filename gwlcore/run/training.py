@@ -26,7 +26,7 @@ from gwlcore.run.storage.diagnostics import store_diagnostics
 from gwlcore.run.storage.gaps import stored_gaps
 from gwlcore.run.storage.layout import locked
 from gwlcore.run.storage.review import stored_review
-from gwlcore.run.storage.whatif import store_whatif
+from gwlcore.run.storage.whatif import stored_whatif
 from gwlcore.settings import checked_options
 from gwlcore.study.load import load_study
 from gwlcore.study.tables.records import Records
@@ -146,8 +146,8 @@ def _train_models(
     _refresh_ensemble(run)
     if ENSEMBLE in run.models() and not is_issued(run):
         issue_training(run, device)
-    store_whatif(run)
     if study.pumping and RESPONSE in run.models():
+        stored_whatif(run)
         stored_gaps(run)
     store_diagnostics(run)
     stored_review(run)

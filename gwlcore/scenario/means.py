@@ -13,7 +13,7 @@ from gwlcore.scenario.effect import Effect
 from gwlcore.scenario.scenario import Scenario
 from gwlcore.scenario.whatif import WhatIf
 from gwlcore.study.aquifers import UNNAMED, aquifer_of
-from gwlcore.study.review import counted
+from gwlcore.study.words import counted
 
 GROUPINGS = ("aquifer", "zone")
 EFFECT_COLUMNS = ["effect_m", "effect_low_m", "effect_high_m"]

@@ -22,7 +22,7 @@ from gwlcore.scenario.means import mean_table
 from gwlcore.scenario.planning.files import read_plan
 from gwlcore.scenario.scenario import MOST_YEARS, Scenario
 from gwlcore.scenario.whatif import NO_PUMPING, WhatIf
-from gwlcore.study.review import named
+from gwlcore.study.words import named
 
 if TYPE_CHECKING:
     from gwlcore.scenario.pumping.effects import PumpingEffects

@@ -14,8 +14,8 @@ from gwlcore.forcing.pumping import (
     Change,
 )
 from gwlcore.hydrology.drawdown.history import LATER_YEARS
-from gwlcore.study.review import counted
 from gwlcore.study.timeline import DAY, Timeline
+from gwlcore.study.words import counted
 
 MOST_YEARS = LATER_YEARS
 USUAL, DRIEST, WETTEST = NAMED_WEATHER = ("usual", "driest", "wettest")

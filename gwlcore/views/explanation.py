@@ -9,6 +9,7 @@ import pandas as pd
 
 from gwlcore.models.registry import ENSEMBLE, RESPONSE
 from gwlcore.run.folder import Run
+from gwlcore.run.issues.explaining import outlook_shap
 from gwlcore.run.storage.diagnostics import SHEETS, diagnostics_table
 from gwlcore.views.display import amount
 from gwlcore.views.text import share_of_wells
@@ -37,7 +38,7 @@ class Explanation:
     def of(cls, run: Run, model: str, lead: int) -> Explanation:
         blend = run.outlook(ENSEMBLE, lead, columns=["well_id", "level_m"]).set_index("well_id")
         blend = blend[~run.status()["stale"].reindex(blend.index).to_numpy()]
-        newest, past = run.explanation(model, lead), run.table("shap", model, lead=lead, period=BACKTEST)
+        newest, past = outlook_shap(run, model, lead), run.table("shap", model, lead=lead, period=BACKTEST)
         ahead = run.table("shap", model, lead=lead, period=OUTLOOK) if newest is None else newest
         ahead = ahead[blend.index.get_indexer(ahead["well_id"]) >= 0]
         return cls(run, pd.concat([past, ahead], ignore_index=True), blend, newest is None)

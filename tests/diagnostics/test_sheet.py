@@ -114,7 +114,7 @@ def test_each_figure_can_be_mapped_and_says_its_median(small_run):
 
 def test_a_damaged_table_is_worked_out_again(small_run, tmp_path):
     run = Run(shutil.copytree(small_run.folder, tmp_path / "run"))
-    (path,) = run.folder.glob("diagnostics/region-*/table.parquet")
+    (path,) = run.folder.glob("cache/region/*/region.parquet")
     path.write_bytes(b"lost")
     again, stored = (diagnostics_table(each, "region") for each in (run, small_run))
     pd.testing.assert_frame_equal(again, stored, check_dtype=False)

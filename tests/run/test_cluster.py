@@ -46,9 +46,9 @@ def test_a_cluster_gives_the_local_results_and_survives_the_loss_of_a_node(tmp_p
 def numbers(folder):
     """Every table, array and weight, byte for byte. The other files hold times or addresses in memory."""
     kinds = (".parquet", ".npy", ".safetensors", ".ubj")
-    # The what-if's folder is named after the fit that it belongs to, time included.
+    # A cache's folder is named after the fit that it belongs to, time included.
     return {
-        re.sub(r"whatif/[^/]+", "whatif", path.relative_to(folder).as_posix()): path.read_bytes()
+        re.sub(r"(cache/[^/]+)/[^/]+", r"\1", path.relative_to(folder).as_posix()): path.read_bytes()
         for path in folder.rglob("*")
         if path.suffix in kinds
     }

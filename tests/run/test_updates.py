@@ -13,6 +13,7 @@ import pytest
 from gwlcore.cli import main
 from gwlcore.errors import InputError
 from gwlcore.run.folder import Run
+from gwlcore.run.issues.explaining import outlook_shap
 from gwlcore.run.issues.learning import widening
 from gwlcore.run.issues.record import issued_blocks
 from gwlcore.run.issues.renewal import reasons_to_train
@@ -228,8 +229,8 @@ def test_a_new_well_joins_with_a_forecast_and_moves_no_other(run, trained, in_ma
     assert new["level_m"].between(old["low80_m"], old["high80_m"]).all()
     assert ((new["high80_m"] - new["low80_m"]) / (old["high80_m"] - old["low80_m"])).between(0.6, 2).all()
     assert "A1" in set(run.draws(1)["well_id"])
-    assert set(run.explanation("response", 2)["origin"]) == {pd.Timestamp("2011-03-01")}
-    explained = run.explanation("response", 2, "W01")["level_m"]
+    assert set(outlook_shap(run, "response", 2)["origin"]) == {pd.Timestamp("2011-03-01")}
+    explained = outlook_shap(run, "response", 2, "W01")["level_m"]
     np.testing.assert_allclose(explained, run.outlook("response", 2, "W01")["level_m"].item())
 
 

@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pytest
 
+from gwlcore.files.disk import landing
 from gwlcore.forcing.pumping import WHOLE_RECORD, Change
 from gwlcore.run.folder import Run
 from gwlcore.run.storage.checksums import is_sound
@@ -39,21 +40,24 @@ def test_a_trained_run_answers_without_gathering(run, monkeypatch):
     assert np.nanmax(rises(run, *stored_whatif(run))) > 0
 
 
-def test_damage_is_mended_on_opening_or_else_passed_over(run, monkeypatch):
-    def refuse(*_):
-        raise PermissionError
+def test_damage_is_mended_on_opening_and_a_read_only_run_still_answers(run, monkeypatch):
+    def refuse_in_the_run(target):
+        if target.is_relative_to(run.folder):
+            raise PermissionError
+        return landing(target)
 
-    (path,) = run.folder.glob("whatif/*/around.npy")
+    (path,) = run.folder.glob("cache/whatif/*/around.npy")
     path.write_bytes(path.read_bytes()[:-4000] + bytes(4000))
     with monkeypatch.context() as patch:
-        patch.setattr(Prepared, "write", refuse)
-        assert stored_whatif(run)[1] is None
+        patch.setattr("gwlcore.run.storage.cache.landing", refuse_in_the_run)
+        assert_as_from_the_model(run)
+        assert not is_sound(path.parent)
     assert_as_from_the_model(run)
     assert is_sound(path.parent)
 
 
 def test_an_update_replaces_the_folder_and_the_old_one_is_never_read(run, tmp_path):
-    (old,) = run.folder.glob("whatif/*")
+    (old,) = run.folder.glob("cache/whatif/*")
     steps, tables = len(stored_whatif(run)[1].elastic), simulated_tables(years=15)
     newer = {
         name: table.query("date >= '2014'") if "date" in table else table for name, table in tables.items()

@@ -1,25 +1,19 @@
-"""The run's `gaps` folder: each well's level wherever it was not read, worked out once for the newest readings."""
+"""Each well's level wherever it was not read, cached for the newest readings."""
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import dataclass, fields
-from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
 
-from gwlcore.files.disk import landing, remove
 from gwlcore.forcing.forcing import map_step
 from gwlcore.models.registry import ENSEMBLE, RESPONSE
 from gwlcore.run.folder import Run
-from gwlcore.run.storage.checksums import CHECKSUMS, is_sound, seal
+from gwlcore.run.storage.cache import Cache
 from gwlcore.run.storage.diagnostics import trained_response
 from gwlcore.study.chunks import chunks, mean_and_deviation
 from gwlcore.study.storage import map_array
-
-LAYOUT = 1
-"""Raise it when `Gaps` changes in form or in meaning, so that folders stored before are passed over."""
 
 
 @dataclass(frozen=True)
@@ -76,25 +70,10 @@ def bridged(
 
 
 def stored_gaps(run: Run) -> Gaps:
-    """A folder that is missing, damaged or out of date is stored anew. A read-only run still answers."""
-    folder = _folder(run)
-    if is_sound(folder):
-        return Gaps(*(map_array(folder / f"{part.name}.npy") for part in fields(Gaps)))
-    gaps = Gaps.of(run)
-    # What an update or a training overtook must not be kept under its name.
-    with suppress(OSError):
-        if _folder(run) == folder:
-            for outdated in folder.parent.glob("[!.]*"):
-                remove(outdated)
-            with landing(folder) as draft:
-                draft.mkdir()
-                for name, values in vars(gaps).items():
-                    np.save(draft / f"{name}.npy", values, allow_pickle=False)
-                seal(draft)
-    return gaps
+    folder = Cache("gaps", _write, (RESPONSE, ENSEMBLE)).folder(run)
+    return Gaps(*(map_array(folder / f"{part.name}.npy") for part in fields(Gaps)))
 
 
-def _folder(run: Run) -> Path:
-    """Named after what it is made from, so that it is never stale."""
-    fits = b"".join((run.results(name).folder / CHECKSUMS).read_bytes() for name in (RESPONSE, ENSEMBLE))
-    return run.stored / "gaps" / f"{LAYOUT}-{sha256(fits + run.records_version().encode()).hexdigest()[:16]}"
+def _write(run: Run, folder: Path) -> None:
+    for name, values in vars(Gaps.of(run)).items():
+        np.save(folder / f"{name}.npy", values, allow_pickle=False)

@@ -13,11 +13,9 @@ from gwlcore.files.disk import PARTIAL, remove
 
 FORMAT = 2
 MANIFEST, LOCK, LOG, PROGRESS = "manifest.json", ".lock", "training.log", "progress.json"
-STUDY, MODELS, RECORDS, ISSUES = "study", "models", "records", "issues"
+STUDY, MODELS, RECORDS, ISSUES, CACHE = "study", "models", "records", "issues", "cache"
 STATUS, FEATURES = "status.parquet", "features.parquet"
-CACHES = ("whatif", "diagnostics", "review", "explained", "gaps")
-"""Folders that are worked out again when they are missing."""
-OF_THIS_TRAINING = (MANIFEST, LOG, PROGRESS, STUDY, MODELS, RECORDS, *CACHES)
+OF_THIS_TRAINING = (MANIFEST, LOG, PROGRESS, STUDY, MODELS, RECORDS, CACHE)
 """All else in a run is the user's, or was issued, and goes on into a new training."""
 
 

@@ -1,17 +1,17 @@
-"""The run's `review` folder: what `gwl check` says of the newest records, which is slow to work out for a nation."""
+"""What `gwl check` says of a run's newest records. It is cached, since it is slow to work out for a nation."""
 
 from __future__ import annotations
 
 import json
-from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import pandas as pd
 
 from gwlcore.check import check_study
-from gwlcore.files.disk import landing, remove, write_json
+from gwlcore.files.disk import write_json
 from gwlcore.run.folder import Run
-from gwlcore.run.storage.checksums import is_sound, seal
+from gwlcore.run.storage.cache import Cache
 from gwlcore.study.cleaning.quality import well_quality
 from gwlcore.study.study import Study
 
@@ -30,17 +30,11 @@ class Review:
 
 
 def stored_review(run: Run) -> Review:
-    """It is stored when it is first asked for, where the run can be written to."""
-    version = run.records_version()
-    folder = run.folder / "review" / version
-    if is_sound(folder):
-        return Review(pd.read_parquet(folder / QUALITY), json.loads((folder / SENTENCES).read_bytes()))
+    folder = Cache("review", _write).folder(run)
+    return Review(pd.read_parquet(folder / QUALITY), json.loads((folder / SENTENCES).read_bytes()))
+
+
+def _write(run: Run, folder: Path) -> None:
     review = Review.of(run.current_study())
-    with suppress(OSError):
-        if run.records_version() == version and run.stored == run.folder:
-            remove(folder.parent)
-            with landing(folder) as draft:
-                write_json(draft / SENTENCES, review.sentences)
-                review.quality.to_parquet(draft / QUALITY)
-                seal(draft)
-    return review
+    write_json(folder / SENTENCES, review.sentences)
+    review.quality.to_parquet(folder / QUALITY)

@@ -25,7 +25,6 @@ from gwlcore.run.jobs.progress import patience
 from gwlcore.run.storage.checksums import CHECKSUMS, Sealed, fingerprint, is_sound, seal
 from gwlcore.run.storage.issues import Issue, new_issue, outlook_file
 from gwlcore.run.storage.layout import (
-    CACHES,
     FEATURES,
     FORMAT,
     ISSUES,
@@ -124,7 +123,7 @@ def _upgrade(run: Path) -> None:
         _upgrade_model(folder, study, manifest["settings"]["horizon"])
     converted = _make_issues(run, study, models, updates, manifest.get("created", ""))
     write_json(run / MANIFEST, manifest | {"format": FORMAT, "upgraded_from": manifest["format"]})
-    for folder in (*converted, *(run / name for name in CACHES)):
+    for folder in (*converted, run / "whatif"):
         remove(folder)
     if (run / UPDATES).is_dir() and not any((run / UPDATES).iterdir()):
         remove(run / UPDATES)

@@ -1,0 +1,69 @@
+"""The run's `cache` folder: what is slow to work out from its newest records, kept until those change."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from gwlcore.files.disk import landing, remove
+from gwlcore.run.folder import Run
+from gwlcore.run.storage.checksums import fingerprint, is_sound, seal
+from gwlcore.run.storage.layout import CACHE
+
+
+class _OvertakenError(Exception):
+    """An update or a training landed meanwhile, so what was written may mix two states of the run."""
+
+
+@dataclass(frozen=True)
+class Cache:
+    """One folder, named after what it is made from. So it is never stale, and never has to replace one that a
+    dashboard has mapped, which Windows refuses."""
+
+    name: str
+    write: Callable[[Run, Path], None]
+    """Fills an empty folder."""
+    models: tuple[str, ...] = ()
+    """The fits that it rests on."""
+    layout: int = 1
+    """Raise it when the files change in form or in meaning, so that those stored before are passed over."""
+
+    def is_stored(self, run: Run) -> bool:
+        return (run.stored / self._place(run)).is_dir()
+
+    def folder(self, run: Run) -> Path:
+        """It is written if it is missing or damaged: into the run or, failing that, a temporary folder."""
+        try:
+            try:
+                return self._filled(run, run.stored)
+            except OSError:
+                return self._filled(run, Path(_stand_in(run.stored).name))
+        except _OvertakenError:
+            return self.folder(run)
+
+    def _filled(self, run: Run, root: Path) -> Path:
+        place = self._place(run)
+        if not is_sound(root / place):
+            # A hidden one is still being written, by another process that has opened the run.
+            for outdated in (root / place).parent.glob("[!.]*"):
+                remove(outdated)
+            with landing(root / place) as draft:
+                draft.mkdir()
+                self.write(run, draft)
+                if self._place(run) != place:
+                    raise _OvertakenError
+                seal(draft)
+        return root / place
+
+    def _place(self, run: Run) -> Path:
+        fits = (f"{fingerprint(run.results(model).folder):08x}" for model in self.models)
+        return Path(CACHE, self.name, "-".join([str(self.layout), run.records_version(), *fits]))
+
+
+@functools.cache
+def _stand_in(run: Path) -> TemporaryDirectory[str]:
+    """For a run that is read-only. It lasts as long as the process."""
+    return TemporaryDirectory(prefix="gwl-", ignore_cleanup_errors=True)
