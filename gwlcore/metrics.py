@@ -97,13 +97,12 @@ def score(
         if bands is not None:
             low, high, low95, high95 = (bands[f"{side}_m"] for side in ("low80", "high80", "low95", "high95"))
             edges = {0.025: low95, 0.1: low, 0.5: level, 0.9: high, 0.975: high95}
+            losses = [_pinball(observed - edge, share) for share, edge in edges.items()]
             outside = np.maximum(np.maximum(low - observed, observed - high), 0)
             scores |= {
                 "coverage80": mean(outside == 0),
                 "coverage95": mean((observed >= low95) & (observed <= high95)),
-                "quantile_loss_m": mean(
-                    sum(_pinball(observed - edge, share) for share, edge in edges.items())
-                ),
+                "quantile_loss_m": mean(np.add.reduce(losses)),
                 "interval_score": mean(high - low + 2 / 0.2 * outside) / np.sqrt(variance),
                 "width95_m": mean(high95 - low95),
                 "deviation95_m": mean(np.abs((low95 + high95) / 2 - observed)),

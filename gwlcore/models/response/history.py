@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -90,7 +91,7 @@ class History:
         lately, usual = np.moveaxis(means_at(sizes[:, None], memories, read)[..., 0], -1, 0)
         return (USUAL_UNREST + np.where(lately > 0, lately / np.maximum(usual, 1e-9), 1)) / (USUAL_UNREST + 1)
 
-    def _water(self, origins: np.ndarray, horizon: int) -> dict[str, np.ndarray]:
+    def _water(self, origins: np.ndarray, horizon: int) -> dict[str, Any]:
         wells, since = np.arange(len(origins))[:, None], (origins[:, -1:] - np.arange(horizon)).clip(0)
         return {
             "since": self.stresses[since, :, wells][..., self.terms.prompt],

@@ -95,7 +95,7 @@ class Projection:
     def _pumped(self, wells: np.ndarray, leads: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray]:
         """(wells, leads) effect of pumping, and how far its mean has moved since the map's date."""
         if self.study.pumping is None:
-            return np.zeros((2, len(wells), len(leads)))  # type: ignore[return-value]
+            return (none := np.zeros((len(wells), len(leads)))), none
         if steps not in self._ahead:
             self._ahead = {steps: self.study.resized(max(self.origin + steps + 1, len(self.study.timeline)))}
         effect = self.model.pumped(self._ahead[steps], wells)[:, self.origin :]

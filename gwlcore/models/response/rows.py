@@ -12,7 +12,7 @@ import numpy as np
 class Rows:
     """Every field is an array whose first axis is the well."""
 
-    def rows(self, wells: np.ndarray | slice) -> Self:
+    def rows(self, wells: np.ndarray | tuple[np.ndarray, ...]) -> Self:
         return type(self)(**{name: values[wells] for name, values in vars(self).items()})
 
     @classmethod

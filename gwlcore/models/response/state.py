@@ -7,6 +7,7 @@ fades into the free-running simulation, which keeps a fading share of today's re
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -53,12 +54,13 @@ class State:
 
     @classmethod
     def joined(cls, states: list[State]) -> State:
-        arrays = (name for name, values in vars(states[0]).items() if isinstance(values, np.ndarray))
-        return replace(
-            states[0],
-            simulation=Simulation.joined([state.simulation for state in states]),
-            correction=Correction.joined([state.correction for state in states]),
-            **{name: np.concatenate([getattr(state, name) for state in states]) for name in arrays},
+        names = (name for name, values in vars(states[0]).items() if isinstance(values, np.ndarray))
+        arrays: dict[str, Any] = {
+            name: np.concatenate([getattr(own, name) for own in states]) for name in names
+        }
+        simulation = Simulation.joined([own.simulation for own in states])
+        return cls(
+            states[0].terms, simulation, Correction.joined([own.correction for own in states]), **arrays
         )
 
     def rows(self, wells: np.ndarray) -> State:

@@ -94,12 +94,12 @@ class WeatherResponse:
         )
         for number, shared in enumerate(origins):
             forcing = replace(everywhere, origins=shared)
-            size = CACHED_VALUES * len(shared) * horizon * forcing.members + 2 * len(study.timeline)
-            for rows in chunks(np.flatnonzero(groups == number), size):
+            values = CACHED_VALUES * len(shared) * horizon * forcing.members + 2 * len(study.timeline)
+            for rows in chunks(np.flatnonzero(groups == number), values):
                 state = states.rows(rows)
                 summary = state.summary(state.run(forcing, request.wells[rows], leads), forcing, leads)
                 change[rows], error[rows] = np.moveaxis(summary.level, 0, -1), state.error_variance(leads)
-                weather[:, rows] = np.moveaxis([summary.below, summary.above], 1, -1)
+                weather[:, rows] = np.moveaxis(np.array([summary.below, summary.above]), 1, -1)
         mean, size = states.simulation.mean[:, None, None], states.simulation.deviation[:, None, None]
         level, squared = mean + size * (states.level[..., None] + change), np.square(size, dtype=np.float32)
         # Without drivers, the well's own changes were as good a spread.
