@@ -48,6 +48,8 @@ class Block:
     observed: np.ndarray
     levels: np.ndarray
     """Like `observed`: (wells, steps), standardised, without the effect of pumping."""
+    pumped: np.ndarray
+    """That effect, on the same scale."""
     stresses: np.ndarray
     """(wells, stresses, steps), standardised."""
     scaling: dict[str, np.ndarray]
@@ -63,13 +65,16 @@ class Block:
             horizon,
             (_with_recorded_weather(study, wells, observed) - mean) / deviation,
             (levels - mean) / deviation,
+            effect / deviation,
             stresses,
             scaling | {"mean": mean[:, 0], "deviation": deviation[:, 0]},
         )
 
     def design(self, number: int) -> Design:
         raises = np.array([stress.raises for stress in self.terms.stresses], bool)
-        return Design.of(self.terms.timeline, self.observed[number], self.stresses[number], raises)
+        return Design.of(
+            self.terms.timeline, self.observed[number], self.pumped[number], self.stresses[number], raises
+        )
 
 
 def fit_wells(

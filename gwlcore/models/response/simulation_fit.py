@@ -33,13 +33,15 @@ RECENT_YEARS, RECENT_SHARE = 3, 1.4
 """The run keeps the residual's mean over these years, by this multiple of the share that lasts a year."""
 FIRST_NOISE = 0.1
 """The variance of the errors, until a first fit has shown it."""
-REST = 6
-"""Columns after the reservoirs: four waves, the trend and a constant."""
+PUMPED_TREND = 0.01
+"""What the trend's precision is multiplied by at a pumped well."""
+REST = 7
+"""Columns after the reservoirs: four waves, the effect of pumping, the trend and a constant."""
 
 
 @dataclass(frozen=True)
 class Design:
-    """One well's regression. Its columns are the reservoirs, the waves, the trend and a constant."""
+    """One well's regression. Its columns are the reservoirs, the waves, pumping, the trend and a constant."""
 
     timeline: Timeline
     steps: np.ndarray
@@ -52,8 +54,15 @@ class Design:
     """(stresses,) as `Stress.raises`."""
 
     @classmethod
-    def of(cls, timeline: Timeline, level: np.ndarray, stresses: np.ndarray, raises: np.ndarray) -> Design:
-        """From standardised (steps,) readings and (stresses, steps)."""
+    def of(
+        cls,
+        timeline: Timeline,
+        level: np.ndarray,
+        pumped: np.ndarray,
+        stresses: np.ndarray,
+        raises: np.ndarray,
+    ) -> Design:
+        """From standardised (steps,) readings and effect of pumping, and (stresses, steps)."""
         steps = np.flatnonzero(np.isfinite(level))
         steps = thinned(steps[steps > steps[-1] - MOST_YEARS * timeline.per_year], MOST_READINGS)[0][::-1]
         # Older stresses have faded from even the slowest reservoirs.
@@ -67,13 +76,18 @@ class Design:
         scales = np.sqrt(np.maximum(taus, 0.5) * np.array([[0.5], [1]]))[..., None] * np.ones(len(stresses))
         outflow *= scales[..., None]
         years = (steps - steps[-1]) / timeline.per_year
-        rest = np.vstack([timeline_waves(timeline)[steps].T, years, np.ones(len(steps))])
+        pumped = (pumped[steps] - pumped[steps].mean()) * raises.any()
+        rest = np.vstack([timeline_waves(timeline)[steps].T, pumped, years, np.ones(len(steps))])
         columns = np.vstack([outflow.reshape(scales.size, len(steps)), rest]).T
         return cls(timeline, steps, np.ascontiguousarray(columns, np.float32), level[steps], scales, raises)
 
     @cached_property
     def years(self) -> float:
         return max(np.ptp(self.steps) / self.timeline.per_year, 0.5)
+
+    @property
+    def is_pumped(self) -> bool:
+        return bool(self.columns[:, -3].any())
 
     @cached_property
     def _lag_years(self) -> np.ndarray:
@@ -86,7 +100,7 @@ class Design:
         held = STRESS_PRECISION * (1 + SLOW_PRECISION * (self._lag_years / self.years) ** 2)
         # Over a year or two, a trend cannot be told from the seasons and the weather.
         trend = TREND_PRECISION * min(self.years / 10, 1) ** 2 * (1 + (2 / self.years) ** 4)
-        return np.concatenate([held, [*[WAVE_PRECISION] * 4, trend, 1e-6]])
+        return np.concatenate([held, [*[WAVE_PRECISION] * 4, 1, trend, 1e-6]])
 
     @cached_property
     def toll(self) -> np.ndarray:
@@ -150,11 +164,15 @@ def fit_simulation(design: Design, usual: np.ndarray) -> dict[str, np.ndarray | 
     storage, bends, slopes, linked = _link(design, found, noise)
     slope = slopes[np.searchsorted(bends, storage)]
     tangent = columns.copy()
-    tangent[:, :-2] *= slope[:, None].astype(np.float32)
+    tangent[:, :-3] *= slope[:, None].astype(np.float32)
     products = design.products(tangent, level - linked + slope * storage)
-    found = design.solve(products, noise, usual, 1 + max(standing, 1e-3) ** -4)[0]
+    doubt, trend = 1 + max(standing, 1e-3) ** -4, found[-2]
+    # The effect of pumping may be too large or small, and some pumps go unrecorded. Slow weather must not stand in
+    # for either, so a pumped well's weights are fitted beside a free multiple of that effect, and a free trend.
+    found = design.solve(products, noise, usual, PUMPED_TREND if design.is_pumped else doubt)[0]
+    trend = trend / doubt if design.is_pumped else found[-2]
     _, bends, slopes, linked = _link(design, found, noise)
-    residual = level - linked - found[-2] * years
+    residual = level - linked - trend * years
     recent = residual[years > -RECENT_YEARS].mean()
     waves = columns[:, count : count + 4]
     anomaly = linked - linked.mean()
@@ -168,7 +186,7 @@ def fit_simulation(design: Design, usual: np.ndarray) -> dict[str, np.ndarray | 
         "bends": bends,
         "slopes": slopes,
         "offset": kept * recent + (1 - kept) * residual.mean(),
-        "trend": found[-2],
+        "trend": trend,
         "first": design.steps[0],
         "last": design.steps[-1],
         "variance": variance,
@@ -181,10 +199,10 @@ def _link(
     design: Design, found: np.ndarray, noise: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """The storage that the coefficients give, the link's bends, its slopes, drawn towards 1, and its values."""
-    storage = design.columns[:, :-2] @ found[:-2]
+    storage = design.columns[:, :-3] @ found[:-3]
     bends = np.sort(storage)[(np.array(BENDS) * len(storage)).astype(int)]
     pieces = np.clip(storage[:, None], [-np.inf, *bends], [*bends, np.inf])
-    rest = design.level - found[-2] * design.columns[:, -2] - storage
+    rest = design.level - design.columns[:, -3:-1] @ found[-3:-1] - storage
     products = design.products(np.column_stack([pieces, np.ones(len(rest))]), rest)
     precision = np.diag([*[SLOPE_PRECISION * noise] * (len(bends) + 1), 1e-9])
     slopes = np.clip(1 + np.linalg.solve(products[:-1, :-1] + precision, products[:-1, -1])[:-1], *SLOPES)
