@@ -21,7 +21,7 @@ _on_cluster = ContextVar("on_cluster", default=False)
 warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
 
 
-def spread(
+def parallel_map(
     work: Callable[..., Result], tasks: Iterable[tuple[Any, ...]], cores: bool = False
 ) -> Iterator[Result]:
     """`work(*task)` for each task, in order. Tasks are drawn only as they can be started.
@@ -43,7 +43,7 @@ def spread(
 
 
 def core_count() -> int:
-    """How many spread tasks can run at once."""
+    """How many tasks can run at once."""
     if _on_cluster.get():
         import ray
 
@@ -54,7 +54,7 @@ def core_count() -> int:
 
 
 def task_device(name: str) -> str:
-    """Where spread tasks compute, `cuda` or `cpu`. This computer's GPU is out of a cluster's reach."""
+    """Where tasks compute, `cuda` or `cpu`. This computer's GPU is out of a cluster's reach."""
     from gwlcore.device import pick_device
 
     return "cpu" if _on_cluster.get() else pick_device(name).type
@@ -62,7 +62,7 @@ def task_device(name: str) -> str:
 
 @contextmanager
 def cluster(address: str | None) -> Iterator[None]:
-    """Send what is spread inside this block to the Ray cluster at `host:port`, if one is given."""
+    """Send the tasks of this block to the Ray cluster at `host:port`, if one is given."""
     if address is None:
         yield
         return

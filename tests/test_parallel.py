@@ -1,7 +1,7 @@
 import torch
 from threadpoolctl import threadpool_info
 
-from gwlcore.parallel import spread
+from gwlcore.parallel import parallel_map
 
 
 def threads(number):
@@ -12,12 +12,14 @@ def test_a_task_computes_on_one_thread_and_leaves_the_callers_alone():
     before = torch.get_num_threads()
     torch.set_num_threads(2)
     try:
-        assert list(spread(threads, [(1,), (2,)])) == [(1, {1}), (2, {1})]
+        assert list(parallel_map(threads, [(1,), (2,)])) == [(1, {1}), (2, {1})]
         assert torch.get_num_threads() == 2
     finally:
         torch.set_num_threads(before)
 
 
 def test_processes_give_the_results_in_order():
-    assert list(spread(pow, ((number, 2) for number in range(9)), cores=True)) == [n * n for n in range(9)]
-    assert list(spread(pow, [], cores=True)) == []
+    assert list(parallel_map(pow, ((number, 2) for number in range(9)), cores=True)) == [
+        n * n for n in range(9)
+    ]
+    assert list(parallel_map(pow, [], cores=True)) == []

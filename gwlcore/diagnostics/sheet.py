@@ -16,7 +16,7 @@ from gwlcore.diagnostics.suspects import DRY, STUCK
 from gwlcore.evaluation.outlook import long_table
 from gwlcore.hydrology.ground import ceiling
 from gwlcore.models.response.model import Response
-from gwlcore.parallel import spread
+from gwlcore.parallel import parallel_map
 from gwlcore.study.chunks import chunks
 from gwlcore.study.study import Study
 
@@ -97,7 +97,9 @@ def sheet_table(
     `tested` is the simulation of the test period, from a fit that had not seen it.
     """
     tasks = ((Modelled.of(model, study, part),) for part in chunks(wells, 8 * len(study.timeline)))
-    table = pd.concat(spread(_figures, tasks, cores=len(wells) > WELLS_FOR_CORES)).dropna(subset="explained")
+    table = pd.concat(parallel_map(_figures, tasks, cores=len(wells) > WELLS_FOR_CORES)).dropna(
+        subset="explained"
+    )
     if study.pumping and study.pumping.unit == "volume_m3":
         table["pumping_gain_m_per_1000_m3_day"] = table["pumping_gain_m"] * 1000 / (_mean_pumping(study) or 1)
     errors = np.square(tested["observed_m"] - tested["level_m"]).groupby(tested["well_id"])

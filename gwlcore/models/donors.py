@@ -19,11 +19,14 @@ FEWEST_SHARED = 24
 """Steps that a well and its donor must both have read: two years of months."""
 
 
-def filled_from_donors(levels: np.ndarray, most_donors: int) -> np.ndarray:
-    """The (wells, steps) levels, with gaps inside each record filled by regression where donors explain it."""
+def filled_from_donors(levels: np.ndarray, most_donors: int, mirrored: bool = False) -> np.ndarray:
+    """The (wells, steps) levels, with gaps inside each record filled by regression where donors explain it.
+
+    With `mirrored`, a well that moves the other way counts as similar.
+    """
     read, filled = np.isfinite(levels), levels.astype(float)
     gaps = inside_record(read) & ~read
-    for row, donors in _most_similar(levels, np.flatnonzero(gaps.any(axis=1)), most_donors):
+    for row, donors in _most_similar(levels, np.flatnonzero(gaps.any(axis=1)), most_donors, mirrored):
         # A gap that one of the donors shares is left to the others.
         for chosen in [donors, *(donors[:, None] if len(donors) > 1 else ())]:
             still_open = gaps[row] & np.isnan(filled[row])
@@ -31,11 +34,10 @@ def filled_from_donors(levels: np.ndarray, most_donors: int) -> np.ndarray:
     return filled
 
 
-def _most_similar(levels: np.ndarray, wells: np.ndarray, most: int) -> Iterator[tuple[int, np.ndarray]]:
-    """Each of these wells with its nearest others, by the Euclidean distance of their shapes on shared dates.
-
-    A regression serves as well from a mirror image, so a shape may be turned over.
-    """
+def _most_similar(
+    levels: np.ndarray, wells: np.ndarray, most: int, mirrored: bool
+) -> Iterator[tuple[int, np.ndarray]]:
+    """Each of these wells with its nearest others, by the Euclidean distance of their shapes on shared dates."""
     shapes = np.vstack(
         [_shapes(levels[rows]) for rows in chunks(np.arange(len(levels)), 4 * levels.shape[1])]
     )
@@ -43,7 +45,12 @@ def _most_similar(levels: np.ndarray, wells: np.ndarray, most: int) -> Iterator[
     count = min(most, int(np.ceil(SIMILAR_SHARE * len(levels))))
     for rows in chunks(wells, len(levels)):
         shared = known[rows] @ known.T
-        total = squares[rows] @ known.T + known[rows] @ squares.T - 2 * np.abs(shapes[rows] @ shapes.T)
+        products = shapes[rows] @ shapes.T
+        total = (
+            squares[rows] @ known.T
+            + known[rows] @ squares.T
+            - 2 * (np.abs(products) if mirrored else products)
+        )
         distance = np.where(shared >= FEWEST_SHARED, total / np.maximum(shared, 1), np.inf)
         distance[np.arange(len(rows)), rows] = np.inf
         nearest = np.argpartition(distance, range(count), axis=1)[:, :count]

@@ -19,7 +19,7 @@ from gwlcore.run.storage.checksums import CHECKSUMS, Sealed, fingerprint
 from gwlcore.run.storage.issues import DOUBT_COLUMNS, DOUBTS, DRAWS, Issue, latest_issue, read_issues
 from gwlcore.run.storage.layout import FEATURES, FORMAT, ISSUES, MANIFEST, MODELS, STATUS, STUDY
 from gwlcore.run.storage.records import kept_records, records_folder, study_at
-from gwlcore.run.storage.results import Results, folder_name, read_rows
+from gwlcore.run.storage.results import Results, folder_name, labelled, read_rows
 from gwlcore.settings import Settings, checked_options
 from gwlcore.study.storage import open_study
 from gwlcore.study.study import Study
@@ -299,9 +299,3 @@ class Run:
 
     def _trained_study(self) -> Sealed:
         return Sealed(self.stored / STUDY, "Copy the run again, or train a new one.")
-
-
-def labelled(table: pd.DataFrame, model: str, weather: str | None = None) -> pd.DataFrame:
-    """The table with `model`, and `weather` if given, as its first columns."""
-    first = {"model": model} | ({"weather": weather} if weather else {})
-    return table.assign(**first)[[*first, *table.columns.drop(list(first), errors="ignore")]]

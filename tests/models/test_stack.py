@@ -138,7 +138,7 @@ def test_an_outlier_and_a_gap_are_refilled_from_a_similar_well(seed):
     levels = true.copy()
     levels[1, 30], levels[1:, 50:55], levels[0, :5] = 150, np.nan, np.nan
     true[2, 50:55], true[0, :5] = np.nan, np.nan
-    np.testing.assert_allclose(filled_from_donors(without_outliers(levels), 1), true)
+    np.testing.assert_allclose(filled_from_donors(without_outliers(levels), 1, mirrored=True), true)
 
 
 def test_selection_drops_the_redundant_the_constant_and_the_uninformative():

@@ -48,7 +48,7 @@ def train(folder, out, *options):
 def watched(on_ray, lose_node, sent):
     """`on_ray`, counting the calls for each kind of work. The node goes once the chosen call's tasks are out."""
 
-    def spread(work, tasks):
+    def counting(work, tasks):
         def handed_out():
             yield from tasks
             if (work.__name__, sent[work.__name__]) == LOST_AT:
@@ -57,7 +57,7 @@ def watched(on_ray, lose_node, sent):
         sent[work.__name__] += 1
         return on_ray(work, handed_out())
 
-    return spread
+    return counting
 
 
 if __name__ == "__main__":

@@ -32,7 +32,7 @@ from gwlcore.hydrology.drawdown.members import (
 from gwlcore.hydrology.drawdown.rings import Gathering, Rings, choose_rings, gather
 from gwlcore.hydrology.drawdown.sample import Sample, usable_readings
 from gwlcore.hydrology.drawdown.tiles import sampled_tiles
-from gwlcore.parallel import spread
+from gwlcore.parallel import parallel_map
 from gwlcore.study.chunks import chunks
 from gwlcore.study.study import Pumping, Study
 from gwlcore.study.timeline import Timeline
@@ -234,7 +234,7 @@ def fit_drawdown(
     fitted._gathered = _Gathered(study.pumping, gathering)
     count, tiles = sampled_tiles(study, read, rings, gathering)
     tasks = ((samples, seed) for samples in tiles)
-    for done, fits in enumerate(spread(_tested_fits, tasks, cores=count >= TILES_FOR_CORES)):
+    for done, fits in enumerate(parallel_map(_tested_fits, tasks, cores=count >= TILES_FOR_CORES)):
         for wells, status, tile in fits:
             fitted.status[wells] = status
             if tile is None:

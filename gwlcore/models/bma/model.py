@@ -20,7 +20,7 @@ from gwlcore.models.bma.mixture import MEMBERS, lasting_bias, moments, posterior
 from gwlcore.models.bma.tables import fit_tables, interval_tables
 from gwlcore.models.features import annual_waves, change_over, earlier, fading_mean
 from gwlcore.models.per_well import bounded, month_steps
-from gwlcore.parallel import spread
+from gwlcore.parallel import parallel_map
 from gwlcore.study.chunks import SMALLEST_DEVIATION, chunks, mean_and_deviation
 from gwlcore.study.study import Study
 
@@ -67,7 +67,9 @@ class Bma(Model):
             for wells in blocks
             for well, scaling, inputs, targets in self._examples(study, wells, validation_from)
         )
-        for well, fit in spread(fit_well, tasks, cores=len(study.modelled) * sizes.rows > ROWS_FOR_CORES):
+        for well, fit in parallel_map(
+            fit_well, tasks, cores=len(study.modelled) * sizes.rows > ROWS_FOR_CORES
+        ):
             self.fits_[well] = fit
             self.options.report(0.95 * (well + 1) / len(study.wells))
         self._weigh(study, np.arange(validation_from - 1, len(study.timeline)))

@@ -22,7 +22,7 @@ from gwlcore.models.cnn.search import SETTINGS, CnnSizes, Examples, search
 from gwlcore.models.cnn.weather import LONGEST_WINDOW, WellWeather, channel_names
 from gwlcore.models.features import annual_waves
 from gwlcore.models.per_well import bounded
-from gwlcore.parallel import spread, task_device
+from gwlcore.parallel import parallel_map, task_device
 from gwlcore.study.chunks import mean_and_deviation
 from gwlcore.study.study import Study
 
@@ -59,7 +59,7 @@ class Cnn(Model):
         tasks = ((_prepare_block(study, block, training), sizes, options.seed, device) for block in blocks)
         cores = repays_cores(len(blocks), options.effort, device)
         self.fits_: dict[int, Arrays] = {}
-        for done, fits in enumerate(spread(_fit_block, tasks, cores), 1):
+        for done, fits in enumerate(parallel_map(_fit_block, tasks, cores), 1):
             self.fits_ |= fits
             options.report(done / len(blocks))
         return self

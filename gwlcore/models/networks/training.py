@@ -17,7 +17,7 @@ from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 from gwlcore.device import own_randomness, repeated
 from gwlcore.models.networks.network import Network, quantile_loss
 from gwlcore.models.networks.windows import Series, Windows
-from gwlcore.parallel import spread
+from gwlcore.parallel import parallel_map
 
 ROUNDS = 10
 PATIENCE_ROUNDS = 4
@@ -159,7 +159,9 @@ def train(
             del series
             series = series_of(wells)
         active = [one for one in learners.values() if one.rounds_without_gain < PATIENCE_ROUNDS]
-        rounds = spread(_round, [(one, series, held_out, validation_from, steps) for one in active], cores)
+        rounds = parallel_map(
+            _round, [(one, series, held_out, validation_from, steps) for one in active], cores
+        )
         for done, learner in enumerate(rounds, 1):
             learners[learner.seed] = learner
             report((number + done / len(active)) / ROUNDS)

@@ -21,7 +21,7 @@ from gwlcore.models.response.pooling import Prior
 from gwlcore.models.response.simulation import BENDS, LARGEST_STRESS, Simulation, time_scales
 from gwlcore.models.response.simulation_fit import Design, first_weights, fit_simulation
 from gwlcore.models.response.stresses import recorded_stresses, stresses_of
-from gwlcore.parallel import spread
+from gwlcore.parallel import parallel_map
 from gwlcore.study.aquifers import aquifer_of
 from gwlcore.study.chunks import SMALLEST_DEVIATION, chunks, mean_and_deviation
 from gwlcore.study.positions import Plane
@@ -100,7 +100,7 @@ def fit_wells(
 
     others = chunks(np.setdiff1d(wells, sample), 8 * len(study.timeline))
     tasks = ((Block.of(study, rows, horizon, pumped), usual, priors) for rows in others)
-    for number, fitted in enumerate(spread(_fit_block, tasks, cores=len(wells) > WELLS_FOR_CORES)):
+    for number, fitted in enumerate(parallel_map(_fit_block, tasks, cores=len(wells) > WELLS_FOR_CORES)):
         simulation.put(others[number], fitted[0])
         correction.put(others[number], fitted[1])
         report((number + 1) / len(others))

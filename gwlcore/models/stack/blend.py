@@ -14,7 +14,7 @@ from gwlcore.models.base import Options
 from gwlcore.models.convex import convex_weights
 from gwlcore.models.stack.members import SIZES, Member, Network, StackSizes, make_members
 from gwlcore.models.storage import load_estimators, save_estimators
-from gwlcore.parallel import spread
+from gwlcore.parallel import parallel_map
 from gwlcore.study.chunks import mean_and_deviation
 
 MOST_DEVIATIONS = 6
@@ -49,7 +49,7 @@ class Blend:
         folds = [np.flatnonzero((step > start) & (step <= end)) for start, end in pairwise(edges)]
         scaled, settings = self._standardised(rows), (sizes, self.options.seed)
         tasks = [(scaled[step <= end], target[step <= end], *settings) for end in edges]
-        fits, held_out = spread(_fit_members, tasks, cores=len(rows) >= ROWS_FOR_CORES), []
+        fits, held_out = parallel_map(_fit_members, tasks, cores=len(rows) >= ROWS_FOR_CORES), []
         for fold in folds:
             self.line_, self.members_ = next(fits)
             held_out.append(self.predict_members(rows[fold]) - target[fold, None])

@@ -21,7 +21,7 @@ def training_copy(study: Study) -> np.ndarray:
     levels = np.full(read.shape, np.nan, study.observed.dtype)
     for rows in chunks(np.flatnonzero(usable), 4 * len(study.timeline)):
         levels[rows] = without_outliers(study.observed[rows])
-    return filled_from_donors(levels, most_donors=1)
+    return filled_from_donors(levels, most_donors=1, mirrored=True)
 
 
 def without_outliers(levels: np.ndarray) -> np.ndarray:

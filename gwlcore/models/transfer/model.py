@@ -21,7 +21,7 @@ from gwlcore.models.transfer.policies import POLICIES, Cases, Selector
 from gwlcore.models.transfer.series import FEWEST_ORIGINS, LARGEST_CHANGE, LOCAL, Series
 from gwlcore.models.transfer.short_records import short_records
 from gwlcore.models.transfer.tables import Backtest
-from gwlcore.parallel import spread, task_device
+from gwlcore.parallel import parallel_map, task_device
 from gwlcore.study.chunks import chunks
 from gwlcore.study.study import Study
 
@@ -87,7 +87,7 @@ class Transfer(Model):
         tasks = (
             (Block.of(study, wells, source, validation_from, calibration_from), *settings) for wells in blocks
         )
-        fitted = spread(fit_parents, tasks, repays_cores(len(blocks), options.effort, device))
+        fitted = parallel_map(fit_parents, tasks, repays_cores(len(blocks), options.effort, device))
         for wells, fits in zip(blocks, fitted, strict=True):
             self.fits_ |= zip(wells.tolist(), fits, strict=True)
             options.report(0.95 * len(self.fits_) / len(distinct))

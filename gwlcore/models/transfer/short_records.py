@@ -15,7 +15,7 @@ from gwlcore.models.base import Options
 from gwlcore.models.batched_training import repays_cores
 from gwlcore.models.transfer.parents import Block, Source, TransferSizes, fit_parents, parent_changes
 from gwlcore.models.transfer.series import Series
-from gwlcore.parallel import spread, task_device
+from gwlcore.parallel import parallel_map, task_device
 from gwlcore.study.study import Study
 
 YEARS = (1, 2, 5)
@@ -39,7 +39,7 @@ def short_records(
         trained_to = known - round(STOPPING_SHARE * years * per_year)
         tasks.append((Block.of(short.resized(known), wells, source, trained_to, known), *settings))
         records.append(Series.of(short, wells, drivers))
-    fitted = spread(fit_parents, tasks, repays_cores(len(tasks), options.effort, device))
+    fitted = parallel_map(fit_parents, tasks, repays_cores(len(tasks), options.effort, device))
     for years, series, fits in zip(lengths, records, fitted, strict=True):
         for row, fit in enumerate(fits):
             never, always = parent_changes(fit, series, row, origins)[0, ..., lead - 1]

@@ -11,10 +11,10 @@ from gwlcore.evaluation.outlook import long_table
 from gwlcore.models.base import WEATHER_MODES, Weather
 from gwlcore.models.registry import ENSEMBLE, RESPONSE
 from gwlcore.run.fitting.model import new_results
-from gwlcore.run.fitting.outlooks import LATEST, Outlooks, trained_response
+from gwlcore.run.fitting.outlooks import Outlooks, response_if_trained
 from gwlcore.run.fitting.scoring import score_results
-from gwlcore.run.folder import Run, labelled
-from gwlcore.run.storage.results import Results
+from gwlcore.run.folder import Run
+from gwlcore.run.storage.results import LATEST, Results, labelled
 from gwlcore.study.chunks import chunks
 from gwlcore.study.study import Study
 
@@ -46,7 +46,7 @@ def build_ensemble(run: Run) -> None:
                 results.write_array(part, response.array(part))
         _blend_simulations(results, members)
         score_results(results, ENSEMBLE, horizon)
-        outlooks = Outlooks(study, run.status(current=False), horizon, trained_response(run))
+        outlooks = Outlooks(study, run.status(current=False), horizon, response_if_trained(run))
         forecast = outlooks.blended(results, [member.array(LATEST) for member in members])
         results.write_array(LATEST, forecast.level)
         for name, table in outlooks.tables(results, ENSEMBLE, forecast).items():

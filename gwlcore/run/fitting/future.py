@@ -13,7 +13,7 @@ from gwlcore.forcing.forcing import Forcing
 from gwlcore.models.registry import ENSEMBLE, RESPONSE
 from gwlcore.models.response.model import Response
 from gwlcore.models.response.state import forecast_share
-from gwlcore.run.fitting.outlooks import known_scale, trained_response
+from gwlcore.run.fitting.outlooks import known_scale, response_if_trained
 from gwlcore.run.folder import Run
 from gwlcore.run.storage.results import Results
 from gwlcore.study.chunks import chunks
@@ -101,7 +101,7 @@ def open_future(
     run: Run, steps: int | None = None, wells: np.ndarray | None = None, model: str = ENSEMBLE
 ) -> Future:
     """From the run's newest readings. `steps` is the length of `Future.forcing`, and `wells` are modelled rows."""
-    if (response := trained_response(run)) is None:
+    if (response := response_if_trained(run)) is None:
         raise UnsupportedError(
             f"Other weather needs the model {RESPONSE}. Add it with gwl train --models {RESPONSE}."
         )

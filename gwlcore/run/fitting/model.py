@@ -18,11 +18,11 @@ from gwlcore.files.disk import landing
 from gwlcore.models.base import Forecast, Model, Options, Request
 from gwlcore.models.registry import model_class
 from gwlcore.models.response.model import Response
-from gwlcore.run.fitting.outlooks import LATEST, Outlooks, trained_response
+from gwlcore.run.fitting.outlooks import Outlooks, response_if_trained
 from gwlcore.run.fitting.scoring import score_results
-from gwlcore.run.folder import Run, labelled
+from gwlcore.run.folder import Run
 from gwlcore.run.storage.checksums import seal
-from gwlcore.run.storage.results import Results
+from gwlcore.run.storage.results import LATEST, Results, labelled
 from gwlcore.study.study import Study
 
 LIBRARIES = (
@@ -91,7 +91,7 @@ def train_model(run: Run, name: str, options: Options) -> None:
             results.write_array("simulated", simulated)
         report(FITTING_SHARE)
 
-        response = model if isinstance(model, Response) else trained_response(run)
+        response = model if isinstance(model, Response) else response_if_trained(run)
         outlooks = Outlooks(study, run.status(current=False), horizon, response)
         latest = outlooks.forecasts(model)
         results.write_array(LATEST, latest[""].level)

@@ -12,9 +12,8 @@ from gwlcore.hydrology.drawdown.older import upgrade_drawdown
 from gwlcore.models.base import Options
 from gwlcore.models.registry import RESPONSE
 from gwlcore.models.response.model import Response
-from gwlcore.run.fitting.outlooks import LATEST
 from gwlcore.run.fitting.scoring import write_skill
-from gwlcore.run.storage.results import Results
+from gwlcore.run.storage.results import LATEST, Results
 from gwlcore.study.study import Study
 
 

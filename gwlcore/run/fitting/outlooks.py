@@ -26,15 +26,13 @@ from gwlcore.models.registry import BASELINES, ENSEMBLE, RESPONSE
 from gwlcore.models.response.model import Response
 from gwlcore.models.response.projection import Projected, Projection
 from gwlcore.models.response.weather import MemberForecast
-from gwlcore.run.folder import Run, labelled
-from gwlcore.run.storage.results import Results
+from gwlcore.run.folder import Run
+from gwlcore.run.storage.results import Results, labelled
 from gwlcore.study.chunks import chunks
 from gwlcore.study.study import Study
 
 DRAWS = "draws"
 """The name of the ensemble's `draws_table`."""
-LATEST = "latest"
-"""The stored (wells, leads) levels that a model forecast from the trained study's latest readings."""
 CATCHING_UP = "Weather and pumping since"
 """In explanations: the part of an outlook that the model's own forecast did not know of."""
 
@@ -191,7 +189,7 @@ def issue_outlooks(
     run: Run, study: Study, status: pd.DataFrame, device: str = "auto", widen: np.ndarray | float = 1.0
 ) -> dict[str, pd.DataFrame]:
     """Every model's outlook by its name, with the `DRAWS`, from the run's models and a study of their wells."""
-    outlooks = Outlooks(study, status, run.settings.horizon, trained_response(run), widen)
+    outlooks = Outlooks(study, status, run.settings.horizon, response_if_trained(run), widen)
     ensemble, issued, levels = run.results(ENSEMBLE), {}, []
     for name in ensemble.about["members"]:
         model = outlooks.response if name == RESPONSE and outlooks.response else run.load_model(name, device)
@@ -204,7 +202,7 @@ def issue_outlooks(
     return issued | {ENSEMBLE: tables["outlook"], DRAWS: tables[DRAWS]}
 
 
-def trained_response(run: Run) -> Response | None:
+def response_if_trained(run: Run) -> Response | None:
     response = run.load_model(RESPONSE) if RESPONSE in run.models() else None
     return response if isinstance(response, Response) else None
 

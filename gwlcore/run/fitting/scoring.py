@@ -13,8 +13,7 @@ from gwlcore.evaluation.simulation import simulation_table
 from gwlcore.evaluation.status import in_drought
 from gwlcore.metrics import score
 from gwlcore.models.base import WEATHER_MODES, Weather
-from gwlcore.run.folder import labelled
-from gwlcore.run.storage.results import Results
+from gwlcore.run.storage.results import Results, labelled
 from gwlcore.run.storage.sample import store_sample
 from gwlcore.study.chunks import chunks
 

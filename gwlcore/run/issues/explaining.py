@@ -7,9 +7,9 @@ from pathlib import Path
 import pandas as pd
 
 from gwlcore.run.fitting.outlooks import Outlooks
-from gwlcore.run.folder import Run, labelled
+from gwlcore.run.folder import Run
 from gwlcore.run.storage.cache import Cache
-from gwlcore.run.storage.results import folder_name, read_rows, store_table
+from gwlcore.run.storage.results import folder_name, labelled, read_rows, store_table
 
 TABLE = "shap.parquet"
 

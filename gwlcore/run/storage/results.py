@@ -19,6 +19,8 @@ from gwlcore.study.storage import map_array
 from gwlcore.study.study import Study
 
 ROW_GROUP = 16_384
+LATEST = "latest"
+"""The stored (wells, leads) levels that a model forecast from the trained study's latest readings."""
 
 
 def folder_name(model: str) -> str:
@@ -117,3 +119,9 @@ def read_rows(path: Path, columns: list[str] | None = None, **equal: object) -> 
     """The rows of a stored table in which these columns have these values. None matches all."""
     filters = [(column, "==", value) for column, value in equal.items() if value is not None]
     return pd.read_parquet(path, columns=columns, filters=filters or None)
+
+
+def labelled(table: pd.DataFrame, model: str, weather: str | None = None) -> pd.DataFrame:
+    """The table with `model`, and `weather` if given, as its first columns."""
+    first = {"model": model} | ({"weather": weather} if weather else {})
+    return table.assign(**first)[[*first, *table.columns.drop(list(first), errors="ignore")]]

@@ -21,6 +21,7 @@ from gwlcore.evaluation.features import hydrograph_features
 from gwlcore.evaluation.outlook import CHANCES, with_chances
 from gwlcore.files.disk import landing, remove, write_json
 from gwlcore.models.registry import ENSEMBLE
+from gwlcore.run.fitting.older import is_current, upgrade_results
 from gwlcore.run.jobs.progress import patience
 from gwlcore.run.storage.checksums import CHECKSUMS, Sealed, fingerprint, is_sound, seal
 from gwlcore.run.storage.issues import Issue, new_issue, outlook_file
@@ -145,9 +146,6 @@ def _add_features(folder: Path, study: Study) -> None:
 
 
 def _upgrade_model(folder: Path, study: Study, horizon: int) -> None:
-    # It needs `Run`, which needs this module.
-    from gwlcore.run.fitting.older import is_current, upgrade_results
-
     if not is_current(folder):
         with landing(folder) as draft:
             shutil.copytree(folder, draft)
