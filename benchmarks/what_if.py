@@ -31,6 +31,7 @@ from gwlcore.hydrology.drawdown.tiles import sampled_tiles
 from gwlcore.hydrology.ground import ceiling
 from gwlcore.models.base import Options
 from gwlcore.models.response.model import Response
+from gwlcore.scenario.effect import drained
 from gwlcore.scenario.pumping.effects import PumpingEffects
 from gwlcore.study.aquifers import aquifer_of
 from gwlcore.study.load import load_study
@@ -99,7 +100,7 @@ def seppe_ratios(folder: Path) -> pd.DataFrame:
     stop = [Change(start=WHOLE_RECORD, pumping_pct=0)]
     rise = fitted_effects(study).values(stop, np.arange(len(wells)), steps)
     room = ceiling(study)[:, None] - pd.DataFrame(study.observed).ffill(axis=1).to_numpy()[:, steps]
-    rise = np.where(room < rise, room, rise).mean(axis=1)
+    rise = drained(rise, room.clip(0)).mean(axis=1)
     upper, pumped = (
         np.interp(wells["distance_to_field_m"], curve["distance_m"], curve[f"{name}_drawdown_m"])
         for name in ("upper", "pumped")
@@ -140,7 +141,7 @@ def simulated(shared: Path) -> pd.DataFrame:
 
 
 def pastas(shared: Path) -> pd.DataFrame:
-    """Its error at every third well, with a Hantush response to the pumping in the Gaussian window that fits best."""
+    """Its error at every eighth well, with a Hantush response to the pumping in the Gaussian window that fits best."""
     import pastas as ps
 
     ps.set_log_level("ERROR")
@@ -157,7 +158,7 @@ def pastas(shared: Path) -> pd.DataFrame:
             pd.DatetimeIndex(study.timeline.edges[first + 1 :] - lag) for lag in (0, days[first:] // 2)
         )
         found = np.zeros(true.shape)
-        for well in (wells := study.modelled[::3]):
+        for well in (wells := study.modelled[::8]):
             head = pd.Series(study.observed[well, first:], middles).dropna()
             windows = (
                 np.exp(-((distances[well] / metres) ** 2) / 2) @ rates for metres in PASTAS_BANDWIDTHS_M
@@ -174,8 +175,10 @@ def _pastas_effect(head: pd.Series, rates: pd.DataFrame) -> tuple[float, pd.Seri
 
     days = pd.date_range(rates.index[0] - pd.DateOffset(months=1, days=-1), rates.index[-1])
     rates = (rates / (rates[0].mean() or 1)).reindex(days).bfill()
-    model, response = ps.Model(head), ps.Hantush()
-    ps.StressModel(model, rates[0], response, "pumping", up=False, settings={"fill_before": "mean"})
+    model, response = ps.Model(head, freq="7D"), ps.Hantush()
+    # Pumping has fallen, so its first year is a better guess at the years before than Pastas's default, the mean.
+    settings = {"sample_down": "mean", "fill_before": float(rates[0].iloc[:365].mean()), "fill_after": "mean"}
+    ps.StressModel(model, rates[0], response, "pumping", up=False, settings=settings)
     ps.ArNoiseModel(model)
     model.solve(report=False)
     block = response.block(model.get_parameters("pumping"))

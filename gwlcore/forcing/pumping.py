@@ -185,7 +185,7 @@ def _parsed(table: Table, name: str) -> pd.Series:
 
 def _change(cells: dict[Any, tuple[str, Any]]) -> Change:
     """From each filled cell's text and value."""
-    values = {}
+    values: dict[str, Any] = {}
     for name, (text, value) in cells.items():
         if pd.isna(value) or (isinstance(value, float) and math.isinf(value)):
             kind = "a date like 2024-01-31" if name in ("from", "to") else "a number"

@@ -118,8 +118,8 @@ class PumpingEffects:
                 )
         variances += np.square(values * self._site_errors(signed)[:, wells, None])
         lifts = np.zeros((3, len(wells), len(steps)))
-        for part, knots, own in self._lifts(signed, wells, steps, self._may_compact):
-            lifts[:, part] = self._compaction.at_steps(own, knots, steps)
+        for rows, knots, own in self._lifts(signed, wells, steps, self._may_compact):
+            lifts[:, rows] = self._compaction.at_steps(own, knots, steps)
         drawdown = self._prepared.elastic[np.ix_(steps, wells)].T + values.sum(axis=0)
         effect = banded(
             values,
@@ -219,7 +219,7 @@ class PumpingEffects:
 
     @cached_property
     def _may_compact(self) -> np.ndarray:
-        return self.drawdown.clay.ratios.any(axis=1)
+        return self.drawdown.clay.ratios.max(axis=1) > 0
 
     def _lifts(
         self, signed: list[Terms], wells: np.ndarray, steps: np.ndarray, soft: np.ndarray

@@ -77,7 +77,9 @@ def _factors(amounts: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
     peaks = amounts.max(axis=1)
     alike: dict[bytes, list[int]] = {}
     active = np.flatnonzero(peaks)
-    for row, shape in zip(active, (amounts[active] / peaks[active, None]).round(DIGITS), strict=True):
+    for row, shape in zip(
+        active.tolist(), (amounts[active] / peaks[active, None]).round(DIGITS), strict=True
+    ):
         alike.setdefault(shape.tobytes(), []).append(row)
     return [
         (np.bincount(rows, peaks[rows], len(peaks)), amounts[rows[0]] / peaks[rows[0]])
