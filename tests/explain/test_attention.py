@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from gwlcore.explain.attention import attention_profile, autocorrelation
 from gwlcore.figures import attention as figures
 from gwlcore.study.load import load_study
+from gwlcore.views.attention import attention_finding, importance_finding
 
 
 @given(st.integers(0, 1000), st.integers(1, 30), st.floats(0, 0.5))
@@ -32,13 +33,13 @@ def test_the_profile_sets_each_lag_beside_its_distance_from_the_forecast_step(sm
     )
     profile = attention_profile(study, rows)
     assert profile["autocorrelation"].idxmax() == 9 and profile["autocorrelation"].idxmin() == 3
-    assert figures.attention_finding(profile, "month", "At W01") == "At W01, attention peaks 9 months back"
-    assert "evenly" in figures.attention_finding(profile.assign(weight=1 / 12), "month", "At W01")
+    assert attention_finding(profile, "month", "At W01") == "At W01, attention peaks 9 months back"
+    assert "evenly" in attention_finding(profile.assign(weight=1 / 12), "month", "At W01")
 
 
 def test_importance_counts_the_seeds_that_agree_and_keeps_names_as_text():
     rows = pd.DataFrame(
         {"seed": [0, 0, 1, 1], "feature": ["<b>x</b>", "Rain"] * 2, "importance": [0.9, 0.1, 0.4, 0.6]}
     )
-    assert figures.importance_finding(rows) == "“<b>x</b>” leads in 1 of 2 seeds"
+    assert importance_finding(rows) == "“<b>x</b>” leads in 1 of 2 seeds"
     assert figures.importance_chart(rows).layout.yaxis.ticktext == ("&lt;b&gt;x&lt;/b&gt;", "Rain")
