@@ -9,6 +9,7 @@ from streamlit.testing.v1 import AppTest
 
 from gwlcore.importing.fetch import DATA_SETS
 from gwlcore.paths import DASHBOARD
+from gwlcore.run.jobs.background import cancel_training
 from pages.parts.data import upload  # noqa: F401  Imported before `view_only` is patched.
 from tests.browser.driver import free_port
 from tests.simulated import simulated_tables
@@ -87,7 +88,10 @@ def app(monkeypatch, tmp_path):
     monkeypatch.setenv("GWL_HOME", str(tmp_path / "home"))
     monkeypatch.setattr("pages.parts.frame.page.settle_streamlit", lambda: False)
     monkeypatch.setattr("pages.parts.frame.access.view_only", lambda: False)
-    return AppTest.from_file(DASHBOARD / "pages/data.py", default_timeout=60)
+    yield AppTest.from_file(DASHBOARD / "pages/data.py", default_timeout=60)
+    # With no run to open, the page starts to train the demo.
+    for run in tmp_path.glob("home/runs/*"):
+        cancel_training(run)
 
 
 def shown(app):
