@@ -11,10 +11,12 @@ from gwlcore.scenario.effect import CONFIDENCE, Effect
 
 UNSEEN_ERROR = 0.1
 """Spread of an effect's logarithm, for each e-fold by which it widens the range that pumping ever gave the level."""
+SITE_ERROR = 0.16
+"""Of a new site's effect in a confined aquifer. The rock around one site need not be the rock that the wells show."""
 WATER_TABLE_SITE_ERROR = 0.7
 """Of a new site's effect, if it passes through a water table. The ditches, streams and roots around the site decide
 how much of it spreads, and no well shows them."""
-SITE_LEAN = 0.08
+SITE_LEAN = 0.2
 """By which the logarithm of a new site's band lies nearer zero than its value. Unrecorded pumps that keep step with
 recorded ones are credited to those, and clay may compact around the site where no well shows it: both overstate."""
 WIDEST = 1.0

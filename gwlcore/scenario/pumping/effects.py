@@ -23,7 +23,7 @@ from gwlcore.hydrology.drawdown.members import normal_scores
 from gwlcore.hydrology.drawdown.model import REASONS, Drawdown
 from gwlcore.run.storage.prepared import Prepared
 from gwlcore.scenario.effect import CONFIDENCE, Effect, Groups
-from gwlcore.scenario.pumping.band import WATER_TABLE_SITE_ERROR, banded, compacted, unseen_error
+from gwlcore.scenario.pumping.band import SITE_ERROR, WATER_TABLE_SITE_ERROR, banded, compacted, unseen_error
 from gwlcore.scenario.pumping.cautions import cautions, check_sites, unrecorded_pumping
 from gwlcore.scenario.pumping.clay import Compaction
 from gwlcore.scenario.pumping.patterns import Pattern, Terms, of_sites, signed_terms
@@ -208,7 +208,7 @@ class PumpingEffects:
                     if share
                 ]
                 passes = water_table | np.isin(aquifer_of(self.study)[water_table], tapped).any()
-                error[passes] = WATER_TABLE_SITE_ERROR
+                error[:] = np.where(passes, WATER_TABLE_SITE_ERROR, SITE_ERROR)
         return errors
 
     @cached_property
