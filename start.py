@@ -8,6 +8,7 @@ python start.py COMMAND ...  any `gwl` command
 from __future__ import annotations
 
 import hashlib
+import os
 import platform
 import re
 import shutil
@@ -78,7 +79,11 @@ def main(arguments: list[str]) -> None:
         python("-m", "ruff", "check")
         python("-m", "ruff", "format", "--check")
         python("-m", "mypy")
-        python("-m", "pytest", *arguments[1:])
+        # A process per core, each on one thread: torch's threads would otherwise wait for each other.
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
+        python(
+            "-m", "pytest", "--numprocesses=logical", "--maxprocesses=4", "--dist=loadfile", *arguments[1:]
+        )
     else:
         install("requirements.txt")
         python("-m", "gwlcore", *(arguments or ["app"]), folder=None)

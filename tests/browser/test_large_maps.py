@@ -77,7 +77,7 @@ def test_the_next_page_takes_over_the_map_with_its_files_and_any_chosen_view(das
     live = dashboard.open(url).maps.first.evaluate_handle("map => map.liveMap")
     dashboard.go("Skill")
     assert dashboard.maps.first.evaluate("(map, live) => map.liveMap === live", live)
-    assert "NSE" in dashboard.maps.first.inner_text() and dashboard.drawn_wells() > WELLS / 2
+    assert "Gain over baseline" in dashboard.maps.first.inner_text() and dashboard.drawn_wells() > WELLS / 2
     assert files.count(f"{url}/{live.evaluate('map => map.data.wells.places')}") == 1
 
     zoom = lambda: live.evaluate("map => map.view.zoom")  # noqa: E731
