@@ -58,7 +58,7 @@ class Schedule:
         """Rows of the pumps that ever inject. Their second flows follow all the pumps' first."""
         of_wells, of_pumps = zone_labels(study)
         self.zones = pd.Index(sorted({*of_wells[study.modelled], *of_pumps}), name="zone")
-        self.well_zones, self.pump_zones = self.zones.get_indexer(of_wells), self.zones.get_indexer(of_pumps)
+        self.well_zones = self.zones.get_indexer(of_wells)
         pumps = study.pumping.pumps
         pumps = pumps[["lon", "lat"]].assign(zone=of_pumps, aquifer=_aquifers(pumps), sign=1)
         self.flows = pd.concat([pumps, pumps.iloc[injecting].assign(sign=-1)])

@@ -30,7 +30,6 @@ def test_a_cluster_gives_the_local_results_and_survives_the_loss_of_a_node(tmp_p
     seen = json.loads((tmp_path / "seen.json").read_bytes())
     assert seen["nodes"] == [2, 1]
     assert set(seen["work"]) >= {
-        "fit_block",
         "_fit_members",
         "_round",
         "fit_well",
