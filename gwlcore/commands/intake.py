@@ -71,7 +71,7 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     parser.set_defaults(run=_undo)
 
     parser = commands.add_parser("fetch", help="download a public data set from its publisher")
-    parser.add_argument("name", metavar="NAME", help="seppe or germany-118")
+    parser.add_argument("name", metavar="NAME", help="seppe, germany-118 or north-china")
     parser.add_argument("--out", required=True, type=Path, metavar="STUDY", help="a new folder")
     parser.add_argument("--mirror", metavar="URL", help="another address for the publisher's repository")
     parser.set_defaults(run=_fetch)

@@ -62,8 +62,8 @@ def cautious(weights: np.ndarray, counts: np.ndarray, default: np.ndarray) -> np
     """`blend_weights`, moved towards the model marked in the (models,) `default`, if any, where validation is
     short for the lead. Wells share their weather and pumping, so a thousand of them still saw only a few years."""
     spans = counts.max(axis=0) / np.arange(1, counts.shape[1] + 1)
-    doubt = default.any() / (1 + (spans[:, None] / HALF_TRUST_SPANS) ** 2)
-    return (1 - doubt) * weights + doubt * default
+    caution = default.any() / (1 + (spans[:, None] / HALF_TRUST_SPANS) ** 2)
+    return (1 - caution) * weights + caution * default
 
 
 def blend(levels: np.ndarray, weights: np.ndarray) -> np.ndarray:

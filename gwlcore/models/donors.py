@@ -15,6 +15,8 @@ from gwlcore.study.stretches import inside_record
 SIMILAR_SHARE = 0.1
 """Donors come from this share of the network, the most similar wells."""
 LEAST_R2 = 0.7
+MOST_CANDIDATES = 2000
+"""In a larger network, donors are sought among its longest records, so that the time grows only with the wells."""
 FEWEST_SHARED = 24
 """Steps that a well and its donor must both have read: two years of months."""
 
@@ -38,24 +40,18 @@ def _most_similar(
     levels: np.ndarray, wells: np.ndarray, most: int, mirrored: bool
 ) -> Iterator[tuple[int, np.ndarray]]:
     """Each of these wells with its nearest others, by the Euclidean distance of their shapes on shared dates."""
-    shapes = np.vstack(
-        [_shapes(levels[rows]) for rows in chunks(np.arange(len(levels)), 4 * levels.shape[1])]
-    )
-    squares, known = shapes**2, np.isfinite(levels).astype(np.float32)
+    longest = np.sort(np.argsort(-np.isfinite(levels).sum(axis=1), kind="stable")[:MOST_CANDIDATES])
+    theirs, they_read = _shapes(levels[longest]).T, np.isfinite(levels[longest]).T.astype(np.float32)
     count = min(most, int(np.ceil(SIMILAR_SHARE * len(levels))))
-    for rows in chunks(wells, len(levels)):
-        shared = known[rows] @ known.T
-        products = shapes[rows] @ shapes.T
-        total = (
-            squares[rows] @ known.T
-            + known[rows] @ squares.T
-            - 2 * (np.abs(products) if mirrored else products)
-        )
-        distance = np.where(shared >= FEWEST_SHARED, total / np.maximum(shared, 1), np.inf)
-        distance[np.arange(len(rows)), rows] = np.inf
-        nearest = np.argpartition(distance, range(count), axis=1)[:, :count]
-        for row, donors, own in zip(rows, nearest, distance, strict=True):
-            yield row, donors[np.isfinite(own[donors])]
+    for rows in chunks(wells, len(longest) + 4 * levels.shape[1]):
+        own, read = _shapes(levels[rows]), np.isfinite(levels[rows]).astype(np.float32)
+        shared, products = read @ they_read, own @ theirs
+        total = own**2 @ they_read + read @ theirs**2 - 2 * (np.abs(products) if mirrored else products)
+        usable = (shared >= FEWEST_SHARED) & (rows[:, None] != longest)
+        distances = np.where(usable, total / np.maximum(shared, 1), np.inf)
+        nearest = np.argpartition(distances, range(count), axis=1)[:, :count]
+        for row, donors, distance in zip(rows, nearest, distances, strict=True):
+            yield row, longest[donors[np.isfinite(distance[donors])]]
 
 
 def _shapes(levels: np.ndarray) -> np.ndarray:

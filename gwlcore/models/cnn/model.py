@@ -75,8 +75,8 @@ class Cnn(Model):
                 known_to = request.origins[number].repeat(self.options.horizon)
                 run = self._run(study, well, targets[number].ravel(), known_to)
                 results[:, number] = run.reshape(3, *targets.shape[1:])
-        level, doubt, sinusoid = results
-        return Forecast(level, doubt, {"sinusoid": sinusoid})
+        level, spread, sinusoid = results
+        return Forecast(level, spread, {"sinusoid": sinusoid})
 
     def simulate(self, study: Study, wells: np.ndarray) -> np.ndarray:
         return np.array([self._run(study, well, np.arange(len(study.timeline)))[0] for well in wells])
@@ -116,12 +116,12 @@ class Cnn(Model):
             return np.full((3, len(steps)), np.nan)
         weather, months = WellWeather(study, well, channel_names(study)), fit["settings"][0]
         windows = _standardised(fit, weather.windows(steps, max(months, TREND_MONTHS), known_to))
-        level, doubt = monte_carlo(
+        level, spread = monte_carlo(
             fit, windows[:, :months], self.options.seed, pick_device(self.options.device)
         )
         mean, deviation = fit["level_scale"]
         sinusoid = _sinusoid_terms(study, steps, windows) @ fit["sinusoid"]
-        return np.array([level, doubt, sinusoid]) * deviation + np.array([[mean], [0], [mean]])
+        return np.array([level, spread, sinusoid]) * deviation + np.array([[mean], [0], [mean]])
 
     def _tested(self, study: Study, well: int, test_from: int) -> tuple[dict[str, object], pd.DataFrame]:
         """The well's settings and scores, and its run through the test period."""

@@ -166,11 +166,11 @@ def fit_simulation(design: Design, usual: np.ndarray) -> dict[str, np.ndarray | 
     tangent = columns.copy()
     tangent[:, :-3] *= slope[:, None].astype(np.float32)
     products = design.products(tangent, level - linked + slope * storage)
-    doubt, trend = 1 + max(standing, 1e-3) ** -4, found[-2]
+    shrinkage, trend = 1 + max(standing, 1e-3) ** -4, found[-2]
     # The effect of pumping may be too large or small, and some pumps go unrecorded. Slow weather must not stand in
     # for either, so a pumped well's weights are fitted beside a free multiple of that effect, and a free trend.
-    found = design.solve(products, noise, usual, PUMPED_TREND if design.is_pumped else doubt)[0]
-    trend = trend / doubt if design.is_pumped else found[-2]
+    found = design.solve(products, noise, usual, PUMPED_TREND if design.is_pumped else shrinkage)[0]
+    trend = trend / shrinkage if design.is_pumped else found[-2]
     _, bends, slopes, linked = _link(design, found, noise)
     residual = level - linked - trend * years
     recent = residual[years > -RECENT_YEARS].mean()

@@ -73,8 +73,8 @@ class Future:
         )
         if forcing.rain_pct != 100 or forcing.warming_c:
             unedited = self._projection.run(forcing.with_rain(100).with_warming(0), leads, wells)
-            doubt = EDIT_ERROR * (projected.level - unedited.level)
-            error, scale = np.hypot(error, doubt), np.hypot(scale, doubt)
+            edit_error = EDIT_ERROR * (projected.level - unedited.level)
+            error, scale = np.hypot(error, edit_error), np.hypot(scale, edit_error)
         least = (
             self._least[rows][:, leads - 1] if leads[-1] <= self.horizon else self._least_scale(wells, leads)
         )

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from gwlcore.models.registry import facts_of
 from gwlcore.run.fitting.outlooks import Outlooks
 from gwlcore.run.folder import Run
 from gwlcore.run.storage.cache import Cache
@@ -14,10 +15,17 @@ from gwlcore.run.storage.results import folder_name, labelled, read_rows, store_
 TABLE = "shap.parquet"
 
 
-def outlook_shap(run: Run, model: str, lead: int | None = None, well: str | None = None) -> pd.DataFrame:
-    """The `shap` rows of the model's newest outlook, for the wells that it was trained on."""
+def outlook_shap(
+    run: Run, model: str, lead: int | None = None, well: str | None = None
+) -> pd.DataFrame | None:
+    """The `shap` rows of the model's newest outlook, for the wells that it was trained on.
+
+    None for a costly model after an update, since a page cannot wait for it.
+    """
     if not run.has_newer_records():
         return run.table("shap", model, lead=lead, well_id=well, period="outlook")
+    if facts_of(model).cost:
+        return None
 
     def write(run: Run, folder: Path) -> None:
         outlooks = Outlooks(run.modelled_study(), run.status(), run.settings.horizon, None)
