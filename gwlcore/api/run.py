@@ -45,7 +45,7 @@ class Run(folder.Run):
         >>> figure = gwl.Run("my-run").plot("W020", lead=6)
         >>> figure.write_html("W020.html")
         """
-        from gwlcore.figures.well import well_figure
+        from gwlcore.api.plot import well_figure
 
         ids = self.current_study().wells.index
         if well is None and len(ids) > 1:

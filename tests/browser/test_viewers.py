@@ -1,7 +1,7 @@
 """Many viewers of one dashboard, which has one what-if for them all."""
 
-from gwlcore.figures.scenario import Basin
 from gwlcore.scenario.scenario import Scenario
+from gwlcore.views.scenario import Basin
 from tests.browser.driver import Dashboard
 from tests.report.awkward import awkward_run
 

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from gwlcore.api.plot import well_figure
 from gwlcore.evaluation.status import well_status
 from gwlcore.figures.hydrograph import hydrograph_chart
-from gwlcore.figures.well import well_figure, well_numbers
+from gwlcore.figures.well import well_numbers
 from gwlcore.study.load import load_study
 from gwlcore.views.display import Display
 from gwlcore.views.hydrograph import Hydrograph
