@@ -18,6 +18,20 @@ FLAGS = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE *.localhost, EXCLUDE 127.0.0.1",
     "--enable-unsafe-swiftshader",
 ]
+# Calm is counted in ticks of the page's own loop, since a starved browser lets the clock run without drawing.
+# Charts and tables go on changing the page after the script has ended, so any such change starts the count again.
+CALM = """async ([calm, patience]) => {
+    const tick = 50, deadline = performance.now() + patience;
+    let quiet = 0;
+    const changes = new MutationObserver(() => (quiet = 0));
+    changes.observe(document.body, {childList: true, characterData: true, subtree: true});
+    for (; quiet * tick <= calm; quiet += 1) {
+        if (performance.now() > deadline) throw new Error("The page does not settle.");
+        await new Promise((resolve) => setTimeout(resolve, tick));
+        if (document.querySelector(".stApp:not([data-test-script-state=notRunning]), .stSkeleton")) quiet = 0;
+    }
+    changes.disconnect();
+}"""
 
 
 def launch_chromium(playwright):
@@ -109,21 +123,21 @@ class Dashboard:
 
     def settle(self):
         """Wait until the script has ended and every map and chart is drawn. Fails if the page shows an error."""
-        self.page.wait_for_function(
-            """calm => {
-                const busy = document.querySelector('.stApp:not([data-test-script-state=notRunning]), .stSkeleton');
-                if (busy || !window.calmSince) window.calmSince = performance.now();
-                return performance.now() - window.calmSince > calm && !(window.calmSince = 0);
-            }""",
-            arg=self.calm_ms,
-            polling=50,
-        )
+        self.page.evaluate(CALM, [self.calm_ms, PATIENCE_S * 1000])
         for holder in self.page.locator(".stElementContainer[class*=st-key-map-]").all():
             if holder.evaluate("holder => holder.checkVisibility()"):
                 holder.locator(".map[data-drawn]").wait_for()
         errors = self.page.locator("[data-testid=stException], .gwl-fault")
         assert not errors.count(), errors.all_inner_texts()
         return self
+
+    def headline(self, text, exact=False):
+        """Wait for the page's finding, and then for the rest of the page, which follows it."""
+        self.page.get_by_role("heading", level=1, name=text, exact=exact).wait_for()
+        return self.settle()
+
+    def button(self, name, exact=False):
+        return self.page.get_by_role("button", name=name, exact=exact).first
 
     @property
     def maps(self):

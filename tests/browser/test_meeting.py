@@ -43,17 +43,9 @@ def url(serve, told):
     return serve(told.run.folder)
 
 
-def headline(dashboard, text):
-    dashboard.page.get_by_role("heading", level=1, name=text, exact=True).wait_for()
-
-
-def button(dashboard, name):
-    return dashboard.page.get_by_role("button", name=name).first
-
-
 def downloaded(dashboard, name):
     with dashboard.page.expect_download() as download:
-        button(dashboard, name).click()
+        dashboard.button(name).click()
     return download.value.path().read_bytes()
 
 
@@ -65,7 +57,7 @@ def test_the_map_follows_a_held_slider_and_the_exports_agree(dashboard, url, tol
     page.mouse.down()
     page.mouse.move(box["x"] + 0.8 * box["width"], box["y"] + 10, steps=6)
     share = int(slider.input_value())
-    headline(dashboard, told.basin.compare(Scenario(diversion=share)).finding())
+    dashboard.headline(told.basin.compare(Scenario(diversion=share)).finding(), exact=True)
     page.locator(f".map:not([data-drawn='{before}'])").wait_for()
     assert share > 100 and "diversion=" not in page.url
     page.mouse.up()
@@ -77,7 +69,7 @@ def test_the_map_follows_a_held_slider_and_the_exports_agree(dashboard, url, tol
     assert re.search(
         "reruns the response model on the [CG]PU", dashboard.settle().page.locator(".stMain").text_content()
     )
-    button(dashboard, "Export").click()
+    dashboard.button("Export").click()
     table = pd.read_csv(io.BytesIO(downloaded(dashboard, "Every well and date")))
     assert table.groupby("date")["effect_m"].mean().iloc[-1] == pytest.approx(shown.mean[0], abs=1e-3)
     with rasterio.open(io.BytesIO(downloaded(dashboard, "GeoTIFF"))) as image:
@@ -86,9 +78,9 @@ def test_the_map_follows_a_held_slider_and_the_exports_agree(dashboard, url, tol
 
 def test_play_runs_from_the_start_where_nothing_has_happened_yet(dashboard, url):
     page = dashboard.open(f"{url}/diversion").page
-    button(dashboard, "Play").click()
-    headline(dashboard, "Without the diversion, levels would be the same")
-    button(dashboard, "Pause").click()
+    dashboard.button("Play").click()
+    page.get_by_role("heading", name="Without the diversion, levels would be the same", exact=True).wait_for()
+    dashboard.button("Pause").click()
     page.wait_for_url("**date=-*")
 
 
@@ -104,18 +96,18 @@ def test_the_pumps_leave_the_map_when_switched_off(dashboard, url, told, name):
 
 def test_a_pin_and_a_scenario_join_the_story_and_every_step_fits(dashboard, url, told):
     page = dashboard.open(f"{url}/diversion?diversion=40").page
-    button(dashboard, "More").click()
-    button(dashboard, "Pin to the story").click()
+    dashboard.button("More").click()
+    dashboard.button("Pin to the story").click()
     page.get_by_text("Pinned.").wait_for()
     page.keyboard.press("Escape")
-    button(dashboard, "Save").click()
+    dashboard.button("Save").click()
     page.get_by_label("Name", exact=True).fill(WELLS[0])
-    button(dashboard, "Save with the run").click()
+    dashboard.button("Save with the run").click()
     page.get_by_text("Saved “").wait_for()
     assert saved_scenarios(told.run.folder) == {WELLS[0]: Scenario(diversion=40)}
 
     dashboard.open(f"{url}/present")
-    button(dashboard, "Edit the story").click()
+    dashboard.button("Edit the story").click()
     page.get_by_label("Caption").last.fill("**Look** here")
     page.keyboard.press("Enter")
     dashboard.settle().page.get_by_role("button", name="Up", exact=True).last.click()
@@ -131,7 +123,7 @@ def test_a_pin_and_a_scenario_join_the_story_and_every_step_fits(dashboard, url,
         page.set_viewport_size(dict(zip(("width", "height"), size, strict=True)))
         for entry in order:
             page.locator(".gwl-topic").get_by_text(entry.topic, exact=True).wait_for()
-            headline(dashboard.settle(), told.step(entry).title)
+            dashboard.headline(told.step(entry).title, exact=True)
             assert not any(page.evaluate(OVERFLOW).values()), (entry.key, size, page.evaluate(OVERFLOW))
             assert dashboard.drawn_wells() and dashboard.maps.first.bounding_box()["height"] > 0.4 * size[1]
             page.keyboard.press(key)
@@ -142,15 +134,13 @@ def test_the_slider_stays_live_in_full_screen_and_keys_still_turn(dashboard, url
     page.keyboard.press("f")
     page.get_by_test_id("stSidebar").wait_for(state="hidden")
     page.locator("input[type=range]").click()
-    headline(
-        dashboard,
-        told.basin.compare(Scenario(diversion=int(page.locator("[type=range]").input_value()))).finding(),
-    )
-    assert not any(dashboard.settle().page.evaluate(OVERFLOW).values())
+    share = int(page.locator("[type=range]").input_value())
+    dashboard.headline(told.basin.compare(Scenario(diversion=share)).finding(), exact=True)
+    assert not any(page.evaluate(OVERFLOW).values())
     page.keyboard.press("ArrowRight")
-    headline(dashboard, told.planning.finding())
+    dashboard.headline(told.planning.finding(), exact=True)
     page.keyboard.press("f")
-    button(dashboard, "Report").click()
+    dashboard.button("Report").click()
     assert b"Data, method and limits" in downloaded(dashboard, "The whole story")
 
 
@@ -209,11 +199,11 @@ def test_a_pinned_maps_pumps_have_their_legends_colour_in_the_report(dashboard, 
 def test_a_visitor_moves_the_slider_but_cannot_save_pin_or_edit(dashboard, serve, told):
     page = dashboard.open(f"{serve(told.run.folder, '--host', '0.0.0.0')}/diversion").page
     page.locator(".st-key-share input").press("End")
-    headline(dashboard, told.basin.compare(Scenario(diversion=200)).finding())
-    button(dashboard.settle(), "More").click()
-    button(dashboard, "CSV").wait_for()
+    dashboard.headline(told.basin.compare(Scenario(diversion=200)).finding(), exact=True)
+    dashboard.button("More").click()
+    dashboard.button("CSV").wait_for()
     writes = page.get_by_role("button", name=re.compile("Save|Pin|Edit"))
     assert not writes.count()
     page.keyboard.press("Escape")
-    button(dashboard.go("Present"), "Report").wait_for()
+    dashboard.go("Present").button("Report").wait_for()
     assert not writes.count()

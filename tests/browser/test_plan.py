@@ -13,19 +13,19 @@ def told(tmp_path_factory):
     return Story(awkward_run(tmp_path_factory, warned=True))
 
 
-def headline(dashboard):
+def finding(dashboard):
     return dashboard.settle().page.locator("h1").inner_text()
 
 
 def test_edited_thresholds_and_a_saved_plan_outlast_the_tab(dashboard, serve, told, tmp_path):
     url, first = serve(told.run.folder), told.planning
     page = dashboard.open(f"{url}/plan").page
-    assert headline(dashboard) == first.finding()
+    assert finding(dashboard) == first.finding()
     dashboard.click_well(WELLS[0])
     assert first.course_title(WELLS[0])[1] in dashboard.text
 
     dashboard.open(f"{url}/plan?confidence=0.8")
-    cautious = headline(dashboard)
+    cautious = finding(dashboard)
     page.get_by_role("button", name="Save").click()
     page.get_by_label("Name", exact=True).fill("Ours")
     page.get_by_role("button", name="Save with the run").click()
@@ -33,7 +33,7 @@ def test_edited_thresholds_and_a_saved_plan_outlast_the_tab(dashboard, serve, to
 
     dashboard.open(f"{url}/plan")
     dashboard.choose("Quotas", "Ours")
-    assert headline(dashboard) == cautious != first.finding()
+    assert finding(dashboard) == cautious != first.finding()
     grid = page.get_by_test_id("stDataFrame").first
     grid.hover()
     page.evaluate("delete window.showSaveFilePicker")
@@ -55,5 +55,5 @@ def test_edited_thresholds_and_a_saved_plan_outlast_the_tab(dashboard, serve, to
     page.get_by_role("button", name="Thresholds (edited)").wait_for()
     assert [list(levels.values()) for levels in saved_edits(told.run.folder).values()] == [[99]]
     dashboard.open(f"{url}/plan")
-    assert headline(dashboard) == told.planning.finding()
+    assert finding(dashboard) == told.planning.finding()
     assert told.planning.finding().endswith("for 1, no cut is enough")

@@ -25,10 +25,6 @@ def url(serve, told):
     return serve(told.run.folder)
 
 
-def button(dashboard, name):
-    return dashboard.page.get_by_role("button", name=name).first
-
-
 def menu(dashboard, key):
     dashboard.page.locator(f".st-key-panel-{key}").get_by_role("button", name="More").click()
 
@@ -37,7 +33,7 @@ def test_tiles_count_the_maps_download_and_the_readers_place_is_kept(dashboard, 
     page = dashboard.open(f"{url}/?lead=5&show=threshold&well=W1&weather=observed").page
     menu(dashboard, "status")
     with page.expect_download() as download:
-        button(dashboard, "CSV").click()
+        dashboard.button("CSV").click()
     page.keyboard.press("Escape")
     rows = pd.read_csv(io.BytesIO(download.value.path().read_bytes()))
     tiles = dict(text.split("\n")[::-1] for text in page.locator(".gwl-numbers div").all_inner_texts())
@@ -60,7 +56,7 @@ def test_tiles_count_the_maps_download_and_the_readers_place_is_kept(dashboard, 
 def test_a_pin_holds_its_own_view_once_and_two_editors_keep_their_captions(dashboard, browser, url, told):
     page = dashboard.open(f"{url}/models?model=persistence&lead=2").page
     menu(dashboard, "leaderboard")
-    button(dashboard, "Pin to the story").dblclick(delay=150)
+    dashboard.button("Pin to the story").dblclick(delay=150)
     page.get_by_text("Pinned.").first.wait_for()
     dashboard.settle()
     (key,) = pins.pin_keys(told.run)
@@ -70,12 +66,12 @@ def test_a_pin_holds_its_own_view_once_and_two_editors_keep_their_captions(dashb
 
     other = Dashboard(browser)
     for editor in (dashboard, other):
-        button(editor.open(f"{url}/present?step=99"), "Edit the story").click()
+        editor.open(f"{url}/present?step=99").button("Edit the story").click()
         editor.page.get_by_label("Caption").first.wait_for()
     for editor, row, caption in ((dashboard, 0, "Mine"), (other, 1, "Theirs")):
         editor.page.get_by_label("Caption").nth(row).fill(caption)
         editor.page.keyboard.press("Escape")
-        button(editor, "Done").click()
+        editor.button("Done").click()
         editor.page.get_by_role("dialog").wait_for(state="detached")
     other.page.context.close()
     assert [entry.caption for entry in told.entries()[:2]] == ["Mine", "Theirs"]
@@ -86,7 +82,7 @@ def test_in_full_screen_tables_fit_and_a_well_is_found_shown_as_depth_and_cleare
     page = dashboard.open(f"{url}/present?step={at}&levels=depth&unit=ft").page
     for width, height in ((1400, 1050), (1280, 1024), (1024, 768)):
         page.set_viewport_size({"width": width, "height": height})
-        assert not page.locator(".gwl-table").evaluate(CUT_OFF)
+        assert not dashboard.settle().page.locator(".gwl-table").evaluate(CUT_OFF)
     page.keyboard.press("f")
     page.get_by_test_id("stSidebar").wait_for(state="hidden")
     page.keyboard.press("Home")
@@ -95,7 +91,7 @@ def test_in_full_screen_tables_fit_and_a_well_is_found_shown_as_depth_and_cleare
     page.keyboard.press("/")
     page.keyboard.type("W3")
     page.get_by_role("option", name="W3").click()
-    clear = button(dashboard, "Clear W3")
+    clear = dashboard.button("Clear W3")
     clear.wait_for()
     axis = dashboard.settle().page.locator(".js-plotly-plot").evaluate("chart => chart.layout.yaxis")
     assert axis["title"]["text"] == "Depth below ground (ft)" and axis["range"][0] > axis["range"][1]

@@ -16,8 +16,9 @@ def test_ten_viewers_at_once_each_see_their_own_scenario(browser, serve, tmp_pat
     def assert_each_sees(offset):
         for share, viewer in viewers.items():
             shown = basin.compare(Scenario(diversion=share + offset))
-            viewer.page.get_by_role("heading", level=1, name=shown.finding(), exact=True).wait_for()
-            figures = viewer.settle().page.locator(".gwl-numbers b").all_inner_texts()
+            figures = (
+                viewer.headline(shown.finding(), exact=True).page.locator(".gwl-numbers b").all_inner_texts()
+            )
             assert figures == [figure for figure, *_ in shown.numbers()]
             assert not viewer.faults
 

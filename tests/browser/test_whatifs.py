@@ -26,14 +26,6 @@ def basin(run):
     return Basin.of(run)
 
 
-def headline(page, text):
-    page.get_by_role("heading", level=1, name=text).wait_for()
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True).first
-
-
 def test_the_network_map_follows_the_held_rain_slider_and_the_well_keeps_the_weather(dashboard, url):
     page = dashboard.open(f"{url}/?lead=6").page
     box, drawn = (
@@ -62,21 +54,21 @@ def test_a_well_is_placed_on_the_map_dragged_and_combined_with_a_cut_from_a_file
     page.locator(".st-key-placing").get_by_text("Well").click()
     page.get_by_role("heading", name="Click the map").wait_for()
     dashboard.settle().click_well("W00")
-    headline(page, "With a new well of 200 m³ a day")
+    dashboard.headline("With a new well of 200 m³ a day")
     assert "starts on 1 January 2014" in page.locator(".gwl-headline").inner_text()
-    assert page.locator("[data-testid=glide-cell-0-0]").first.text_content() == "W00"
-    dashboard.settle().page.locator(".st-key-share input").press("ArrowRight")
+    page.locator("[data-testid=glide-cell-0-0]").filter(has_text="W00").first.wait_for(state="attached")
+    page.locator(".st-key-share input").press("ArrowRight")
     page.wait_for_url("**250.0*")
-    headline(page, "With a new well of 250 m³ a day")
+    dashboard.headline("With a new well of 250 m³ a day")
 
     (file := tmp_path / "cut.csv").write_text("months;pumping_pct\n4-6;40\n")
-    dashboard.settle().page.get_by_text("Changes by place and date").click()
+    page.get_by_text("Changes by place and date").click()
     page.locator("input[type=file]").set_input_files(file)
     page.get_by_text("cut.csv").wait_for()
     dashboard.settle()
-    button(page, "Apply").click()
+    dashboard.button("Apply", exact=True).click()
     cut = Scenario(years=5, changes=(Change(months=(4, 5, 6), pumping_pct=40),))
-    headline(page, basin.compare(cut).finding())
+    dashboard.headline(basin.compare(cut).finding())
 
 
 def test_the_date_stays_when_the_years_change(dashboard, url):
@@ -93,12 +85,12 @@ def test_a_saved_scenario_is_shown_deleted_and_restored(dashboard, url, run, bas
     save_scenario(run.folder, "Dry", dry)
     page = dashboard.open(f"{url}/diversion").page
     page.get_by_text("Compare with saved scenarios").click()
-    button(page, "Show on the map").click()
-    headline(page, basin.compare(dry).finding())
-    button(dashboard.settle().page, "Delete").click()
+    dashboard.button("Show on the map", exact=True).click()
+    dashboard.headline(basin.compare(dry).finding())
+    dashboard.button("Delete", exact=True).click()
     restore = page.get_by_role("button", name="Restore")
     restore.wait_for()
     assert not saved_scenarios(run.folder)
     restore.click()
-    button(page, "Delete").wait_for()
+    dashboard.button("Delete", exact=True).wait_for()
     assert saved_scenarios(run.folder) == {"Dry": dry}
