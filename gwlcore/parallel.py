@@ -1,4 +1,4 @@
-"""Independent pieces of work, done in this process, on this computer's cores, or on a Ray cluster."""
+"""Independent pieces of work, done in threads, in a process per core, or on a Ray cluster."""
 
 from __future__ import annotations
 
@@ -6,16 +6,21 @@ import logging
 import sys
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar
 
 from gwlcore.errors import InputError
 
+Block = TypeVar("Block")
 Result = TypeVar("Result")
 RETRIES = 5
+MOST_THREADS = 4
+"""More would wait for the interpreter, and each holds a block in memory."""
 _on_cluster = ContextVar("on_cluster", default=False)
+_has_a_core = ContextVar("has_a_core", default=False)
 
 # joblib replaces a worker whose memory has grown, between tasks. No result is lost.
 warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
@@ -42,12 +47,39 @@ def parallel_map(
     return pool(delayed(_call)(work, task) for task in tasks)
 
 
+def threaded(work: Callable[[Block], Result], blocks: Sequence[Block]) -> Iterator[Result]:
+    """`work(block)` for each block, in order. For work on large arrays, during which NumPy lets other threads run.
+
+    Nothing is copied or started up, so it suits short work too. Work that already has its core stays on it.
+    """
+    if len(blocks) < 2 or _has_a_core.get() or (count := min(_own_cores(), MOST_THREADS)) < 2:
+        yield from map(work, blocks)
+        return
+
+    def on_its_core(block: Block) -> Result:
+        _has_a_core.set(True)
+        return work(block)
+
+    with ThreadPoolExecutor(count) as pool:
+        started = deque[Future[Result]]()
+        for block in blocks:
+            started.append(pool.submit(copy_context().run, on_its_core, block))
+            if len(started) > count:
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
+
+
 def core_count() -> int:
     """How many tasks can run at once."""
     if _on_cluster.get():
         import ray
 
         return int(ray.cluster_resources().get("CPU", 1))
+    return _own_cores()
+
+
+def _own_cores() -> int:
     from joblib import cpu_count
 
     return cpu_count()
@@ -94,8 +126,12 @@ def _call(work: Callable[..., Result], task: tuple[Any, ...]) -> Result:
     from threadpoolctl import threadpool_limits
 
     # Threads split a sum, which changes its last digit, and training makes much of that.
-    with _one_torch_thread(), threadpool_limits(1):
-        return work(*task)
+    token = _has_a_core.set(True)
+    try:
+        with _one_torch_thread(), threadpool_limits(1):
+            return work(*task)
+    finally:
+        _has_a_core.reset(token)
 
 
 @contextmanager

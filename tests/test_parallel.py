@@ -1,7 +1,11 @@
+import threading
+import time
+
+import pytest
 import torch
 from threadpoolctl import threadpool_info
 
-from gwlcore.parallel import parallel_map
+from gwlcore.parallel import parallel_map, threaded
 
 
 def threads(number):
@@ -23,3 +27,16 @@ def test_processes_give_the_results_in_order():
         n * n for n in range(9)
     ]
     assert list(parallel_map(pow, [], cores=True)) == []
+
+
+def test_threads_give_the_results_in_order_and_start_no_more_threads(monkeypatch):
+    monkeypatch.setattr("gwlcore.parallel._own_cores", lambda: 3)
+
+    def work(number):
+        time.sleep(0.01 * (number % 2))
+        return number, {threading.get_ident()} == set(threaded(lambda _: threading.get_ident(), range(4)))
+
+    assert list(threaded(work, range(9))) == [(number, True) for number in range(9)]
+    assert threading.get_ident() not in set(threaded(lambda _: threading.get_ident(), range(4)))
+    with pytest.raises(ZeroDivisionError):
+        list(threaded(lambda number: 1 / number, range(9)))

@@ -15,6 +15,7 @@ from scipy.special import stdtrit
 
 from gwlcore.evaluation.backtest import readings_at
 from gwlcore.models.base import Forecast
+from gwlcore.parallel import threaded
 from gwlcore.study.chunks import chunks
 from gwlcore.study.cleaning.spikes import carry_forward
 from gwlcore.study.study import Study
@@ -73,10 +74,8 @@ def calibrate(study: Study, forecast_for: Callable[[np.ndarray], Forecast], hori
     split, per_year, usable = study.split, study.timeline.per_year, study.split.in_validation(horizon)
     read = np.isfinite(study.observed[study.modelled, split.validation_from : split.known]).any(axis=1)
     sample = study.modelled[read][:: -(-read.sum() // CALIBRATION_WELLS) or 1]
-    blocks = [
-        _errors(study, wells, forecast_for(wells))[0]
-        for wells in chunks(sample, len(split.origins) * horizon)
-    ]
+    parts = chunks(sample, len(split.origins) * horizon)
+    blocks = list(threaded(lambda wells: _errors(study, wells, forecast_for(wells))[0], parts))
     errors = np.concatenate(blocks) if blocks else np.empty((0, len(split.origins), horizon))
 
     def validation(values: np.ndarray) -> list[np.ndarray]:

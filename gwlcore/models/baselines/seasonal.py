@@ -12,6 +12,7 @@ from gwlcore.files.arrays import save_arrays
 from gwlcore.models.base import Forecast, Model, Request
 from gwlcore.models.baselines import SEASONAL
 from gwlcore.models.features import annual_waves
+from gwlcore.parallel import threaded
 from gwlcore.study.chunks import chunks, mean_and_deviation
 from gwlcore.study.study import Study
 
@@ -23,23 +24,26 @@ class Seasonal(Model):
     facts = SEASONAL
 
     def fit(self, study: Study, validation_from: int) -> Self:
-        horizon, waves = self.options.horizon, annual_waves(study.timeline)
+        horizon, waves = self.options.horizon, annual_waves(study.timeline)[:validation_from]
         self.mean_, self.deviation_ = np.zeros(len(study.wells)), np.ones(len(study.wells))
         self.slopes_ = np.zeros((len(study.wells), horizon, waves.shape[1] + 2))
-        for wells in chunks(study.modelled, 8 * validation_from):
-            levels, observed = study.levels[wells, :validation_from], study.observed[wells, :validation_from]
-            self.mean_[wells], self.deviation_[wells] = mean_and_deviation(observed)
-            inputs = np.nan_to_num(self._inputs(wells, levels, waves[:validation_from]))
-            # Under a year of record cannot tell the season from a trend.
-            enough = np.isfinite(levels).sum(axis=1, keepdims=True) >= study.timeline.per_year
-            for lead in range(1, min(horizon + 1, validation_from)):
-                change = observed[:, lead:] - levels[:, :-lead]
-                used = (inputs[:, :-lead] * (np.isfinite(change) & enough)[..., None]).mT
-                gram = used @ inputs[:, :-lead] + PENALTY * np.eye(inputs.shape[-1])
-                self.slopes_[wells, lead - 1] = np.linalg.solve(
-                    gram, used @ np.nan_to_num(change)[..., None]
-                )[..., 0]
+        blocks = chunks(study.modelled, 8 * validation_from)
+        list(threaded(lambda wells: self._fit_wells(study, wells, waves), blocks))
         return self
+
+    def _fit_wells(self, study: Study, wells: np.ndarray, waves: np.ndarray) -> None:
+        """On the steps that `waves` covers."""
+        levels, observed = study.levels[wells, : len(waves)], study.observed[wells, : len(waves)]
+        self.mean_[wells], self.deviation_[wells] = mean_and_deviation(observed)
+        inputs = np.nan_to_num(self._inputs(wells, levels, waves))
+        # Under a year of record cannot tell the season from a trend.
+        enough = np.isfinite(levels).sum(axis=1, keepdims=True) >= study.timeline.per_year
+        for lead in range(1, min(self.options.horizon + 1, len(waves))):
+            change = observed[:, lead:] - levels[:, :-lead]
+            used = (inputs[:, :-lead] * (np.isfinite(change) & enough)[..., None]).mT
+            gram = used @ inputs[:, :-lead] + PENALTY * np.eye(inputs.shape[-1])
+            moment = used @ np.nan_to_num(change)[..., None]
+            self.slopes_[wells, lead - 1] = np.linalg.solve(gram, moment)[..., 0]
 
     def predict(self, study: Study, request: Request) -> Forecast:
         level = request.at_origin(study.levels)

@@ -16,13 +16,15 @@ from gwlcore.models.base import Forecast, Request
 from gwlcore.models.response.correction import Correction
 from gwlcore.models.response.fitting import Pumped
 from gwlcore.models.response.history import History
+from gwlcore.models.response.members import Summary
 from gwlcore.models.response.simulation import Simulation
 from gwlcore.models.response.state import State
+from gwlcore.parallel import threaded
 from gwlcore.study.chunks import chunks
 from gwlcore.study.study import Study
 
 FILE = "weather.safetensors"
-CACHED_VALUES = 15
+CACHED_VALUES = 3
 """Scales a block of members down to what a processor's cache holds."""
 CHANGE_ERROR = 0.3
 """A forecast of a large change is in doubt by this share of it."""
@@ -92,14 +94,21 @@ class WeatherResponse:
             if alike
             else np.unique(request.origins, axis=0, return_inverse=True)
         )
+        blocks = []
         for number, shared in enumerate(origins):
             forcing = replace(everywhere, origins=shared)
             values = CACHED_VALUES * len(shared) * horizon * forcing.members + 2 * len(study.timeline)
-            for rows in chunks(np.flatnonzero(groups == number), values):
-                state = states.rows(rows)
-                summary = state.summary(state.run(forcing, request.wells[rows], leads), forcing, leads)
-                change[rows], error[rows] = np.moveaxis(summary.level, 0, -1), state.error_variance(leads)
-                weather[:, rows] = np.moveaxis(np.array([summary.below, summary.above]), 1, -1)
+            blocks += [(rows, forcing) for rows in chunks(np.flatnonzero(groups == number), values)]
+
+        def run(block: tuple[np.ndarray, Forcing]) -> tuple[Summary, np.ndarray]:
+            rows, forcing = block
+            state = states.rows(rows)
+            members = state.run(forcing, request.wells[rows], leads)
+            return state.summary(members, forcing, leads), state.error_variance(leads)
+
+        for (rows, _), (summary, variance) in zip(blocks, threaded(run, blocks), strict=True):
+            change[rows], error[rows] = np.moveaxis(summary.level, 0, -1), variance
+            weather[:, rows] = np.moveaxis(np.array([summary.below, summary.above]), 1, -1)
         mean, size = states.simulation.mean[:, None, None], states.simulation.deviation[:, None, None]
         level, squared = mean + size * (states.level[..., None] + change), np.square(size, dtype=np.float32)
         # Without drivers, the well's own changes were as good a spread.

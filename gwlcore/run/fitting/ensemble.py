@@ -10,6 +10,7 @@ from gwlcore.evaluation.blending import blend, blend_weights, cautious, error_pr
 from gwlcore.evaluation.outlook import long_table
 from gwlcore.models.base import WEATHER_MODES, Weather
 from gwlcore.models.registry import ENSEMBLE, RESPONSE
+from gwlcore.parallel import threaded
 from gwlcore.run.fitting.model import new_results
 from gwlcore.run.fitting.outlooks import Outlooks, response_if_trained
 from gwlcore.run.fitting.scoring import score_results
@@ -32,12 +33,7 @@ def build_ensemble(run: Run) -> None:
             if any(member.stored_as(weather) == weather for member in members):
                 weights = _weights(study, members, weather, horizon)
                 results.write_array(f"weights-{weather}", weights)
-                for wells in chunks(study.modelled, len(study.split.origins) * horizon * len(members)):
-                    changes = [
-                        member.array(f"change-{member.stored_as(weather)}")[wells] for member in members
-                    ]
-                    blended = blend(np.stack(changes, axis=-1), weights[wells])
-                    results.write_block(f"change-{weather}", wells, slice(None), blended)
+                _write_blend(results, members, weather, weights)
             tables.append(labelled(_weight_table(study, names, weights), ENSEMBLE, weather))
         results.write_table("weights", pd.concat(tables))
         # The blend's bands take their shape from the spread of `response`.
@@ -53,14 +49,27 @@ def build_ensemble(run: Run) -> None:
             results.write_table(name, table)
 
 
+def _write_blend(results: Results, members: list[Results], weather: Weather, weights: np.ndarray) -> None:
+    changes = [member.array(f"change-{member.stored_as(weather)}") for member in members]
+
+    def blended(wells: np.ndarray) -> np.ndarray:
+        return blend(np.stack([change[wells] for change in changes], axis=-1), weights[wells])
+
+    blocks = chunks(results.study.modelled, changes[0][0].size * len(members))
+    for wells, values in zip(blocks, threaded(blended, blocks), strict=True):
+        results.write_block(f"change-{weather}", wells, slice(None), values)
+
+
 def _weights(study: Study, members: list[Results], weather: Weather, horizon: int) -> np.ndarray:
     split, every = study.split, np.arange(len(study.wells))
-    blocks = []
-    for wells in chunks(every, len(split.origins) * horizon * len(members)):
+
+    def validated(wells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         observed = readings_at(study, wells, split.origins[split.validation], horizon)
         observed[:, ~split.in_validation(horizon)] = np.nan
         errors = [member.forecast(weather, wells).level[:, split.validation] - observed for member in members]
-        blocks.append(error_products(np.stack(errors, axis=-1)))
+        return error_products(np.stack(errors, axis=-1))
+
+    blocks = threaded(validated, chunks(every, len(split.origins) * horizon * len(members)))
     products, counts = (np.concatenate(part) for part in zip(*blocks, strict=True))
     default = np.array([member.about["name"] == RESPONSE for member in members])
     return cautious(blend_weights(products, counts, study.timeline.per_year), counts, default)

@@ -15,6 +15,7 @@ import pandas as pd
 
 from gwlcore.evaluation.backtest import Stage, forecasts, stages
 from gwlcore.files.disk import landing
+from gwlcore.hydrology.drawdown.model import Drawdown
 from gwlcore.models.base import Forecast, Model, Options, Request
 from gwlcore.models.registry import model_class
 from gwlcore.models.response.model import Response
@@ -32,6 +33,8 @@ LIBRARIES = (
 EXPLAINED_WELLS = 200
 EXPLAINED_ORIGINS = 2
 FITTING_SHARE = 0.8
+WELLS_FOR_ONE_DRAWDOWN = 2000
+"""With more, the backtest keeps its first fit of pumping, which takes most of the time. The final model has its own."""
 
 
 def library_versions() -> dict[str, str]:
@@ -64,8 +67,10 @@ def train_model(run: Run, name: str, options: Options) -> None:
     ahead = study.resized(len(study.timeline) + horizon)
     share = FITTING_SHARE / (len(plan) + kind.facts.refits)
 
-    def fitted(number: int, known: int, validation_from: int) -> Model:
+    def fitted(number: int, known: int, validation_from: int, drawdown: Drawdown | None = None) -> Model:
         stage_options = replace(options, report=lambda done: report((number + done) * share))
+        if drawdown:
+            return Response(stage_options).fit_weather(study.resized(known), drawdown)
         return kind(stage_options).fit(study.resized(known), validation_from)
 
     with ExitStack() as drafts:
@@ -75,8 +80,10 @@ def train_model(run: Run, name: str, options: Options) -> None:
             parts[member] = drafts.enter_context(new_results(run, f"{name}/{member}"))
         results, tables = parts[""], defaultdict(list)
         simulated = np.full((len(study.wells), len(study.split.origins)), np.nan)
+        drawdown = None
         for number, stage in enumerate(plan):
-            model = fitted(number, stage.known, stage.validation_from)
+            model = fitted(number, stage.known, stage.validation_from, drawdown)
+            drawdown = _drawdown_to_keep(model, study)
             _store_forecasts(model, ahead, stage, parts, simulated)
             if study.split.test_from - 1 in study.split.origins[stage.origins]:
                 _save(model, results, "tested")
@@ -104,6 +111,13 @@ def train_model(run: Run, name: str, options: Options) -> None:
                 tables[table].append(rows)
         for table, pieces in tables.items():
             results.write_table(table, labelled(pd.concat(pieces), name))
+
+
+def _drawdown_to_keep(model: Model, study: Study) -> Drawdown | None:
+    """A fit that found no effect is not kept, since later years may show one."""
+    if isinstance(model, Response) and len(study.modelled) > WELLS_FOR_ONE_DRAWDOWN:
+        return model.drawdown_ if model.drawdown_.used.any() else None
+    return None
 
 
 def _with_members(forecast: Forecast) -> dict[str, Forecast]:

@@ -13,6 +13,7 @@ from gwlcore.evaluation.simulation import simulation_table
 from gwlcore.evaluation.status import in_drought
 from gwlcore.metrics import score
 from gwlcore.models.base import WEATHER_MODES, Weather
+from gwlcore.parallel import threaded
 from gwlcore.run.storage.results import Results, labelled
 from gwlcore.run.storage.sample import store_sample
 from gwlcore.study.chunks import chunks
@@ -45,13 +46,16 @@ def _skill(results: Results, weather: Weather, horizon: int) -> pd.DataFrame:
     study, split, leads = results.study, results.study.split, np.arange(1, horizon + 1)
     calibration = results.calibration(weather)
     targets = np.minimum(split.origins[split.test, None] + leads, len(study.timeline) - 1)
-    factors, tables = np.tile(calibration.ratio, (len(study.wells), 1)), []
-    for wells in chunks(study.modelled, len(split.origins) * horizon):
+    factors = np.tile(calibration.ratio, (len(study.wells), 1))
+
+    def scored(wells: np.ndarray) -> pd.DataFrame:
         values, factors[wells] = results.tested(weather, wells)
         scores = score(
             values["observed_m"], values["level_m"], values, in_drought(study, wells)[:, targets], axis=1
         )
         labels = {"well_id": study.wells.index.to_numpy()[wells, None], "lead": leads}
-        tables.append(long_table(labels | scores, scores["n"] > 0))
+        return long_table(labels | scores, scores["n"] > 0)
+
+    table = pd.concat(threaded(scored, chunks(study.modelled, len(split.origins) * horizon)))
     results.write_array(f"factor-{weather}", factors)
-    return pd.concat(tables)
+    return table
