@@ -10,6 +10,7 @@ import numpy as np
 from gwlcore.models.response.correction import LAGS, Correction, Terms, fullness
 from gwlcore.models.response.pooling import Evidence, Prior
 from gwlcore.models.response.simulation_fit import thinned
+from gwlcore.study.timeline import Timeline
 
 FEWEST_CHANGES = 8
 MOST_CHANGES = 700
@@ -21,6 +22,8 @@ FIRST_GAIN = 0.8
 OVERLAP, SHORT_YEARS = 0.55, 12
 """Forecasts from neighbouring origins share this much of their error over the lead. A record of the second's
 length counts half: wells share their few seasons, so pooling them does not cure a short one."""
+WIDEST_GAP_DAYS = 21
+"""Between fitted leads. The seasons turn too far in more for the leads between to be interpolated."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,14 @@ class Lead:
     size: float
     """Of the changes, which the regression's target is divided by."""
     years: float
+
+
+def fitted_leads(horizon: int, timeline: Timeline) -> list[int]:
+    """Coefficients change ever more slowly with the lead, so each fitted lead is about half again the last."""
+    leads, widest = [1], timeline.steps(WIDEST_GAP_DAYS)
+    while leads[-1] < horizon:
+        leads.append(min(leads[-1] + max(min(leads[-1] // 2, widest), 1), horizon))
+    return leads
 
 
 def gather_evidence(
@@ -49,7 +60,7 @@ def gather_evidence(
     past = terms.past(level[None], simulated[None], prompt[None], steps[None, started[0] :])[0]
     cycle, full, leads = terms.cycle((level - simulated)[None]), fullness(level), {}
     sums = np.cumsum(prompt.T, axis=0, dtype=float).astype(np.float32)
-    for lead in range(1, min(horizon + 1, len(level))):
+    for lead in fitted_leads(horizon, terms.timeline):
         change = observed[lead:] - level[:-lead]
         origins, stride = thinned(np.flatnonzero(np.isfinite(change)), MOST_CHANGES)
         target = change[origins]
@@ -71,16 +82,20 @@ def gather_evidence(
     return leads
 
 
-def network_prior(terms: Terms, lead: int, wells: list[dict[int, Lead]]) -> Prior:
+def network_priors(terms: Terms, horizon: int, wells: list[dict[int, Lead]]) -> dict[int, Prior]:
+    return {lead: _network_prior(terms, lead, wells) for lead in fitted_leads(horizon, terms.timeline)}
+
+
+def _network_prior(terms: Terms, lead: int, wells: list[dict[int, Lead]]) -> Prior:
     known = len(terms.kinds) + terms.waves.shape[1] + 1
     first = np.zeros(known + 2 + len(_lag_sizes(lead)) * len(terms.prompt))
     first[known : known + 2] = FIRST_GAIN / GAIN_COLUMN
     return Prior.of([well[lead].evidence for well in wells if lead in well], first)
 
 
-def fit_correction(terms: Terms, wells: list[dict[int, Lead]], priors: list[Prior]) -> Correction:
-    """At a lead without evidence, a well follows its simulation, and its variances are NaN."""
-    shape, past, prompt = (len(wells), len(priors)), len(terms.kinds), len(terms.prompt)
+def fit_correction(terms: Terms, wells: list[dict[int, Lead]], priors: dict[int, Prior]) -> Correction:
+    """Outside the leads that it has evidence for, a well follows its simulation, and its variances are NaN."""
+    shape, past, prompt = (len(wells), max(priors)), len(terms.kinds), len(terms.prompt)
     fitted = Correction(
         past=np.zeros((*shape, past), np.float32),
         waves=np.zeros((*shape, terms.waves.shape[1]), np.float32),
@@ -94,7 +109,7 @@ def fit_correction(terms: Terms, wells: list[dict[int, Lead]], priors: list[Prio
         past + terms.waves.shape[1] + 1,
         [terms.stresses[number].raises for number in terms.prompt],
     )
-    for lead, prior in enumerate(priors, 1):
+    for lead, prior in priors.items():
         sizes = _lag_sizes(lead)[:, None]
         bounded = np.r_[np.zeros(known), 1, 1, np.tile(raises, len(sizes))].astype(bool)
         for number, well in enumerate(wells):
@@ -112,7 +127,20 @@ def fit_correction(terms: Terms, wells: list[dict[int, Lead]], priors: list[Prio
             # The simulation was fitted to the same readings, which flatters a short record most.
             fitted.variance[cell] = own.size**2 * own.evidence.variance * (1 + 1 / max(own.years, 1))
             fitted.weather_variance[cell] = own.size**2 * own.evidence.unforeseen(found, known)
+    _interpolate(fitted, np.array([[lead in well for lead in range(1, shape[1] + 1)] for well in wells]))
     return fitted
+
+
+def _interpolate(fitted: Correction, known: np.ndarray) -> None:
+    """Fill the (wells, leads) that are not `known` from the nearest on both sides that are."""
+    leads = np.arange(known.shape[1])
+    before = np.maximum.accumulate(np.where(known, leads, -1), axis=1)
+    after = np.minimum.accumulate(np.where(known, leads, len(leads))[:, ::-1], axis=1)[:, ::-1]
+    well, lead = np.nonzero(~known & (before >= 0) & (after < len(leads)))
+    before, after = before[well, lead], after[well, lead]
+    share = (lead - before) / (after - before)
+    for values in vars(fitted).values():
+        values[well, lead] = (values[well, before].T * (1 - share) + values[well, after].T * share).T
 
 
 @cache

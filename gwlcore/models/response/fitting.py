@@ -15,7 +15,7 @@ from gwlcore.models.response.correction_fit import (
     Lead,
     fit_correction,
     gather_evidence,
-    network_prior,
+    network_priors,
 )
 from gwlcore.models.response.pooling import Prior
 from gwlcore.models.response.simulation import BENDS, LARGEST_STRESS, Simulation, time_scales
@@ -92,7 +92,7 @@ def fit_wells(
     usual = USUAL_SHARE * np.mean([first_weights(block.design(number)) for number in few], axis=0)
     usual *= 1 - 1 / len(few)
     simulated, evidence = _simulation_and_evidence(block, usual)
-    priors = [network_prior(block.terms, lead, evidence) for lead in range(1, horizon + 1)]
+    priors = network_priors(block.terms, horizon, evidence)
     corrected = fit_correction(block.terms, evidence, priors)
     simulation, correction = simulated.blank(len(own)), corrected.blank(len(own))
     simulation.put(sample, simulated)
@@ -121,11 +121,11 @@ def _unfitted(study: Study, horizon: int) -> tuple[Simulation, Correction, np.nd
     simulation = Simulation(
         *(np.full((count, *shapes.get(part.name, ())), np.nan) for part in fields(Simulation))
     )
-    priors = [network_prior(terms, lead, []) for lead in range(1, horizon + 1)]
+    priors = network_priors(terms, horizon, [])
     return simulation, fit_correction(terms, [{}] * count, priors), np.zeros(count, bool)
 
 
-def _fit_block(block: Block, usual: np.ndarray, priors: list[Prior]) -> tuple[Simulation, Correction]:
+def _fit_block(block: Block, usual: np.ndarray, priors: dict[int, Prior]) -> tuple[Simulation, Correction]:
     simulation, evidence = _simulation_and_evidence(block, usual)
     return simulation, fit_correction(block.terms, evidence, priors)
 
