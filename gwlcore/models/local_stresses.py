@@ -7,6 +7,7 @@ from scipy import sparse
 from scipy.spatial import KDTree
 
 from gwlcore.hydrology.kriging import kriging_weights
+from gwlcore.parallel import threaded
 from gwlcore.study.positions import Plane
 from gwlcore.study.study import WEATHER, Study
 
@@ -44,16 +45,21 @@ def extraction(study: Study, wells: np.ndarray, bandwidth_m: float) -> np.ndarra
     placed, located = np.isfinite(well_xy[:, 0]), np.flatnonzero(np.isfinite(pump_xy[:, 0]))
     total, unlocated = study.pumping.totals[0], volumes[np.isnan(pump_xy[:, 0])].sum(axis=0)
     density = np.where(placed[:, None], unlocated, total)
-    tree = KDTree(pump_xy[located])
-    batches = 1 + placed.sum() * len(located) // PAIRS_AT_ONCE
-    for batch in np.array_split(np.flatnonzero(placed), batches):
+    tree, recorded = KDTree(pump_xy[located]), np.ascontiguousarray(volumes[:, first:])
+
+    def gathered(batch: np.ndarray) -> np.ndarray:
         reach = REACH_BANDWIDTHS * bandwidth_m
         pairs = KDTree(well_xy[batch]).sparse_distance_matrix(tree, reach, output_type="ndarray")
         well, pump = pairs["i"], located[pairs["j"]]
         weight = np.exp(-((pairs["v"] / bandwidth_m) ** 2) / 2)
         weight[_in_other_aquifer(study, wells[batch][well], pump)] *= OTHER_AQUIFER_WEIGHT
-        kernel = sparse.csr_array((weight.astype(volumes.dtype), (well, pump)), (len(batch), len(pumps)))
-        density[batch] += kernel @ volumes
+        return (
+            sparse.csr_array((weight.astype(volumes.dtype), (well, pump)), (len(batch), len(pumps)))
+            @ recorded
+        )
+
+    batches = np.array_split(np.flatnonzero(placed), 1 + placed.sum() * len(located) // PAIRS_AT_ONCE)
+    density[placed, first:] += np.concatenate(list(threaded(gathered, batches)))
     density[:, :first] = np.nan
     return density / study.timeline.days
 

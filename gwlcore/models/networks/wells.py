@@ -10,6 +10,7 @@ import pandas as pd
 from gwlcore.explain.shapley import plain_name
 from gwlcore.models.features import encoded, fit_harmonics, harmonics, smoothed
 from gwlcore.models.networks.inputs import driving, standardised_signals
+from gwlcore.parallel import threaded
 from gwlcore.study.chunks import SMALLEST_DEVIATION, chunks, mean_and_deviation
 from gwlcore.study.study import Study
 
@@ -55,11 +56,8 @@ def learn_wells(
     study: Study, validation_from: int, horizon: int, decays: list[float]
 ) -> tuple[list[str], Wells]:
     """The name of each static column, and the wells."""
-    rows = np.arange(len(study.wells))
-    blocks = [
-        _statistics(study, wells, validation_from, horizon, decays)
-        for wells in chunks(rows, 4 * len(study.timeline))
-    ]
+    parts = chunks(np.arange(len(study.wells)), 4 * len(study.timeline))
+    blocks = threaded(lambda wells: _statistics(study, wells, validation_from, horizon, decays), parts)
     mean, deviation, size, count, *of_signals, behaviour = map(np.concatenate, zip(*blocks, strict=True))
     size = np.log(np.maximum(size, SMALLEST_DEVIATION))
     usual = pd.DataFrame(np.where(count > 0, size, np.nan)).median().bfill().ffill().fillna(0).to_numpy()

@@ -18,6 +18,8 @@ from gwlcore.models.networks.inputs import (
     standardised_signals,
 )
 from gwlcore.models.networks.wells import Wells
+from gwlcore.parallel import threaded
+from gwlcore.study.chunks import chunks
 from gwlcore.study.study import Study
 
 ATTRIBUTES = "Well attributes"
@@ -127,16 +129,22 @@ def _padded_record(layout: WindowLayout, learned: Wells, study: Study, wells: np
     """(wells, steps, columns), padded at both ends so that every step can be an origin."""
     first, timeline, decays = layout.look_back - 1, study.timeline, np.array(layout.decays)
     values = np.zeros((len(wells), first + len(timeline) + layout.horizon, len(layout.columns)), np.float32)
-    record = values[:, first : first + len(timeline)]
-    if layout.with_levels:
-        values[..., GAP] = 1
-        scales = learned.mean[wells], learned.deviation[wells], learned.unit[wells]
-        record[..., :LEVEL_COLUMNS] = level_columns(study.levels[wells], *scales, timeline.step_days)
-    record[..., LEVEL_COLUMNS : LEVEL_COLUMNS + 4] = annual_waves(timeline)
-    series, driven = driving(study, wells)[1], record[..., layout.driven]
-    signal = standardised_signals(study, series, learned.normal[wells], learned.signal_deviation[wells])
-    for number, decay in enumerate(decays):
-        driven[..., number :: len(decays)] = _size(decay) * smoothed(signal, decay).mT
+    values[..., GAP] = layout.with_levels
+    waves, series = annual_waves(timeline), driving(study, wells)[1]
+
+    def fill(rows: np.ndarray) -> None:
+        span, own = slice(rows[0], rows[-1] + 1), wells[rows]
+        record = values[span, first : first + len(timeline)]
+        if layout.with_levels:
+            scales = learned.mean[own], learned.deviation[own], learned.unit[own]
+            record[..., :LEVEL_COLUMNS] = level_columns(study.levels[own], *scales, timeline.step_days)
+        record[..., LEVEL_COLUMNS : LEVEL_COLUMNS + 4] = waves
+        signal = standardised_signals(study, series[span], learned.normal[own], learned.signal_deviation[own])
+        driven = record[..., layout.driven]
+        for number, decay in enumerate(decays):
+            driven[..., number :: len(decays)] = _size(decay) * smoothed(signal, decay).mT
+
+    list(threaded(fill, chunks(np.arange(len(wells)), values.shape[1] * values.shape[2])))
     return values
 
 

@@ -125,9 +125,11 @@ class Terms:
     def repeated(self, cycle: np.ndarray, origins: np.ndarray, leads: np.ndarray) -> np.ndarray:
         """How each well's `cycle` moved in earlier years, from its origins' time of year to the leads'. Those two
         broadcast to (wells, ..., ...)."""
-        per_year, wells = self.timeline.per_year, np.arange(len(cycle))[:, None, None]
+        per_year, rows = self.timeline.per_year, cycle.shape[1] * np.arange(len(cycle))[:, None, None]
         end, start = origins + a_year_earlier(0 * leads, leads, per_year), origins - per_year
-        return (cycle[wells, end.clip(0)] - cycle[wells, start.clip(0)]) * (start >= 0)
+        return (cycle.take(rows + np.maximum(end, 0)) - cycle.take(rows + np.maximum(start, 0))) * (
+            start >= 0
+        )
 
 
 def smoothed_at(series: np.ndarray, memories: np.ndarray, at: np.ndarray) -> np.ndarray:
@@ -138,11 +140,11 @@ def smoothed_at(series: np.ndarray, memories: np.ndarray, at: np.ndarray) -> np.
         weights = np.where(weights < FORGOTTEN, 0, weights).astype(series.dtype)
         return sliding_window_view(weights, steps, axis=1).swapaxes(0, 1)[steps - 1 - at] @ series.mT[:, None]
     firsts = (at.min() + np.log(FORGOTTEN) * memories).clip(0).astype(int)
-    wells, spans = np.arange(len(at))[:, None], zip(firsts, decay[:, 0], strict=True)
-    return np.stack(
-        [smoothed(series[..., first : at.max() + 1], own)[wells, :, at - first] for first, own in spans],
-        axis=2,
-    )
+    found = np.empty((len(memories), *series.shape[:2], at.shape[1]))
+    for own, first, kept in zip(found, firsts, decay[:, 0], strict=True):
+        for well, filtered in enumerate(smoothed(series[..., first : at.max() + 1], kept)):
+            filtered.take(at[well] - first, axis=1, out=own[well], mode="clip")
+    return found.transpose(1, 3, 0, 2)
 
 
 def means_at(series: np.ndarray, memories: np.ndarray, at: np.ndarray) -> np.ndarray:
