@@ -20,7 +20,7 @@ from typing import TypeVar
 import numpy as np
 import torch
 
-from benchmarks.national import write_study
+from benchmarks.national import PUMPS_PER_WELL, write_study
 from gwlcore.device import pick_device
 from gwlcore.evaluation.backtest import forecasts
 from gwlcore.explain.shapley import shapley_values
@@ -141,11 +141,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         if "training" in parts:
-            small = write_study(scratch / "small", arguments.wells, pumping=True)
+            small = write_study(scratch / "small", arguments.wells, PUMPS_PER_WELL)
             for name in models:
                 compare_training(small, name, arguments.effort, scratch)
         if parts & {"backtest", "what-if"}:
-            large = write_study(scratch / "large", arguments.large, pumping=True)
+            large = write_study(scratch / "large", arguments.large, PUMPS_PER_WELL)
         with small_matrices():
             if "what-if" in parts:
                 compare_what_if(train(large, scratch / "large-run"))

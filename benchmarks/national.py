@@ -1,4 +1,4 @@
-"""Simulated studies of national size: weekly levels and weather for 26 years, and ten pumps per well."""
+"""Simulated studies of national size: weekly levels and weather for 26 years, and monthly pumping if asked."""
 
 from __future__ import annotations
 
@@ -24,10 +24,11 @@ def write(table: pd.DataFrame | Iterable[pd.DataFrame], path: Path) -> None:
         write_csv([table] if isinstance(table, pd.DataFrame) else table, file)
 
 
-def write_study(folder: Path, wells: int, pumping: bool, seed: int = 0) -> Path:
-    """As CSV files. Wells and pumps are as dense at every size, so a larger study covers more land."""
+def write_study(folder: Path, wells: int, pumps_per_well: float = 0, seed: int = 0) -> Path:
+    """As CSV files. Wells are as dense at every size, so a larger study covers more land."""
     if (folder / "study.toml").exists():
         return folder
+    pumping = pumps_per_well > 0
     random, side = np.random.default_rng(seed), 6 * np.sqrt(wells / 5288)
 
     def places(kind: str, count: int) -> tuple[pd.DataFrame, np.ndarray]:
@@ -79,7 +80,7 @@ def write_study(folder: Path, wells: int, pumping: bool, seed: int = 0) -> Path:
     write(map(levels, blocks), folder / "levels.csv")
     write(map(drivers, blocks), folder / "drivers.csv")
     if pumping:
-        pumps, region = places("pump", round(wells * PUMPS_PER_WELL))
+        pumps, region = places("pump", round(wells * pumps_per_well))
         volumes = random.lognormal(8, 1, (len(pumps), 1)) * use[region] * MONTHS.days_in_month.to_numpy() / 30
         write(pumps, folder / "pumps.csv")
         write(long(pumps["pump_id"], MONTHS, volume_m3=volumes.round()), folder / "pumping.csv")

@@ -1,6 +1,6 @@
 """Time and memory of every command, Python call and page on simulated networks, beside their peers.
 
-    python -m benchmarks.scale FOLDER [--wells 130 5288 50000] [--pumping] [--parts commands calls pages stock]
+    python -m benchmarks.scale FOLDER [--wells 130 5288 50000] [--pumping [PER_WELL]] [--parts PART ...]
 
 Studies and runs are kept in FOLDER. Memory is the peak of a command's processes together, with shared
 pages counted once. `stock` compares the networks with their libraries, on the smallest network only.
@@ -16,7 +16,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.national import write_newer_readings, write_study
+from benchmarks.national import PUMPS_PER_WELL, write_newer_readings, write_study
 from benchmarks.pages import measure_pages
 from benchmarks.peers import pandas_reading, pastas_seconds
 from benchmarks.stopwatch import gigabytes
@@ -79,11 +79,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--wells", type=int, nargs="+", default=[130, 5288, 50_000])
-    parser.add_argument("--pumping", action="store_true", help="add ten pumps per well")
+    parser.add_argument(
+        "--pumping",
+        type=float,
+        nargs="?",
+        default=0,
+        const=PUMPS_PER_WELL,
+        help="pumps per well: ten, if none is given",
+    )
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     asked, trained = parser.parse_args(), {}
     for wells in sorted(asked.wells):
-        name = f"n{wells}{'p' * asked.pumping}"
+        name = f"n{wells}p{asked.pumping:.0f}"
         study, run = write_study(asked.folder / name, wells, asked.pumping), asked.folder / f"{name}-run"
         print(f"\n{wells:,} wells, {psutil.cpu_count()} cores, load average {psutil.getloadavg()[0]:.1f}")
         if "commands" in asked.parts or not run.exists():
