@@ -37,27 +37,27 @@ def commands(page):
 
 
 @pytest.fixture(scope="module")
-def first_study(tmp_path_factory):
-    """The folder in which the first study's commands were run. Other examples start from its `my-run`."""
+def tour(tmp_path_factory):
+    """The folder in which the tour of the commands was run. Other examples start from its `my-run`."""
     folder = tmp_path_factory.mktemp("manual")
     shutil.copytree(gwlcore.DEMO, folder / "data" / "demo")
     with chdir(folder):
-        for command in commands(ROOT / "docs" / "guides" / "first-study.md"):
+        for command in commands(ROOT / "docs" / "reference" / "commands.md"):
             assert main(command) == 0, command
     return folder
 
 
 @pytest.fixture
-def after_first_study(first_study, monkeypatch):
-    monkeypatch.chdir(first_study)
+def after_tour(tour, monkeypatch):
+    monkeypatch.chdir(tour)
     monkeypatch.setattr(registry, "_registered", {})
 
 
-def test_the_first_study_ends_with_a_report(first_study):
-    assert "simulated" in (first_study / "report.html").read_text("utf-8").lower()
+def test_the_tour_ends_with_a_report(tour):
+    assert "simulated" in (tour / "report.html").read_text("utf-8").lower()
 
 
-@pytest.mark.usefixtures("after_first_study")
+@pytest.mark.usefixtures("after_tour")
 def test_the_python_examples_run():
     examples = [example for page in DOCS for example in blocks(page, "python") if '"my-run' in example]
     for example in examples:
@@ -65,7 +65,7 @@ def test_the_python_examples_run():
     assert pd.read_excel("outlook.xlsx")["level_m"].notna().all()
 
 
-@pytest.mark.usefixtures("after_first_study")
+@pytest.mark.usefixtures("after_tour")
 @pytest.mark.parametrize("module", WITH_EXAMPLES)
 def test_the_docstrings_examples_give_what_they_show(module):
     failed, tried = doctest.testmod(import_module(module))
@@ -99,3 +99,12 @@ def test_links_lead_to_a_file_and_a_heading(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
+
+
+def test_every_page_and_picture_is_linked_to():
+    linked = {
+        (page.parent / path).resolve()
+        for page in DOCS
+        for path in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
+    }
+    assert {*DOCS[1:], *(ROOT / "docs" / "images").iterdir()} <= linked
