@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 import pandas as pd
-from scipy.signal import lfilter
 
 from gwlcore.study.cleaning.spikes import carry_forward
 from gwlcore.study.timeline import Timeline
@@ -39,6 +38,8 @@ def fit_harmonics(values: np.ndarray, timeline: Timeline) -> np.ndarray:
 
 def smoothed(values: np.ndarray, decay: float) -> np.ndarray:
     """Exponential smoothing along the last axis, from zero. `decay` is the share that is left after a step."""
+    from scipy.signal import lfilter  # It takes half a second to load, and most pages never need it.
+
     return lfilter([1 - decay], [1, -decay], values)
 
 

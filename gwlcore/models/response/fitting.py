@@ -29,7 +29,7 @@ from gwlcore.study.study import Study
 
 PRIOR_REGRESSIONS = 1440
 """Wells times leads that the network's priors are estimated from."""
-USUAL_WELLS, USUAL_SHARE = 24, 0.7
+PRIOR_WELLS, PRIOR_SHARE = 24, 0.7
 """A simulation's weights are drawn towards this share of their mean over so many wells."""
 WELLS_FOR_CORES = 400
 DONORS = 5
@@ -87,11 +87,11 @@ def fit_wells(
         return _unfitted(study, horizon)
     sample = wells[:: -(-len(wells) // max(PRIOR_REGRESSIONS // horizon, 8))]
     block = Block.of(study, sample, horizon, pumped)
-    few = range(0, len(sample), -(-len(sample) // USUAL_WELLS))
+    few = range(0, len(sample), -(-len(sample) // PRIOR_WELLS))
     # One well is no network, and must not vouch for itself.
-    usual = USUAL_SHARE * np.mean([first_weights(block.design(number)) for number in few], axis=0)
-    usual *= 1 - 1 / len(few)
-    simulated, evidence = _simulation_and_evidence(block, usual)
+    prior_weights = PRIOR_SHARE * np.mean([first_weights(block.design(number)) for number in few], axis=0)
+    prior_weights *= 1 - 1 / len(few)
+    simulated, evidence = _simulation_and_evidence(block, prior_weights)
     priors = network_priors(block.terms, horizon, evidence)
     corrected = fit_correction(block.terms, evidence, priors)
     simulation, correction = simulated.blank(len(own)), corrected.blank(len(own))
@@ -99,7 +99,7 @@ def fit_wells(
     correction.put(sample, corrected)
 
     others = chunks(np.setdiff1d(wells, sample), 8 * len(study.timeline))
-    tasks = ((Block.of(study, rows, horizon, pumped), usual, priors) for rows in others)
+    tasks = ((Block.of(study, rows, horizon, pumped), prior_weights, priors) for rows in others)
     for number, fitted in enumerate(parallel_map(_fit_block, tasks, cores=len(wells) > WELLS_FOR_CORES)):
         simulation.put(others[number], fitted[0])
         correction.put(others[number], fitted[1])
@@ -125,14 +125,18 @@ def _unfitted(study: Study, horizon: int) -> tuple[Simulation, Correction, np.nd
     return simulation, fit_correction(terms, [{}] * count, priors), np.zeros(count, bool)
 
 
-def _fit_block(block: Block, usual: np.ndarray, priors: dict[int, Prior]) -> tuple[Simulation, Correction]:
-    simulation, evidence = _simulation_and_evidence(block, usual)
+def _fit_block(
+    block: Block, prior_weights: np.ndarray, priors: dict[int, Prior]
+) -> tuple[Simulation, Correction]:
+    simulation, evidence = _simulation_and_evidence(block, prior_weights)
     return simulation, fit_correction(block.terms, evidence, priors)
 
 
-def _simulation_and_evidence(block: Block, usual: np.ndarray) -> tuple[Simulation, list[dict[int, Lead]]]:
+def _simulation_and_evidence(
+    block: Block, prior_weights: np.ndarray
+) -> tuple[Simulation, list[dict[int, Lead]]]:
     timeline = block.terms.timeline
-    rows = [fit_simulation(block.design(number), usual) for number in range(len(block.levels))]
+    rows = [fit_simulation(block.design(number), prior_weights) for number in range(len(block.levels))]
     fitted = {name: np.array([row[name] for row in rows], np.float32) for name in rows[0]}
     simulation = Simulation(**fitted, **block.scaling)
     simulated = simulation.over_record(simulation.reservoirs(block.stresses.T, timeline)[0], timeline)

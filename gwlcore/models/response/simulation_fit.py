@@ -24,7 +24,7 @@ DIFFERENCE_DAYS, DIFFERENCE_SHARE = 45, 0.85
 STRESS_PRECISION, WAVE_PRECISION, TREND_PRECISION, SLOPE_PRECISION = 60, 20, 3000, 10
 SLOW_PRECISION = 3
 """Added, relative to a stress's, for a reservoir as slow as the record is long."""
-TOLL, SLOW_TOLL, SLOW_YEARS = 0.1, 0.9, 3
+LASSO, SLOW_LASSO, SLOW_YEARS = 0.1, 0.9, 3
 """Standard errors that are taken off the evidence for any weather, and the more for a reservoir up to so slow.
 Weights that cannot go below zero would each pick up some noise, and slow ones add that up to a lasting response."""
 SLOPES = (0.2, 4)
@@ -37,6 +37,8 @@ PUMPED_TREND = 0.01
 """What the trend's precision is multiplied by at a pumped well."""
 REST = 7
 """Columns after the reservoirs: four waves, the effect of pumping, the trend and a constant."""
+PUMPING, TREND, CONSTANT = -3, -2, -1
+"""The columns before `PUMPING` make the storage, which goes through the link."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ class Design:
 
     @property
     def is_pumped(self) -> bool:
-        return bool(self.columns[:, -3].any())
+        return bool(self.columns[:, PUMPING].any())
 
     @cached_property
     def _lag_years(self) -> np.ndarray:
@@ -103,8 +105,8 @@ class Design:
         return np.concatenate([held, [*[WAVE_PRECISION] * 4, 1, trend, 1e-6]])
 
     @cached_property
-    def toll(self) -> np.ndarray:
-        return _padded(TOLL + SLOW_TOLL * np.minimum(self._lag_years / SLOW_YEARS, 1)) * self.bounded
+    def lasso(self) -> np.ndarray:
+        return _padded(LASSO + SLOW_LASSO * np.minimum(self._lag_years / SLOW_YEARS, 1)) * self.bounded
 
     @cached_property
     def bounded(self) -> np.ndarray:
@@ -132,12 +134,12 @@ class Design:
         return (both.T @ both).astype(float)
 
     def solve(
-        self, products: np.ndarray, noise: float, usual: np.ndarray, trend_doubt: float = 1
+        self, products: np.ndarray, noise: float, prior_weights: np.ndarray, trend_shrinkage: float = 1
     ) -> tuple[np.ndarray, float]:
-        """The coefficients, drawn towards the network's `usual` weights, and the variance of their errors."""
+        """The coefficients, drawn towards the network's weights, and the variance of their errors."""
         precision, gram, moment = noise * self.precision, products[:-1, :-1], products[:-1, -1]
-        precision[-2] *= trend_doubt
-        prior = precision * _padded(usual.ravel()) - np.sqrt(noise * np.diagonal(gram)) * self.toll
+        precision[TREND] *= trend_shrinkage
+        prior = precision * _padded(prior_weights.ravel()) - np.sqrt(noise * np.diagonal(gram)) * self.lasso
         found = bounded_solution(gram + np.diag(precision), moment + prior, self.bounded)
         squares = products[-1, -1] - 2 * found @ moment + found @ gram @ found
         return found, max(squares / np.sum(self._differences[2] ** 2), 0.003)
@@ -148,29 +150,29 @@ def _padded(reservoirs: np.ndarray) -> np.ndarray:
 
 
 def first_weights(design: Design) -> np.ndarray:
-    """A well's own weights per unit of the columns, from which the network's usual ones are averaged."""
+    """A well's own weights per unit of the columns, from which the network's are averaged."""
     products, none = design.products(design.columns, design.level), np.zeros(design.scales.shape)
     found, _ = design.solve(products, design.solve(products, FIRST_NOISE, none)[1], none)
     return found[: none.size].reshape(none.shape)
 
 
-def fit_simulation(design: Design, usual: np.ndarray) -> dict[str, np.ndarray | float]:
+def fit_simulation(design: Design, prior_weights: np.ndarray) -> dict[str, np.ndarray | float]:
     """The well's row of a `Simulation`, but for its scaling. The link and the weights are fitted in turn."""
     columns, level, count = design.columns, design.level, design.scales.size
-    years, products = columns[:, -2], design.products(columns, level)
-    found, noise = design.solve(products, FIRST_NOISE, usual)
+    years, products = columns[:, TREND], design.products(columns, level)
+    found, noise = design.solve(products, FIRST_NOISE, prior_weights)
     # A trend that does not stand out from the residuals is an accident of the record, and would mislead past it.
-    standing = abs(found[-2]) * design.years / np.sqrt(12) / max(np.std(level - columns @ found), 1e-3)
+    standing = abs(found[TREND]) * design.years / np.sqrt(12) / max(np.std(level - columns @ found), 1e-3)
     storage, bends, slopes, linked = _link(design, found, noise)
     slope = slopes[np.searchsorted(bends, storage)]
     tangent = columns.copy()
-    tangent[:, :-3] *= slope[:, None].astype(np.float32)
+    tangent[:, :PUMPING] *= slope[:, None].astype(np.float32)
     products = design.products(tangent, level - linked + slope * storage)
-    shrinkage, trend = 1 + max(standing, 1e-3) ** -4, found[-2]
+    shrinkage, trend = 1 + max(standing, 1e-3) ** -4, found[TREND]
     # The effect of pumping may be too large or small, and some pumps go unrecorded. Slow weather must not stand in
     # for either, so a pumped well's weights are fitted beside a free multiple of that effect, and a free trend.
-    found = design.solve(products, noise, usual, PUMPED_TREND if design.is_pumped else shrinkage)[0]
-    trend = trend / shrinkage if design.is_pumped else found[-2]
+    found = design.solve(products, noise, prior_weights, PUMPED_TREND if design.is_pumped else shrinkage)[0]
+    trend = trend / shrinkage if design.is_pumped else found[TREND]
     _, bends, slopes, linked = _link(design, found, noise)
     residual = level - linked - trend * years
     recent = residual[years > -RECENT_YEARS].mean()
@@ -199,10 +201,10 @@ def _link(
     design: Design, found: np.ndarray, noise: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """The storage that the coefficients give, the link's bends, its slopes, drawn towards 1, and its values."""
-    storage = design.columns[:, :-3] @ found[:-3]
+    storage = design.columns[:, :PUMPING] @ found[:PUMPING]
     bends = np.sort(storage)[(np.array(BENDS) * len(storage)).astype(int)]
     pieces = np.clip(storage[:, None], [-np.inf, *bends], [*bends, np.inf])
-    rest = design.level - design.columns[:, -3:-1] @ found[-3:-1] - storage
+    rest = design.level - design.columns[:, PUMPING:CONSTANT] @ found[PUMPING:CONSTANT] - storage
     products = design.products(np.column_stack([pieces, np.ones(len(rest))]), rest)
     precision = np.diag([*[SLOPE_PRECISION * noise] * (len(bends) + 1), 1e-9])
     slopes = np.clip(1 + np.linalg.solve(products[:-1, :-1] + precision, products[:-1, -1])[:-1], *SLOPES)
