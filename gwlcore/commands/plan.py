@@ -44,7 +44,7 @@ def run_plan(arguments: argparse.Namespace) -> None:
     from gwlcore.scenario.plan import make_plan
     from gwlcore.scenario.planning.files import read_thresholds
     from gwlcore.scenario.planning.floors import THRESHOLDS
-    from gwlcore.scenario.planning.thresholds import run_thresholds, saved_edits
+    from gwlcore.scenario.planning.thresholds import saved_edits
     from gwlcore.study.words import counted
 
     check_outputs([arguments.out, arguments.wells_out], [arguments.thresholds])
@@ -55,7 +55,7 @@ def run_plan(arguments: argparse.Namespace) -> None:
     if arguments.thresholds:
         thresholds, goal = read_thresholds(arguments.thresholds, whatif.study), THRESHOLDS
     else:
-        thresholds, goal = run_thresholds(run.folder, whatif.study), arguments.goal
+        thresholds, goal = None, arguments.goal
         if goal in (None, THRESHOLDS) and (edits := saved_edits(run.folder)):
             said.append(f"The thresholds of {counted(len(edits), 'well')} are as edited on the Plan page.")
     options = arguments.years, arguments.confidence, arguments.level, goal, arguments.phase_in

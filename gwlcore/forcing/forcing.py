@@ -100,6 +100,12 @@ class Forcing:
         return replace(self, warming_c=float(degrees))
 
     @property
+    def is_outlook(self) -> bool:
+        """Whether the weather is that of `outlook`, with no edit."""
+        edits = self.year, self.rain_pct, self.warming_c
+        return self.known and self.forecast is self.study.forecast and edits == (None, 100, 0)
+
+    @property
     def study(self) -> Study:
         return self.record.study
 
@@ -125,6 +131,8 @@ class Forcing:
     @cached_property
     def counts(self) -> np.ndarray:
         """(origins,) members. Each past year serves equally often. An array's further ones are padding."""
+        if self.year is not None and self._chosen[1].all():
+            return np.ones(len(self.origins), int)
         years = np.maximum(self.past[1], 1)
         return years * np.maximum(-(-self.fewest_members // years), 1)
 
@@ -222,7 +230,7 @@ class Forcing:
 
     @cached_property
     def _all_sources(self) -> np.ndarray:
-        """Kept, since a backtest asks for them again with every few wells."""
+        """Kept, since they are asked for again with every few wells."""
         return self._sources(np.arange(self.steps), slow=False)
 
     def _sources(self, leads: np.ndarray, slow: bool) -> np.ndarray:
@@ -242,8 +250,8 @@ class Forcing:
         values, recorded = record.series(name, wells)
         lasting, slow = record.habits.get(name, (0.0, False))
         ahead = record.before + self.origins + 1 + leads[:, None]
-        sources = self._all_sources if len(leads) == self.steps and not slow else self._sources(leads, slow)
-        trace = values.take(sources, axis=1).swapaxes(0, 1)
+        sources = self._sources(leads, slow) if slow else self._all_sources[leads]
+        trace = np.ascontiguousarray(values.take(sources, axis=1).swapaxes(0, 1))
         if trend := record.trends.get(name):
             since = np.float32(trend) * (record.before + self.origins[:, None] - sources)[:, None].astype(
                 np.float32
@@ -273,7 +281,9 @@ class Forcing:
             foreseen = followed(self.forecast, name, wells, steps, trusted, trace[rows, :, 0])
             trace = np.repeat(trace, foreseen.shape[1] // trace.shape[1], axis=1)
             trace[rows, :, 0] = foreseen
-        return np.where(_at(recorded, ahead), _at(values, ahead), trace) if self.known else trace
+        if self.known and (came := _at(recorded, ahead)).any():
+            return np.where(came, _at(values, ahead), trace)
+        return trace
 
     def _start(self, values: np.ndarray, slow: bool) -> np.ndarray:
         """(1, rows, origins, members) each member's value in the step before its first."""

@@ -51,8 +51,11 @@ class Record:
     def series(self, name: str, wells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(wells or 1, positions) values, and whether each is a record."""
         driver, steps = self.study.drivers[name], len(self.study.timeline)
-        values = _rows(driver.normals, wells)[:, self.timeline.season].astype(np.float32)
+        normals, within = _rows(driver.normals, wells), slice(self.before, self.before + steps)
+        values = np.empty((len(normals), len(self.timeline)), np.float32)
         recorded = np.zeros(values.shape, bool)
+        for outside in (slice(within.start), slice(within.stop, None)):
+            values[:, outside] = normals[:, self.timeline.season[outside]]
         for first, part in (
             (self.before - driver.earlier.shape[1], driver.earlier),
             (self.before + steps, driver.later),
@@ -60,8 +63,7 @@ class Record:
             span, own = slice(first, first + part.shape[1]), _rows(part, wells)
             recorded[:, span] = np.isfinite(own + values[:, span])
             values[:, span] = np.where(recorded[:, span], own, values[:, span])
-        span = slice(self.before, self.before + steps)
-        values[:, span], recorded[:, span] = _rows(driver.values, wells), ~_rows(driver.filled, wells)
+        values[:, within], recorded[:, within] = _rows(driver.values, wells), ~_rows(driver.filled, wells)
         return values, recorded
 
     @cached_property

@@ -19,3 +19,9 @@ def routed(inflow: np.ndarray, time_scale: np.ndarray, before: np.ndarray | floa
         step += kept * before
         before = step
     return outflow
+
+
+def impulse_responses(time_scale: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray]:
+    """(steps, time scales) y of one reservoir, and of two in a row, for a unit of u in the first step."""
+    once = routed(np.eye(steps, 1, dtype=np.float32), time_scale)
+    return once, routed(once, time_scale)

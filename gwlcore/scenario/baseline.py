@@ -7,6 +7,7 @@ ensemble's outlook, which hands over to the free run.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property, lru_cache, partial
 from statistics import NormalDist
 from typing import TYPE_CHECKING
@@ -16,8 +17,9 @@ import numpy as np
 from gwlcore.forcing.forcing import Forcing, map_step
 from gwlcore.hydrology.ground import ceiling
 from gwlcore.models.registry import ENSEMBLE
-from gwlcore.run.fitting.future import Future, open_future
+from gwlcore.run.fitting.future import Future
 from gwlcore.run.folder import Run
+from gwlcore.run.storage.baseline import outlook_forcing
 from gwlcore.run.storage.gaps import Gaps, stored_gaps
 from gwlcore.scenario.effect import CONFIDENCE, Effect
 from gwlcore.scenario.scenario import Scenario
@@ -48,30 +50,27 @@ class Baseline:
 
     @cached_property
     def future(self) -> Future:
-        return open_future(self.run, self.run.settings.horizon, model=self.model)
+        return Future(self.run, self.model)
 
     def forcing(self, scenario: Scenario) -> Forcing:
         """To the scenario's end, and for a year at least, so that the driest year is the same on every page."""
         return self._forcings(scenario.weather_alone())
+
+    def prospect(self, scenario: Scenario, leads: np.ndarray, wells: np.ndarray) -> Prospect:
+        """Under the scenario's weather, at rising `leads` after the map's date, for one of the `blocks` of wells."""
+        return self._prospects(
+            scenario.weather_alone(), leads.astype(int).tobytes(), wells.astype(int).tobytes()
+        )
+
+    def blocks(self, scenario: Scenario, wells: np.ndarray, leads: np.ndarray) -> list[np.ndarray]:
+        """They are the same under any weather, so that an edit finds the outlook's run of each already made."""
+        return chunks(wells, self.forcing(Scenario(years=scenario.years)).members * len(leads))
 
     def level(self, years: int, wells: np.ndarray, steps: np.ndarray) -> np.ndarray:
         """(wells, steps). NaN for a well that is not modelled."""
         level = self._ahead(_level, Scenario(years=years), wells, steps, 1)[0]
         level[:, steps <= self.origin] = self._past(wells, steps[steps <= self.origin])[0]
         return level
-
-    def error(self, years: int, wells: np.ndarray, steps: np.ndarray) -> np.ndarray:
-        """(wells, steps) standard deviation of the level about each member: zero at a reading."""
-        error = self._ahead(_error, Scenario(years=years), wells, steps, 1)[0]
-        error[:, steps <= self.origin] = self._past(wells, steps[steps <= self.origin])[1]
-        return error
-
-    def members(self, years: int, wells: np.ndarray, steps: np.ndarray) -> np.ndarray:
-        """(wells, members, steps) the level under each member's weather."""
-        count = self.forcing(scenario := Scenario(years=years)).members
-        members = self._ahead(_members, scenario, wells, steps, count)
-        members[:, :, steps <= self.origin] = self._past(wells, steps[steps <= self.origin])[0]
-        return members.swapaxes(0, 1)
 
     def reach(
         self, scenario: Scenario, wells: np.ndarray, steps: np.ndarray, confidence: float
@@ -106,7 +105,7 @@ class Baseline:
         """(wells,) why other weather gives each well no number, or ""."""
         excluded = self.study.wells["excluded"].to_numpy(object)
         fitted = np.zeros(len(excluded), bool)
-        fitted[self.future.wells] = self.future.responds
+        fitted[self.study.modelled] = self.future.start.responds
         unfitted = np.where(
             fitted, "", "This well has too few readings, or no weather, to show a response to it."
         )
@@ -121,9 +120,7 @@ class Baseline:
     def _forcing(self, weather: Scenario) -> Forcing:
         if weather.edits_weather:
             return weather.forcing(self._forcings(Scenario(years=weather.years)))
-        timeline = self.study.timeline
-        steps = len(timeline) + max(weather.years, 1) * timeline.per_year - 1 - self.origin
-        return Forcing.outlook(self.study, max(steps, self.run.settings.horizon))
+        return outlook_forcing(self.study, self.run.settings.horizon, weather.years)
 
     def _ahead(
         self, measure: Measure, scenario: Scenario, wells: np.ndarray, steps: np.ndarray, parts: int
@@ -134,20 +131,25 @@ class Baseline:
         columns = np.flatnonzero(steps > self.origin)
         if not len(rows) or not len(columns):
             return answer
-        weather, modelled = scenario.weather_alone(), self.study.modelled
+        modelled = self.study.modelled
         leads, order = np.unique(steps[columns] - self.origin, return_inverse=True)
         whole = len(leads) == 1 and len(rows) >= MAP_SHARE * len(modelled)
         run, places = (modelled, modelled.searchsorted(wells[rows])) if whole else (wells[rows], slice(None))
         blocks = []
-        for part in chunks(run, self.forcing(weather).members * len(leads)):
-            asked = leads.astype(int).tobytes(), part.astype(int).tobytes()
-            unedited = partial(self._prospects, Scenario(years=weather.years), *asked)
-            blocks.append(np.asarray(measure(self._prospects(weather, *asked), unedited)))
+        for part in self.blocks(scenario, run, leads):
+            unedited = partial(self.prospect, Scenario(years=scenario.years), leads, part)
+            blocks.append(np.asarray(measure(self.prospect(scenario, leads, part), unedited)))
         answer[:, rows[:, None], columns] = np.concatenate(blocks, axis=1)[:, places][..., order]
         return answer
 
     def _prospect(self, weather: Scenario, leads: bytes, wells: bytes) -> Prospect:
-        return self.future.under(self.forcing(weather), np.frombuffer(leads, int), np.frombuffer(wells, int))
+        found = self.future.under(self.forcing(weather), np.frombuffer(leads, int), np.frombuffer(wells, int))
+        if weather.rain == 100 and not weather.warming:
+            return found
+        # The bands were calibrated on weather that has occurred, which scaled rain or warmth has not.
+        unscaled = self._prospects(replace(weather, rain=100, warming=0), leads, wells)
+        error = RESPONSE_ERROR * (found.level - unscaled.level)
+        return replace(found, error=np.hypot(found.error, error), scale=np.hypot(found.scale, error))
 
     def _past(self, wells: np.ndarray, steps: np.ndarray) -> np.ndarray:
         """(2, wells, steps) level and error, up to the map's date."""
@@ -170,14 +172,6 @@ Measure = Callable[["Prospect", Callable[[], "Prospect"]], Sequence[np.ndarray] 
 
 def _level(edited: Prospect, _: object) -> list[np.ndarray]:
     return [edited.level]
-
-
-def _error(edited: Prospect, _: object) -> list[np.ndarray]:
-    return [edited.error]
-
-
-def _members(edited: Prospect, _: object) -> np.ndarray:
-    return edited.members.swapaxes(0, 1)
 
 
 def _reach(confidence: float) -> Measure:

@@ -15,7 +15,7 @@ from gwlcore.scenario.planning.cuts import Programme, least_cuts
 from gwlcore.scenario.planning.findings import MET, MISSED, NOT_ASSESSED, OUT_OF_REACH
 from gwlcore.scenario.planning.floors import USUAL_CONFIDENCE, USUAL_YEARS, Goal, Level, floors, usual_floor
 from gwlcore.scenario.planning.last_year import LastYear
-from gwlcore.scenario.planning.thresholds import LEVELS, OR_LOWEST, set_thresholds
+from gwlcore.scenario.planning.thresholds import LEVELS, OR_LOWEST, run_thresholds, set_thresholds
 from gwlcore.scenario.scenario import Scenario
 
 if TYPE_CHECKING:
@@ -60,12 +60,14 @@ def make_plan(
     """Quotas that start where the record ends, and keep each well above its floor through the last of `years`.
 
     `thresholds` has heads in metres by `well_id`, as `warning_level_m` and `critical_level_m`; by default they are
-    the study's. `goal` is "thresholds", "lowest" (no lower than on record, the default without thresholds) or a
-    year whose levels are to be regained. The cut comes in by equal parts over `phase_in` years.
+    the study's, with the edits of the Plan page. `goal` is "thresholds", "lowest" (no lower than on record, the
+    default without thresholds) or a year whose levels are to be regained. The cut comes in by equal parts over
+    `phase_in` years.
     """
     if whatif.study.pumping is None:
         raise UnsupportedError(NO_PUMPING)
-    limits = set_thresholds(whatif.study, thresholds)
+    study, folder = whatif.study, whatif.unedited.run.folder
+    limits = run_thresholds(folder, study) if thresholds is None else set_thresholds(study, thresholds)
     wanted = Goal(usual_floor(limits) if goal is None else goal, level, years, confidence, phase_in)
     planner = Planner(LastYear(whatif, years), limits, wanted)
     if planner.refusal:

@@ -86,14 +86,6 @@ class WhatIf:
         """(wells, steps) levels with no edit, in metres: the readings, and then the outlook."""
         return self.unedited.level(years, *self._indices(years, wells, steps))
 
-    def members(self, years: int = 0, wells: Rows = None, steps: Rows = None) -> np.ndarray:
-        """(wells, members, steps) the baseline under each past year's weather. Ask for blocks of wells."""
-        return self.unedited.members(years, *self._indices(years, wells, steps))
-
-    def baseline_error(self, years: int = 0, wells: Rows = None, steps: Rows = None) -> np.ndarray:
-        """(wells, steps) standard deviation of what `members` leave out: the model's own error."""
-        return self.unedited.error(years, *self._indices(years, wells, steps))
-
     def why_no_number(self, scenario: Scenario) -> pd.Series:
         """By `well_id`: why an edited cause has no number there, or ""."""
         return self._reasons(scenario.edits_weather, scenario.edits_pumping)
@@ -109,13 +101,19 @@ class WhatIf:
         return pd.Series(reasons, self.study.wells.index, str)
 
     def effect(
-        self, scenario: Scenario, wells: Rows = None, steps: Rows = None, confidence: float = CONFIDENCE
+        self,
+        scenario: Scenario,
+        wells: Rows = None,
+        steps: Rows = None,
+        confidence: float = CONFIDENCE,
+        baseline: np.ndarray | None = None,
     ) -> Effect:
-        """(wells, steps) scenario minus baseline. Each edge of the band holds with this `confidence`."""
+        """(wells, steps) scenario minus baseline. Each edge of the band holds with this `confidence`.
+
+        A caller that has the `baseline` of these wells and steps saves running it again.
+        """
         rows, columns = self._indices(scenario.years, wells, steps)
-        return self._whole(
-            scenario, rows, columns, self._pumping_effect(scenario, rows, columns, confidence), confidence
-        )
+        return self._effects(scenario, rows, columns, confidence, baseline)[1]
 
     def values(self, scenario: Scenario, wells: Rows = None, steps: Rows = None) -> np.ndarray:
         """`effect(...).value`, without the cost of a band."""
@@ -158,9 +156,8 @@ class WhatIf:
     def columns(self, scenario: Scenario, wells: Rows = None, steps: Rows = None) -> dict[str, np.ndarray]:
         """The (wells, steps) arrays of `table`, by name."""
         rows, columns = self._indices(scenario.years, wells, steps)
-        pumped = self._pumping_effect(scenario, rows, columns, CONFIDENCE)
         baseline = self.baseline(scenario.years, rows, columns)
-        effect = self._whole(scenario, rows, columns, pumped, CONFIDENCE)
+        pumped, effect = self._effects(scenario, rows, columns, CONFIDENCE, baseline)
         # This reach already allows for the model's error under other weather.
         down, up = self.unedited.reach(scenario, rows, columns, CONFIDENCE)
         level, highest = baseline + effect.value, np.maximum(self.ceiling[rows, None], baseline)
@@ -257,23 +254,25 @@ class WhatIf:
     def _changes(self, scenario: Scenario) -> tuple[Change, ...]:
         return scenario.pumping_changes(self.study.timeline)
 
-    def _pumping_effect(
-        self, scenario: Scenario, wells: np.ndarray, steps: np.ndarray, confidence: float
-    ) -> Effect:
+    def _effects(
+        self,
+        scenario: Scenario,
+        wells: np.ndarray,
+        steps: np.ndarray,
+        confidence: float,
+        baseline: np.ndarray | None,
+    ) -> tuple[Effect, Effect]:
+        """The effect of the pumping alone, and with that of the weather, each up to the ground."""
         if scenario.edits_pumping and self.study.pumping:
-            effect = self.pumping.effect(self._changes(scenario), wells, steps, confidence)
-            room = self._room(scenario.years, wells, steps, np.fmax(effect.value, effect.high))
-            return Effect(*(drained(part, room) for part in (effect.value, effect.low, effect.high)))
-        return Effect(*np.tile(self._nothing(scenario, wells, steps), (3, 1, 1)))
-
-    def _whole(
-        self, scenario: Scenario, wells: np.ndarray, steps: np.ndarray, effect: Effect, confidence: float
-    ) -> Effect:
-        """The effect of the pumping with that of the weather, up to the ground."""
+            free = self.pumping.effect(self._changes(scenario), wells, steps, confidence)
+            room = self._room(scenario.years, wells, steps, np.fmax(free.value, free.high), baseline)
+            pumped = Effect(*(drained(part, room) for part in (free.value, free.low, free.high)))
+        else:
+            pumped = Effect(*np.tile(self._nothing(scenario, wells, steps), (3, 1, 1)))
         if not scenario.edits_weather:
-            return effect
-        effect += self.unedited.weather_effect(scenario, wells, steps, confidence)
-        return effect.at_most(self._room(scenario.years, wells, steps, effect.high))
+            return pumped, pumped
+        both = pumped + self.unedited.weather_effect(scenario, wells, steps, confidence)
+        return pumped, both.at_most(self._room(scenario.years, wells, steps, both.high, baseline))
 
     def _values(
         self, scenario: Scenario, wells: np.ndarray, steps: np.ndarray
@@ -301,11 +300,19 @@ class WhatIf:
         unknown = scenario.edits_pumping | (self.study.wells["excluded"].to_numpy()[wells] != "")
         return np.where(unknown, np.nan, 0)[:, None].repeat(len(steps), axis=1)
 
-    def _room(self, years: int, wells: np.ndarray, steps: np.ndarray, rise: np.ndarray) -> np.ndarray:
+    def _room(
+        self,
+        years: int,
+        wells: np.ndarray,
+        steps: np.ndarray,
+        rise: np.ndarray,
+        baseline: np.ndarray | None = None,
+    ) -> np.ndarray:
         """(wells, steps) how far a level can rise before it meets the ground, where it rises at all."""
         room = np.full(rise.shape, np.inf)
         if len(rows := np.flatnonzero(np.isfinite(self.ceiling[wells]) & ~(rise <= 0).all(axis=1))):
-            room[rows] = (self.ceiling[wells[rows], None] - self.baseline(years, wells[rows], steps)).clip(0)
+            level = self.baseline(years, wells[rows], steps) if baseline is None else baseline[rows]
+            room[rows] = (self.ceiling[wells[rows], None] - level).clip(0)
         return room
 
     def _indices(self, years: int, wells: Rows, steps: Rows) -> tuple[np.ndarray, np.ndarray]:

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from gwlcore.forcing.record import RAIN
+from gwlcore.run.storage.baseline import FIRST_RAIN_PCT
 from gwlcore.scenario.scenario import Scenario
 from gwlcore.study.study import Study
 
@@ -17,7 +18,7 @@ LEVERS = {
     "pumping": "Pumping, as a share of the recorded",
     "rain": "Rain ahead, as a share of the usual",
 }
-FIRST_SHARE = {"diversion": 0, "pumping": 50, "rain": 80}
+FIRST_SHARE = {"diversion": 0, "pumping": 50, "rain": FIRST_RAIN_PCT}
 MOST_SHARE = 200
 SITE_RATES = np.r_[np.outer(10 ** np.arange(1, 6), [1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8]).ravel(), 1e6].round()
 """m³ a day, from a farm's well to a city's well field."""

@@ -15,7 +15,6 @@ from gwlcore.run.folder import Run
 from gwlcore.scenario.baseline import Baseline
 from gwlcore.scenario.recovery import LOW_PERCENTILE, Recovery
 from gwlcore.scenario.scenario import DRIEST, USUAL, WETTEST, Scenario
-from gwlcore.study.chunks import chunks
 from gwlcore.views.network import Network
 from gwlcore.views.status import STATUS, counts_by_lead, low_wells, standing
 from gwlcore.views.text import counted, date_label, share_of_wells
@@ -47,7 +46,7 @@ def outlook_under(
     well: str | None = None,
 ) -> pd.DataFrame:
     """The rows of `Run.outlook` with the scenario's weather."""
-    study, forcing = baseline.study, baseline.forcing(scenario)
+    study = baseline.study
     leads = np.arange(1, baseline.run.settings.horizon + 1) if lead is None else np.array([lead])
     wells = (
         study.modelled
@@ -55,10 +54,13 @@ def outlook_under(
         else np.intersect1d(study.modelled, study.wells.index.get_indexer([well]))
     )
     tables = []
-    for part in chunks(wells, forcing.members * len(leads)):
-        prospect, ground = baseline.future.under(forcing, leads, part), baseline.ceiling[part, None]
+    for part in baseline.blocks(scenario, wells, leads):
+        prospect, ground = baseline.prospect(scenario, leads, part), baseline.ceiling[part, None]
         highest = np.maximum(ground, baseline.level(scenario.years, part, baseline.origin + leads))
-        table = outlook_table(study, status, replace(prospect, level=np.minimum(prospect.level, highest)))
+        reference = baseline.future.start.reference(study.modelled.searchsorted(part))
+        table = outlook_table(
+            study, status, replace(prospect, level=np.minimum(prospect.level, highest)), reference
+        )
         edges = table.filter(regex="^(high|wet)").columns
         table[edges] = np.minimum(table[edges], highest[np.isfinite(prospect.level)][:, None])
         tables.append(table)

@@ -12,7 +12,7 @@ from gwlcore.evaluation.counts import DRAW_COLUMNS, count_range
 from gwlcore.evaluation.outlook import outlook_table
 from gwlcore.forcing.forcing import Forcing
 from gwlcore.models.base import Request
-from gwlcore.run.fitting.future import open_future
+from gwlcore.run.fitting.future import Future
 from gwlcore.run.fitting.outlooks import DRAWS, issue_outlooks
 from gwlcore.run.training import train
 from gwlcore.study.weather_forecast import WeatherForecast
@@ -40,7 +40,7 @@ def informed(tables, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def future(small_run):
-    return open_future(small_run, steps=600)
+    return Future(small_run)
 
 
 def without_later(study):
@@ -87,15 +87,15 @@ def test_recorded_weather_brings_every_well_to_one_date_and_narrows_its_band(inf
 @pytest.mark.parametrize("name", ["informed", "small_run"])
 def test_with_no_edits_the_future_is_the_stored_outlook(name, request):
     run = request.getfixturevalue(name)
-    future, stored = open_future(run), run.outlook()
-    rows = outlook_table(run.study, run.status(), future.under(future.forcing))
+    future, stored = Future(run), run.outlook()
+    rows = outlook_table(run.study, run.status(), future.under(Forcing.outlook(run.study, HORIZON)))
     pd.testing.assert_frame_equal(
         rows, stored.drop(columns=["model", "weather"]), atol=1e-4, check_dtype=False
     )
 
 
 def test_it_carries_on_for_fifty_years_without_a_step(future, small_run):
-    prospect = future.under(future.forcing, wells=np.arange(4))
+    prospect = future.under(Forcing.outlook(future.study, 600), wells=np.arange(4))
     assert np.isfinite(prospect.quantile(0.05)).all()
     steps = np.abs(np.diff(prospect.level))
     assert (steps[:, HORIZON - 1 : 2 * HORIZON].max(axis=1) < 1.5 * steps[:, 24:].max(axis=1)).all()
@@ -103,7 +103,7 @@ def test_it_carries_on_for_fifty_years_without_a_step(future, small_run):
     assert (
         np.abs(prospect.level[:, -12:].mean(axis=1) - observed.mean(axis=1)) < 2 * observed.std(axis=1)
     ).all()
-    some = future.under(future.forcing, np.array([3, 9, 300]), np.array([2]))
+    some = future.under(Forcing.outlook(future.study, 600), np.array([3, 9, 300]), np.array([2]))
     np.testing.assert_allclose(some.level[0], prospect.level[2, [2, 8, 299]], atol=1e-5)
 
 
@@ -120,7 +120,9 @@ def test_that_is_the_form_of_the_response_and_not_a_clip(small_run, future):
     assert all((part >= 0).all() for part in (fitted.simulation.weights, fitted.simulation.slopes))
     assert all((part >= 0).all() for part in (fitted.correction.gains, fitted.correction.lagged))
     leads = np.array([1, 6, 9, 60])
-    drier, usual = (future.under(future.forcing.with_rain(share), leads).level for share in (80, 100))
+    drier, usual = (
+        future.under(Forcing.outlook(future.study, 600).with_rain(share), leads).level for share in (80, 100)
+    )
     assert (drier < usual - 0.01).all()
     # The simulated wells rise by 1 m for each 33 mm of rain a month, of which they get 67.
     assert (usual - drier)[:, -1].mean() == pytest.approx(0.4, rel=0.25)
@@ -154,3 +156,14 @@ def test_a_forecast_of_no_rain_lowers_the_outlook_and_leaves_it_a_band(informed)
     )
     assert (told["level_m"] < usual["level_m"] - 0.05).all()
     assert (told["high95_m"] - told["level_m"] > 0.5 * (usual["high95_m"] - usual["level_m"])).all()
+
+
+def test_reservoirs_that_leap_arrive_where_they_would_step_by_step(small_run):
+    fitted, timeline = small_run.load_model("response").weather_.simulation, small_run.study.timeline
+    wells, _, scales, count = fitted.weights.shape
+    random, wanted = np.random.default_rng(0), np.array([0, 12, 13, 29])
+    stresses, before = random.normal(size=(30, count, wells, 3)), random.normal(size=(2, scales, wells, 3))
+    lower, upper = fitted.reservoirs(stresses, timeline, tuple(before))
+    storage, after = fitted.storage(stresses, timeline, np.vstack(before).swapaxes(0, 1), wanted)
+    np.testing.assert_allclose(storage, lower.sum(axis=1)[wanted], atol=1e-5)
+    np.testing.assert_allclose(after.swapaxes(0, 1), np.vstack([lower[-1], upper[-1]]), atol=1e-5)

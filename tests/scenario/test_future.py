@@ -49,12 +49,13 @@ def test_with_no_edit_a_scenario_is_the_outlook(small_run):
 def test_the_baseline_holds_the_readings_and_runs_fifty_years_without_a_step(rainy):
     level, record = rainy.baseline(50), rainy.record
     np.testing.assert_array_equal(level[:, :record], rainy.study.observed)
-    assert not rainy.baseline_error(1)[:, :record].any()
-    assert (rainy.baseline_error(1)[:, record:] > 0).all()
+    down, up = rainy.unedited.reach(Scenario(years=1), np.arange(12), np.arange(record + 12), 0.9)
+    assert not (down + up)[:, :record].any() and (np.minimum(down, up)[:, record:] > 0).all()
     changes = np.abs(np.diff(level))
     assert (changes[:, record:].max(axis=1) < np.quantile(changes[:, : record - 1], 0.95, axis=1)).all()
     np.testing.assert_allclose(rainy.baseline(2), level[:, : record + 24], atol=1e-4)
-    assert np.abs(np.median(rainy.members(2), axis=1) - rainy.baseline(2))[:, record:].mean() < 0.06
+    members = rainy.unedited.prospect(Scenario(years=2), np.arange(1, 25), np.arange(12)).members
+    assert np.abs(np.median(members, axis=1) - level[:, record : record + 24]).mean() < 0.06
 
 
 def test_a_gap_follows_the_simulation_between_its_readings():

@@ -220,6 +220,7 @@ def test_edits_are_kept_with_the_run_and_do_not_erase_each_other(run, year, tmp_
     try:
         out = ["--out", str(tmp_path / "plan.csv"), "--wells-out", str(tmp_path / "wells.csv")]
         assert main(["plan", str(run.folder), "--years", "3", *out]) == 0
+        assert make_plan(year.whatif, years=YEARS).scenario == read_plan(tmp_path / "plan.csv")
         write_table(run_thresholds(run.folder, run.study).reset_index(), tmp_path / "download.csv")
     finally:
         save_edits(run.folder, {})

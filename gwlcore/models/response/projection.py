@@ -6,15 +6,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gwlcore.files.arrays import Arrays
 from gwlcore.forcing.forcing import Forcing, map_step
+from gwlcore.models.response.correction import Terms
 from gwlcore.models.response.state import State, forecast_share
 from gwlcore.models.response.stresses import stresses_of
 from gwlcore.models.response.weather import WeatherResponse
+from gwlcore.parallel import threaded
 from gwlcore.study.chunks import chunks
 from gwlcore.study.study import Study
 
 RECOVERY_ERROR = 0.25
 """Relative spread of what pumping has still to do to a level past the horizon."""
+_STATES = ("read.", "carried.")
 
 
 @dataclass(frozen=True)
@@ -33,21 +37,38 @@ class Projected:
     forecast_share: np.ndarray
     """As `state.forecast_share`."""
 
+    def at(self, rows: np.ndarray, columns: np.ndarray) -> Projected:
+        cells = rows[:, None], columns
+        others = {name: values[..., *cells] for name, values in vars(self).items() if name != "members"}
+        return Projected(members=self.members.swapaxes(1, 2)[cells].swapaxes(1, 2), **others)
+
 
 class Projection:
     """Recorded weather and pumping have brought each of the `wells` from its last reading to the map's date."""
 
-    def __init__(self, model: WeatherResponse, study: Study, wells: np.ndarray) -> None:
-        """`wells` are rising rows of the study."""
+    def __init__(
+        self,
+        model: WeatherResponse,
+        study: Study,
+        wells: np.ndarray,
+        kept: Arrays | None = None,
+        pumping_part: np.ndarray | None = None,
+    ) -> None:
+        """`wells` are rising rows of the study. `kept` is what `arrays` gave, and saves going through the record.
+        `pumping_part` is the (steps, study's wells) effect of pumping, as far as any run will go."""
         self.model, self.study, self.wells, self.origin = model, study, wells, map_step(study)
-        read = study.latest[wells, None]
-        own, carried = [], []
-        for rows, history in model.histories(study, wells):
-            own.append(history.state(model.correction.rows(wells[rows]), read[rows]))
-            carried.append(history.carried(own[-1], read[rows], self.origin))
-        self.at_readings, self._state = State.joined(own), State.joined(carried)
+        self.at_readings, self._state = self._restored(kept) if kept else self._from_record()
         self._unrecorded = _unrecorded_steps(study, wells, self.origin)
-        self._ahead: dict[int, Study] = {}
+        self._pumping_part, self._ahead = pumping_part, dict[int, Study]()
+
+    def arrays(self) -> Arrays:
+        """All that the wells' states hold beyond the model."""
+        return {
+            f"{prefix}{name}": values
+            for prefix, state in zip(_STATES, (self.at_readings, self._state), strict=True)
+            for name, values in vars(state).items()
+            if isinstance(values, np.ndarray)
+        }
 
     @property
     def responds(self) -> np.ndarray:
@@ -60,15 +81,10 @@ class Projection:
         """At rising `leads` after the map's date, from 1, for any of this projection's wells."""
         places, shape = np.searchsorted(self.wells, wells), (len(wells), len(leads))
         level, error, since = np.empty(shape), np.empty(shape), np.empty(shape, int)
-        members, weather = (
-            np.empty((len(wells), forcing.members, len(leads)), np.float32),
-            np.empty((2, *shape)),
-        )
-        horizon = self.model.correction.past.shape[1]
-        for rows in chunks(
-            np.arange(len(wells)),
-            10 * forcing.members * min(leads[-1], 3 * horizon) + len(self.study.timeline),
-        ):
+        members = np.empty((len(wells), forcing.members, len(leads)), np.float32)
+        weather, horizon = np.empty((2, *shape)), self._state.horizon
+
+        def fill(rows: np.ndarray) -> None:
             state = self._state.rows(places[rows])
             changes = state.run(forcing, wells[rows], leads)
             summary, size = state.summary(changes, forcing, leads), state.simulation.deviation[:, None]
@@ -76,16 +92,34 @@ class Projection:
             members[rows] = size[..., None] * (changes - summary.level[..., None])[:, :, 0].transpose(1, 2, 0)
             sides = np.array([summary.below[..., 0].T, summary.above[..., 0].T])
             weather[:, rows] = size**2 * (sides + self._gap_variance(state, places[rows], leads))
-            error[rows], since[rows] = (
-                size**2 * state.error_variance(leads)[:, 0],
-                state.gaps[:, None] + leads,
-            )
+            error[rows] = size**2 * state.error_variance(leads)[:, 0]
+            since[rows] = state.gaps[:, None] + leads
+
+        values = 4 * forcing.members * min(leads[-1], 3 * horizon) + len(self.study.timeline)
+        list(threaded(fill, chunks(np.arange(len(wells)), values)))
         pumped, drift = self._pumped(
             wells, leads, horizon if leads[-1] <= horizon else max(forcing.steps, leads[-1])
         )
         error += (RECOVERY_ERROR * drift * (1 - forecast_share(leads, horizon, self.study.timeline))) ** 2
         share = forecast_share(since, horizon, self.study.timeline)
         return Projected(level + pumped, members, weather, error, since, share)
+
+    def _from_record(self) -> tuple[State, State]:
+        """The states at each well's last reading, and on the map's date."""
+        read, own, carried = self.study.latest[self.wells, None], [], []
+        for rows, history in self.model.histories(self.study, self.wells):
+            own.append(history.state(self.model.correction.rows(self.wells[rows]), read[rows]))
+            carried.append(history.carried(own[-1], read[rows], self.origin))
+        return State.joined(own), State.joined(carried)
+
+    def _restored(self, kept: Arrays) -> tuple[State, State]:
+        terms = Terms(self.study.timeline, stresses_of(self.study))
+        fitted = self.model.simulation.rows(self.wells), self.model.correction.rows(self.wells)
+        own, carried = (
+            {name.removeprefix(prefix): values for name, values in kept.items() if name.startswith(prefix)}
+            for prefix in _STATES
+        )
+        return State(terms, *fitted, **own), State(terms, *fitted, **carried)
 
     def _gap_variance(self, state: State, places: np.ndarray, leads: np.ndarray) -> np.ndarray:
         """What is left, at each lead, of the unrecorded weather between the last reading and the map's date."""
@@ -96,9 +130,14 @@ class Projection:
         """(wells, leads) effect of pumping, and how far its mean has moved since the map's date."""
         if self.study.pumping is None:
             return (none := np.zeros((len(wells), len(leads)))), none
-        if steps not in self._ahead:
-            self._ahead = {steps: self.study.resized(max(self.origin + steps + 1, len(self.study.timeline)))}
-        effect = self.model.pumped(self._ahead[steps], wells)[:, self.origin :]
+        if self._pumping_part is not None:
+            effect = self._pumping_part[self.origin : self.origin + steps + 1, wells].T.astype(float)
+        else:
+            if steps not in self._ahead:
+                self._ahead = {
+                    steps: self.study.resized(max(self.origin + steps + 1, len(self.study.timeline)))
+                }
+            effect = self.model.pumped(self._ahead[steps], wells)[:, self.origin :]
         year = min(self.study.timeline.per_year, effect.shape[1] - 1)
         sums = np.cumsum(effect, axis=1)
         means = (sums[:, np.maximum(leads, year)] - sums[:, np.maximum(leads - year, 0)]) / year

@@ -13,7 +13,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from gwlcore.hydrology.reservoirs import routed
+from gwlcore.hydrology.reservoirs import impulse_responses, routed
 from gwlcore.models.features import annual_waves
 from gwlcore.models.response.rows import Rows
 from gwlcore.study.timeline import Timeline
@@ -26,6 +26,8 @@ TREND_YEARS = 5
 """Past the last reading, a trend that no stress explains dies away with this time scale."""
 LARGEST_STRESS = 20
 """In standard deviations. A driver that barely varied in the fit must not swamp the level when it does."""
+LEAP_STEPS = 13
+"""Members' reservoirs are carried over so many steps by one product of matrices, whose size grows as their square."""
 
 timeline_waves = lru_cache(8)(annual_waves)
 """Asked for again with every few wells."""
@@ -66,9 +68,15 @@ class Simulation(Rows):
 
     def standardised(self, stresses: np.ndarray) -> np.ndarray:
         """In place, for (steps, stresses, wells, ...)."""
-        shape = (*self.stress_mean.T.shape, *(1,) * (stresses.ndim - 3))
-        stresses -= self.stress_mean.T.reshape(shape)
-        stresses /= self.stress_deviation.T.reshape(shape)
+        # Spelled out for every member, since NumPy is slow to broadcast along a short last axis.
+        mean, deviation = (
+            np.broadcast_to(
+                part.T.reshape(*part.T.shape, *(1,) * (stresses.ndim - 3)), stresses.shape[1:]
+            ).copy()
+            for part in (self.stress_mean, self.stress_deviation)
+        )
+        stresses -= mean
+        stresses /= deviation
         return np.clip(stresses, -LARGEST_STRESS, LARGEST_STRESS, out=stresses)
 
     def reservoirs(
@@ -86,6 +94,26 @@ class Simulation(Rows):
             inflow = _turned(by_well(stresses) @ weights.mT).reshape(steps, 2, len(scales), wells)
         upper = routed(inflow[:, 1], scales, before[1] if before else 0)
         return routed(inflow[:, 0] + upper, scales, before[0] if before else 0), upper
+
+    def storage(
+        self, stresses: np.ndarray, timeline: Timeline, before: np.ndarray, wanted: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """As `reservoirs`, for many members at a few of the steps: the (wanted steps, wells, members) storage, from
+        standardised (steps, stresses, wells, members). `before` has the (wells, lower and then upper reservoirs,
+        members) contents, and those after the last step are returned too."""
+        steps, count, wells, members = stresses.shape
+        scales, found = tuple(time_scales(timeline)), []
+        weights = self.weights.reshape(wells, 2 * len(scales), count)
+        for first in range(0, steps, LEAP_STEPS):
+            part = stresses[first : first + LEAP_STEPS]
+            own = wanted[(wanted >= first) & (wanted < first + len(part))] - first
+            from_inflow, from_before = _leap(scales, len(part), tuple(own))
+            kernels = (from_inflow @ weights).reshape(wells, len(from_before), len(part) * count)
+            reached = kernels @ part.reshape(len(part) * count, wells, members).swapaxes(0, 1)
+            reached += from_before @ before
+            found.append(reached[:, : len(own)].swapaxes(0, 1))
+            before = reached[:, len(own) :]
+        return np.concatenate(found), before
 
     def level(self, storage: np.ndarray, timeline: Timeline, steps: np.ndarray) -> np.ndarray:
         """From (..., wells, origins, members) storage at these (..., origins) steps of the timeline."""
@@ -121,6 +149,32 @@ class Simulation(Rows):
         # the squared slope of a line that would explain the whole variance.
         forgotten = variance * (1 - lasting ** (2 * years)) * (1 + 2 / span)
         return forgotten + (trend**2 / 2 + 12 * variance / span**2) * fading_years(years) * years
+
+
+@lru_cache(64)
+def _leap(scales: tuple[float, ...], steps: int, wanted: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+    """What a unit gives to each result: the storage at the `wanted` steps, and then each reservoir at the last.
+
+    The first array is (results × steps, reservoirs), for inflow in each step. The second is (results, reservoirs),
+    for contents before the first. Reservoirs are the lower ones and then the upper ones.
+    """
+    once, twice = impulse_responses(np.array(scales), steps + 1)
+    # By lag: (receiving, giving) reservoirs. An upper one drains into the lower one of its time scale.
+    by_lag = np.array(
+        [
+            np.block([[np.diag(one), np.diag(two)], [np.diag(0 * one), np.diag(one)]])
+            for one, two in zip(once, twice, strict=True)
+        ]
+    )
+    lags = np.arange(steps)[:, None] - np.arange(steps)
+    from_inflow = (by_lag[lags] * (lags >= 0)[..., None, None]).swapaxes(1, 2)
+    # Contents are what an inflow one step earlier would have left.
+    from_before = by_lag[1:] @ np.linalg.inv(by_lag[0].astype(float))
+    from_inflow, from_before = (
+        np.concatenate([part[list(wanted), : len(scales)].sum(axis=1), part[-1]]).astype(np.float32)
+        for part in (from_inflow, from_before)
+    )
+    return from_inflow.reshape(-1, 2 * len(scales)), from_before
 
 
 def by_well(values: np.ndarray) -> np.ndarray:

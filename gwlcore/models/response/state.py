@@ -16,13 +16,14 @@ from gwlcore.models.response.correction import LAGS, Correction, Terms, fullness
 from gwlcore.models.response.members import Summary
 from gwlcore.models.response.simulation import Simulation, timeline_waves
 from gwlcore.models.response.stresses import Stores, stresses_ahead
-from gwlcore.study.chunks import chunks
 from gwlcore.study.timeline import Timeline
 
 HAND_OVER_DAYS = 180
 """At least: the hand-over also lasts as long as the horizon."""
 UNREST_POWER, UNREST_DAYS = 0.45, 21
 """The error's variance follows this power of `State.unrest`, and twice that at leads well short of these days."""
+STRETCH_STEPS = 26
+"""Later steps are run so many at a time, which bounds the memory of a long run."""
 
 
 @dataclass(frozen=True)
@@ -74,23 +75,36 @@ class State:
     def run(self, forcing: Forcing, wells: np.ndarray, leads: np.ndarray) -> np.ndarray:
         """(leads, wells, origins, members) changes since the last reading, at rising `leads` from 1.
         `wells` are this state's rows of the study."""
-        timeline = forcing.timeline
-        snow, soil, *reservoirs = (
-            np.ascontiguousarray(np.moveaxis(part, (0, 1), (-2, -1)))[..., None]
-            for part in (self.snow, self.soil, self.lower, self.upper)
+        timeline, shape = forcing.timeline, (*self.level.shape, forcing.members)
+        stores = Stores(self.snow[..., None], np.ascontiguousarray(np.moveaxis(self.soil, -1, 0))[..., None])
+        contents, changes = (
+            np.concatenate([self.lower, self.upper], axis=-1).mT.repeat(forcing.members, -1),
+            [],
         )
-        stores, before, changes = Stores(snow, soil), (reservoirs[0], reservoirs[1]), []
         # The first stretch holds every lead that the regression has a say in.
-        ahead, near = np.arange(leads[-1]), self.horizon + hand_over_steps(self.horizon, timeline)
-        for steps in [ahead[:near], *chunks(ahead[near:], 20 * self.level.size * forcing.members)]:
+        ahead, near = (
+            np.arange(leads[-1]),
+            leads[leads < self.horizon + hand_over_steps(self.horizon, timeline)].max(initial=0),
+        )
+        stretches = [
+            ahead[:near],
+            *np.split(ahead[near:], range(STRETCH_STEPS, len(ahead) - near, STRETCH_STEPS)),
+        ]
+        for steps in filter(len, stretches):
             stresses, stores = stresses_ahead(forcing, wells, steps, stores)
-            lower, upper = self.simulation.reservoirs(
-                self.simulation.standardised(stresses), timeline, before
+            stresses, wanted = (
+                self.simulation.standardised(stresses),
+                leads[(leads > steps[0]) & (leads <= steps[-1] + 1)],
             )
-            before, wanted = (lower[-1], upper[-1]), leads[(leads > steps[0]) & (leads <= steps[-1] + 1)]
+            storage, contents = self.simulation.storage(
+                stresses.reshape(*stresses.shape[:3], contents.shape[-1]),
+                timeline,
+                contents,
+                wanted - 1 - steps[0],
+            )
             if len(wanted):
                 dates = forcing.origins + wanted[:, None]
-                simulated = self.simulation.level(lower.sum(axis=1)[wanted - 1 - steps[0]], timeline, dates)
+                simulated = self.simulation.level(storage.reshape(-1, *shape), timeline, dates)
                 changes.append(self._changes(simulated, stresses, wanted, timeline_waves(timeline)[dates]))
         return np.concatenate(changes)
 

@@ -4,14 +4,23 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import RLock
+from typing import Any, TypeVar
 
+import numpy as np
+
+from gwlcore.files.arrays import Arrays
 from gwlcore.files.disk import landing, remove
 from gwlcore.run.folder import Run
 from gwlcore.run.storage.checksums import fingerprint, is_sound, seal
 from gwlcore.run.storage.layout import CACHE
+from gwlcore.study.storage import map_array
+
+Stored = TypeVar("Stored")
+_LOCKS: dict[Path, RLock] = {}
 
 
 class _OvertakenError(Exception):
@@ -44,23 +53,52 @@ class Cache:
         except _OvertakenError:
             return self.folder(run)
 
+    def arrays(self, run: Run) -> Arrays:
+        """Those of an `array_cache`, mapped."""
+        return {path.stem: map_array(path) for path in self.folder(run).glob("*.npy")}
+
     def _filled(self, run: Run, root: Path) -> Path:
         place = self._place(run)
-        if not is_sound(root / place):
-            # A hidden one is still being written, by another process that has opened the run.
-            for outdated in (root / place).parent.glob("[!.]*"):
-                remove(outdated)
-            with landing(root / place) as draft:
-                draft.mkdir()
-                self.write(run, draft)
-                if self._place(run) != place:
-                    raise _OvertakenError
-                seal(draft)
+        with _lock(root / place.parent):
+            if not is_sound(root / place):
+                # A hidden one is still being written, by another process that has opened the run.
+                for outdated in (root / place).parent.glob("[!.]*"):
+                    remove(outdated)
+                with landing(root / place) as draft:
+                    draft.mkdir()
+                    self.write(run, draft)
+                    if self._place(run) != place:
+                        raise _OvertakenError
+                    seal(draft)
         return root / place
 
     def _place(self, run: Run) -> Path:
         fits = (f"{fingerprint(run.results(model).folder):08x}" for model in self.models)
         return Path(CACHE, self.name, "-".join([str(self.layout), run.records_version(), *fits]))
+
+
+def array_cache(name: str, make: Callable[[Run], Arrays], models: tuple[str, ...], layout: int = 1) -> Cache:
+    def write(run: Run, folder: Path) -> None:
+        for key, values in make(run).items():
+            np.save(folder / f"{key}.npy", values, allow_pickle=False)
+
+    return Cache(name, write, models, layout)
+
+
+def fields_of(stored: object) -> Arrays:
+    """A dataclass of arrays, under names that no other class shares."""
+    return {f"{type(stored).__name__.lower()}.{name}": values for name, values in vars(stored).items()}
+
+
+def restored(kind: type[Stored], arrays: Arrays) -> Stored:
+    """The inverse of `fields_of`."""
+    described: Any = kind
+    return kind(*(arrays[f"{kind.__name__.lower()}.{field.name}"] for field in fields(described)))
+
+
+def _lock(folder: Path) -> RLock:
+    """A viewer who asks while another's thread is writing the folder waits for that."""
+    return _LOCKS.setdefault(folder, RLock())
 
 
 @functools.cache

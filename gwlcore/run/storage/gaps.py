@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
-from pathlib import Path
+from dataclasses import dataclass
 
 import numpy as np
 
 from gwlcore.forcing.forcing import map_step
 from gwlcore.models.registry import ENSEMBLE, RESPONSE
 from gwlcore.run.folder import Run
-from gwlcore.run.storage.cache import Cache
+from gwlcore.run.storage.cache import array_cache, fields_of, restored
 from gwlcore.run.storage.diagnostics import trained_response
 from gwlcore.study.chunks import chunks, mean_and_deviation
-from gwlcore.study.storage import map_array
 
 
 @dataclass(frozen=True)
@@ -69,11 +67,8 @@ def bridged(
     return level, error
 
 
+GAPS = array_cache("gaps", lambda run: fields_of(Gaps.of(run)), (RESPONSE, ENSEMBLE), layout=2)
+
+
 def stored_gaps(run: Run) -> Gaps:
-    folder = Cache("gaps", _write, (RESPONSE, ENSEMBLE)).folder(run)
-    return Gaps(*(map_array(folder / f"{part.name}.npy") for part in fields(Gaps)))
-
-
-def _write(run: Run, folder: Path) -> None:
-    for name, values in vars(Gaps.of(run)).items():
-        np.save(folder / f"{name}.npy", values, allow_pickle=False)
+    return restored(Gaps, GAPS.arrays(run))

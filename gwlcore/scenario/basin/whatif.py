@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.signal import lfilter
 from scipy.special import ndtri
 
 from gwlcore.diagnostics.index import RegionalIndex, regional_index
 from gwlcore.diagnostics.thiessen import Thiessen
 from gwlcore.errors import InputError, UnsupportedError
+from gwlcore.hydrology.reservoirs import routed
 from gwlcore.scenario.basin.reservoirs import DRAWS, Allowed, allowed, reservoirs
 from gwlcore.scenario.basin.supply import Supply
 from gwlcore.scenario.scenario import Scenario
@@ -163,7 +163,7 @@ def _rain(study: Study, wells: np.ndarray, years: pd.Index) -> np.ndarray:
     # In a dry climate, only the wettest times recharge anything.
     wet = pd.DataFrame({"all": rain, "excess": (rain - rain.mean()).clip(0)})
     departures = (wet - wet.groupby(timeline.season).transform("mean")).fillna(0)
-    kept = np.exp(-1 / (timeline.per_year * np.array(RAIN_MEMORY_YEARS)))
-    felt = pd.DataFrame(np.hstack([lfilter([1], [1, -share], departures, axis=0) for share in kept]))
+    memories = timeline.per_year * np.array(RAIN_MEMORY_YEARS)[:, None]
+    felt = pd.DataFrame(routed(departures.to_numpy()[:, None], memories).reshape(len(departures), -1))
     yearly = felt.groupby(timeline.dates.year).mean().loc[years]
     return (yearly / yearly.std().clip(lower=1e-6)).to_numpy().T

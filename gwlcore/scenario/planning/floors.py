@@ -10,13 +10,14 @@ import numpy as np
 import pandas as pd
 
 from gwlcore.errors import InputError
+from gwlcore.run.fitting.lows import USUAL_YEARS
 from gwlcore.scenario.planning.last_year import LastYear
 from gwlcore.scenario.planning.thresholds import LEVELS, OR_LOWEST
 from gwlcore.scenario.scenario import MOST_YEARS
 from gwlcore.study.chunks import chunks, mean_and_deviation
 
 THRESHOLDS, LOWEST = "thresholds", "lowest"
-USUAL_YEARS, USUAL_CONFIDENCE = 5, 0.9
+USUAL_CONFIDENCE = 0.9
 ON_RECORD, LOWERED = "lowest on record", "lowest on record, lowered"
 """With the names of the thresholds and of a year, these say what a floor is."""
 
