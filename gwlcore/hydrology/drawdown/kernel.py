@@ -18,9 +18,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import product
+from typing import Any
 
 import numpy as np
-from scipy.special import k0e, k1e
+from scipy.special import k0e
 
 from gwlcore.hydrology.drawdown.rings import Rings
 
@@ -49,6 +50,8 @@ RATES = np.r_[0, 1 / YEAR_DAYS, np.geomspace(1e-6, 300, 34)]
 """Laplace variables, per day. The first gives the steady state and the second defines the gain."""
 BIN_GROWTH = 1.35
 """Of a bin's last lag over its first. Within so short a span a response is nearly even."""
+TABLED_LOGS, TABLE_STEP = 30, 1 / 512
+"""K0 is tabled for logarithms of its argument up to this far from zero, at this spacing."""
 
 
 def parameter_names(rings: Rings) -> list[str]:
@@ -111,49 +114,75 @@ def step_responses(parameters: np.ndarray, rings: Rings, rates: np.ndarray, days
 
 def _transforms(parameters: np.ndarray, rings: Rings) -> np.ndarray:
     """(wells, parameters, rings, rates) Laplace transform of the impulse response, and its derivatives."""
-    named = dict(zip(parameter_names(rings), parameters.T[:, :, None, None], strict=True))
-    radius, other = rings.distances[:, None], rings.other[:, None]
+    # Until the end, arrays broadcast to (wells, own or other aquifer, radii, rates).
+    named = dict(zip(parameter_names(rings), parameters.T[..., None, None, None], strict=True))
+    radius, other = rings.radii[:, None], np.arange(1 + rings.across)[:, None, None] > 0
 
-    def by_ring(name: str) -> np.ndarray:
+    def by_aquifer(name: str) -> np.ndarray:
         return np.where(other, named[f"across_{name}"], named[name]) if rings.across else named[name]
 
-    offset, delayed = np.exp(by_ring("offset")), RATES * np.exp(by_ring("delay"))
-    quick, late = RATES * np.exp(by_ring("response_time")), RATES * np.exp(named["aquitard_time"])
+    offset, delayed = np.exp(by_aquifer("offset")), RATES * np.exp(by_aquifer("delay"))
+    quick, late = RATES * np.exp(by_aquifer("response_time")), RATES * np.exp(named["aquitard_time"])
     # A clay layer drains by diffusion, so what it has given up grows with the root of time.
     slow = quick * np.exp(named["aquitard_storage"]) / np.sqrt(1 + late)
-    storage = 1 + quick + slow
-    argument = np.hypot(radius, offset) * np.sqrt(storage) / np.exp(by_ring("leakage_factor"))
-    bessel, remoteness = k0e(argument), np.log(radius / rings.distances.max())
+    storage, leakage = 1 + quick + slow, by_aquifer("leakage_factor")
+    exponent, slope = _log_k0(np.log(np.hypot(radius, offset)) - leakage + np.log(storage) / 2)
+    remoteness = np.log(radius / radius.max())
     # A cone's volume grows with the square of its leakage factor, which `across_gain` must not depend on.
-    across = other * named.get("across_gain", 0) + 2 * (named["leakage_factor"] - by_ring("leakage_factor"))
-    exponent = named["distance_exponent"] * remoteness + across - argument
-    value = bessel * np.exp(exponent - exponent[..., 1:2].max(axis=1, keepdims=True)) / (1 + delayed)
-    slope = -argument * k1e(argument) / bessel
-    by_offset, by_delay = slope * offset**2 / (radius**2 + offset**2), -delayed / (1 + delayed)
-    by_storage = slope / (2 * storage)
-    by_time = by_storage * (quick + slow)
-    relative = {
-        "gain": np.zeros(1),
-        "response_time": by_time * ~other,
-        "leakage_factor": np.where(other, 2, -slope),
-        "aquitard_storage": by_storage * slow,
-        "aquitard_time": -by_storage * slow * late / (2 + 2 * late),
-        "distance_exponent": remoteness,
-        "offset": by_offset * ~other,
-        "delay": by_delay * ~other,
-        "timing": np.zeros(1),
-        "across_gain": other,
-        "across_offset": by_offset * other,
-        "across_delay": by_delay * other,
-        "across_response_time": by_time * other,
-        "across_leakage_factor": (-slope - 2) * other,
-    }
-    changes = np.stack([relative[name] * value for name in named], axis=1)
+    across = other * named.get("across_gain", 0) + 2 * (named["leakage_factor"] - leakage)
+    exponent += named["distance_exponent"] * remoteness + across
+    value = np.exp(exponent - exponent[..., 1:2].max(axis=(1, 2), keepdims=True)) / (1 + delayed)
     # Measuring the gain by what typical pumping does in a year keeps it apart from the shape.
-    norm = (value[..., 1] @ rings.typical)[:, None, None, None]
-    changes -= value[:, None] * (changes[..., 1] @ rings.typical)[..., None, None] / norm
-    changes[:, 0] = value
-    return changes * np.exp(named["gain"])[..., None] / norm
+    in_a_year = value[..., 1:2] * rings.typical.reshape(-1, len(radius), 1)
+    total = in_a_year.sum(axis=(1, 2), keepdims=True)
+    value *= np.exp(named["gain"]) / total
+
+    by_offset, by_delay = offset**2 / (radius**2 + offset**2), -delayed / (1 + delayed)
+    by_time, by_storage = (quick + slow) / (2 * storage), slow / (2 * storage)
+    # Each parameter changes the logarithm of the value through K0's argument, and directly.
+    changes: dict[str, tuple[Any, Any]] = {
+        "response_time": (by_time * ~other, 0),
+        "leakage_factor": (-1.0 * ~other, 2 * other),
+        "aquitard_storage": (by_storage, 0),
+        "aquitard_time": (-by_storage * late / (2 + 2 * late), 0),
+        "distance_exponent": (0, remoteness),
+        "offset": (by_offset * ~other, 0),
+        "delay": (0, by_delay * ~other),
+        "timing": (0, 0),
+        "across_gain": (0, other),
+        "across_offset": (by_offset * other, 0),
+        "across_delay": (0, by_delay * other),
+        "across_response_time": (by_time * other, 0),
+        "across_leakage_factor": (-1.0 * other, -2 * other),
+    }
+    transforms = np.empty((len(parameters), len(named), *value.shape[1:]))
+    transforms[:, 0] = value
+    for name in list(named)[1:]:
+        change = slope * changes[name][0]
+        change += changes[name][1]
+        change -= (change[..., 1:2] * in_a_year).sum(axis=(1, 2), keepdims=True) / total
+        np.multiply(change, value, out=transforms[:, column(name)])
+    return transforms.reshape(len(parameters), len(named), -1, len(RATES))
+
+
+def _log_k0(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """ln K0(x) and its derivative by ln x, from ln x. A parabola through the nearest three tabled values is right to
+    ten digits, and several times quicker than SciPy's series."""
+    position = (logs.clip(-TABLED_LOGS, TABLED_LOGS) + TABLED_LOGS) / TABLE_STEP
+    nearest, argument = (position + 0.5).astype(np.intp), np.exp(logs)
+    position -= nearest
+    value, slope, bend = (values.take(nearest) for values in _k0_table())
+    bend *= position
+    slope += bend
+    return value + position * slope - argument, (slope + bend) / TABLE_STEP - argument
+
+
+@lru_cache(1)
+def _k0_table() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """ln K0(x) + x at each tabled point, and half its first and second differences."""
+    reach = round(TABLED_LOGS / TABLE_STEP) + 1
+    values = np.log(k0e(np.exp(TABLE_STEP * np.arange(-reach, reach + 1))))
+    return values[1:-1], (values[2:] - values[:-2]) / 2, np.diff(values, 2) / 2
 
 
 @lru_cache(1)

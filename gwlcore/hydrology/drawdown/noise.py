@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -41,26 +42,18 @@ class Noise:
 
 def usual_noise(gaps: np.ndarray, read: np.ndarray) -> Noise:
     """For use before there are residuals."""
-    return noise_filter(gaps, read, np.full(len(read), USUAL_DAYS), np.full(len(read), USUAL_WHITE_SHARE))
+    memory, white = np.full(len(read), USUAL_DAYS), np.full(len(read), USUAL_WHITE_SHARE)
+    return noise_filter(gaps, read, memory, white, np.ones(gaps.shape))
 
 
 def noise_filter(
-    gaps: np.ndarray,
-    read: np.ndarray,
-    memory: np.ndarray,
-    white: np.ndarray,
-    shocks: np.ndarray | float = 1.0,
+    gaps: np.ndarray, read: np.ndarray, memory: np.ndarray, white: np.ndarray, shocks: np.ndarray
 ) -> Noise:
     """For unit variance. `gaps` are the days since the reading before; `memory` and `white` are (wells,).
     `shocks` multiply the variance that the wandering error gains in each gap."""
-    decay = np.exp(-gaps / memory[:, None])
-    gained = (1 - decay**2) * (1 - white[:, None]) * shocks
-    spread, variance = np.empty(gaps.shape), 1 - white
-    for reading in range(gaps.shape[1]):
-        spread[:, reading] = variance = decay[:, reading] ** 2 * variance + gained[:, reading]
-        variance = variance * white / (variance + white)
-    total = spread + white[:, None]
-    return Noise(decay, spread / total, read / np.sqrt(total))
+    steps = _filter_steps(gaps, memory[:, None], white[:, None], shocks)
+    decay, gain, total = (np.hstack(values) for values in zip(*steps, strict=True))
+    return Noise(decay, gain, read / np.sqrt(total))
 
 
 def fit_noise(
@@ -68,22 +61,36 @@ def fit_noise(
 ) -> Noise:
     """The likeliest filter for each well's residuals, with outliers weighted down (Huber)."""
     memory, white = (grid.ravel() for grid in np.meshgrid(MEMORY_DAYS, WHITE_SHARES))
-    wells, choices = len(read), len(memory)
-    tried = noise_filter(
-        gaps.repeat(choices, axis=0),
-        read.repeat(choices, axis=0),
-        np.tile(memory, wells),
-        np.tile(white, wells),
-        1.0 if shocks is None else shocks.repeat(choices, axis=0),
-    )
-    innovations = tried.whiten(residuals.repeat(choices, axis=0)[:, None]).reshape(wells, choices, -1)
+    shocks = np.ones(gaps.shape) if shocks is None else shocks
     counts = np.maximum(read.sum(axis=1), 1)[:, None]
-    variance = (innovations**2).sum(axis=-1) / counts + SMALLEST_M**2
-    log_weights = np.log(np.where(tried.weight > 0, tried.weight, 1)).sum(axis=1).reshape(wells, choices)
-    likelihood = log_weights - counts * np.log(variance) / 2
+    # Every filter is tried on every well at once: these are (wells, filters).
+    state, squares, log_totals = np.zeros((3, len(read), len(memory)))
+    steps = _filter_steps(gaps, memory[None], white[None], shocks)
+    for residual, known, (decay, gain, total) in zip(residuals.T[..., None], read.T[..., None], steps, strict=True):
+        state *= decay
+        innovation = residual - state
+        state += gain * innovation
+        squares += known * innovation**2 / total
+        log_totals += known * np.log(total)
+    variance = squares / counts + SMALLEST_M**2
+    likelihood = -(log_totals + counts * np.log(variance)) / 2
     best = (likelihood + NEIGHBOUR_READINGS * likelihood.sum(axis=0) / counts.sum()).argmax(axis=1)
-    rows = np.arange(wells)
-    chosen = rows * choices + best
-    spread = np.sqrt(variance[rows, best, None] * counts / np.maximum(counts - unknowns, counts / 4))
-    trust = np.sqrt(OUTLIER / np.maximum(np.abs(innovations[rows, best]) / spread, OUTLIER))
-    return Noise(tried.decay[chosen], tried.gain[chosen], tried.weight[chosen] * trust / spread)
+    noise = noise_filter(gaps, read, memory[best], white[best], shocks)
+    variance = np.take_along_axis(variance, best[:, None], axis=1)
+    spread = np.sqrt(variance * counts / np.maximum(counts - unknowns, counts / 4))
+    trust = np.sqrt(OUTLIER / np.maximum(np.abs(noise.whiten(residuals[:, None])[:, 0]) / spread, OUTLIER))
+    return replace(noise, weight=noise.weight * trust / spread)
+
+
+def _filter_steps(
+    gaps: np.ndarray, memory: np.ndarray, white: np.ndarray, shocks: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """At each reading, the (wells, filters) decay, gain and variance of the innovation."""
+    variance = 1 - white
+    for gap, shock in zip(gaps.T[..., None], shocks.T[..., None], strict=True):
+        decay = np.exp(-gap / memory)
+        variance = decay**2 * variance + (1 - decay**2) * (1 - white) * shock
+        total = variance + white
+        gain = variance / total
+        yield decay, gain, total
+        variance = gain * white

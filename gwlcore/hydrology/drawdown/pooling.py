@@ -78,12 +78,16 @@ class Posterior:
         self.information = information
         reduced = information @ self.passed / overlap
         wells, terms, count = *basis.shape, len(pooled.centre)
-        self.products = (basis[:, :, None] * basis[:, None]).reshape(wells, -1)
-        system = (self.products.T @ reduced.reshape(wells, -1)).reshape(terms, terms, count, count)
-        system = system.transpose(0, 2, 1, 3).reshape(terms * count, -1)
+        self.pairs = np.triu_indices(terms)
+        self.products = basis[:, self.pairs[0]] * basis[:, self.pairs[1]]
+        # The system is symmetric, so only its upper half is filled. That is the lower half in LAPACK's order.
+        system = np.zeros((terms, count, terms, count))
+        blocks = np.split(self.products.T @ reduced.reshape(wells, -1), np.arange(terms, 1, -1).cumsum())
+        for term, row in enumerate(blocks):
+            system[term, :, term:] = row.reshape(-1, count, count).swapaxes(0, 1)
+        system = system.reshape(terms * count, -1)
         system[np.diag_indices(len(system))] += precision[pooled.parts].ravel()
-        # It is symmetric, and its transpose is in LAPACK's order: no copy is made.
-        self.factor = cho_factor(system.T, lower=True, overwrite_a=True)
+        self.factor = cho_factor(system.T, lower=True, overwrite_a=True, check_finite=False)
 
     @property
     def complexity(self) -> float:
@@ -99,7 +103,7 @@ class Posterior:
         pull = gradient - pooled.local / pooled.variances[LOCAL]
         left = gradient - np.matvec(self.information, np.matvec(self.conditional, pull))
         wanted = pooled.basis.T @ left - pooled.shared / pooled.variances[pooled.parts]
-        shared = cho_solve(self.factor, wanted.ravel()).reshape(wanted.shape)
+        shared = cho_solve(self.factor, wanted.ravel(), check_finite=False).reshape(wanted.shape)
         local = np.matvec(self.conditional, pull - np.matvec(self.information, pooled.basis @ shared))
         return replace(pooled, shared=pooled.shared + shared, local=pooled.local + local)
 
@@ -107,14 +111,16 @@ class Posterior:
         """Re-estimate the (4, parameters) variances marked `learned`. `usual` counts as one more sample."""
         pooled = self.pooled
         terms, count = pooled.shared.shape
-        inverse = np.tril(lapack.dpotri(self.factor[0], lower=True)[0])
-        inverse = inverse + np.tril(inverse, -1).T
-        blocks = inverse.reshape(terms, count, terms, count).transpose(0, 2, 1, 3).reshape(terms**2, -1)
-        regional = (self.products @ blocks).reshape(-1, count, count)
+        inverse = np.tril(lapack.dpotri(self.factor[0], lower=True)[0]).T
+        blocks = inverse.reshape(terms, count, terms, count)[self.pairs[0], :, self.pairs[1]]
+        halves = (self.products @ blocks.reshape(len(blocks), -1)).reshape(-1, count, count)
+        own = np.diag(inverse).reshape(terms, count)
+        # Mirroring the upper half counts the diagonal twice.
+        regional = halves + halves.mT - (pooled.basis**2 @ own)[:, None] * np.eye(count)
         undone = self.passed - np.eye(count)
         local = np.einsum("wii->wi", self.conditional) + ((undone @ regional) * undone).sum(axis=-1)
         parts = np.r_[pooled.parts, np.full(len(local), LOCAL)]
-        determined = 1 - np.vstack([np.diag(inverse).reshape(terms, count), local]) / pooled.variances[parts]
+        determined = 1 - np.vstack([own, local]) / pooled.variances[parts]
         in_part = np.arange(4)[:, None] == parts
         squares = in_part @ np.vstack([pooled.shared, pooled.local]) ** 2
         variances = (squares + usual) / (in_part @ determined.clip(0) + 1)
