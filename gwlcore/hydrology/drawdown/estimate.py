@@ -12,8 +12,14 @@ from gwlcore.hydrology.drawdown.levels import LevelModel
 from gwlcore.hydrology.drawdown.noise import Noise, fit_noise, usual_noise
 from gwlcore.hydrology.drawdown.pooling import AQUIFER, LOCAL, MEAN, Pooled, Posterior, spatial_basis
 from gwlcore.hydrology.drawdown.responding import own_scales, responding, without_others
+from gwlcore.hydrology.drawdown.sample import Sample
 
 ROUNDS, TREND_ROUNDS, STEPS_PER_ROUND = 6, 4, 3
+PILOT_ROUNDS, ROUNDS_AFTER_PILOT = 4, 4
+SETTLED_EFFECT = 0.03
+"""A fit from a good start ends with the round that moves the effect of pumping by less than this share."""
+SETTLED = 5e-4
+"""Deviance per reading. A round ends with the step that saves less."""
 TREND_SPREAD = 0.3
 """Of a regional trend's rise over half the record, as a share of the levels' own spread."""
 OWN_UNKNOWNS = 5
@@ -51,23 +57,36 @@ class Estimate:
         return Posterior(replace(self.pooled, variances=variances), self.information, overlap=overlap)
 
 
-def without_trend(model: LevelModel, known: np.ndarray | None = None) -> Estimate:
+def without_trend(model: LevelModel, known: np.ndarray | None = None, rounds: int = ROUNDS) -> Estimate:
     """From scratch. `known` says which wells respond, if that is settled."""
-    sample = model.sample
-    unexplained = without_others(sample, usual_noise(sample.gaps, sample.read), sample.levels[:, None])[1][
-        :, 0
-    ]
-    noise = fit_noise(unexplained, sample.gaps, sample.read, len(sample.causes), sample.shocks)
     (pooled, usual, learned), trend = _priors(model), _regional_trend(model)
-    pooled = _started(model, replace(pooled, variances=np.where(trend, usual, pooled.variances)), noise)
-    return _refined(model, pooled, noise, known, learned & ~trend, ROUNDS)
+    pooled, noise = (
+        replace(pooled, variances=np.where(trend, usual, pooled.variances)),
+        _first_noise(model.sample),
+    )
+    pooled = _started(model, pooled, noise, np.arange(len(noise.weight)), _best_shapes(model, pooled, noise))
+    return _refined(model, pooled, noise, known, learned & ~trend, rounds)
+
+
+def from_pilot(sample: Sample, pilot: Estimate) -> Estimate:
+    """Without a trend, starting from the form, spreads and regional values that some of the wells have shown."""
+    model = LevelModel(sample, pilot.model.compacts, pilot.model.given)
+    (pooled, _, learned), noise = _priors(model), _first_noise(sample)
+    rows = np.searchsorted(sample.wells, pilot.model.sample.wells)
+    pooled = replace(pooled, variances=pilot.pooled.variances)
+    pooled = _started(model, pooled, noise, rows, pilot.pooled.values)
+    return _refined(
+        model, pooled, noise, None, learned & ~_regional_trend(model), ROUNDS_AFTER_PILOT, SETTLED_EFFECT
+    )
 
 
 def with_trend(steady: Estimate) -> Estimate:
     model = steady.model
     free = np.where(_regional_trend(model), (TREND_SPREAD * model.sample.size) ** 2, steady.pooled.variances)
     freed = replace(steady.pooled, variances=free)
-    return _refined(model, freed, steady.noise, steady.responds, _priors(model)[2], TREND_ROUNDS)
+    return _refined(
+        model, freed, steady.noise, steady.responds, _priors(model)[2], TREND_ROUNDS, SETTLED_EFFECT
+    )
 
 
 def with_given(steady: Estimate, given: dict[str, float]) -> Estimate:
@@ -91,21 +110,25 @@ def _refined(
     known: np.ndarray | None,
     learned: np.ndarray,
     rounds: int,
+    settled: float = 0,
 ) -> Estimate:
     """In turn: the unknowns, the noise, which wells respond (unless `known`), and the priors' spreads."""
     sample, usual = model.sample, _usual_spreads(model) ** 2
     responds, damping = np.ones(len(sample.wells), bool) if known is None else known, 3.0
     for left in reversed(range(rounds)):
         heeded = replace(noise, weight=noise.weight * responds[:, None])
+        before = model.pumped(pooled.values)
         pooled, damping = _improved(model, pooled, heeded, damping)
+        moved = np.abs(model.pumped(pooled.values) - before)[sample.read].sum()
         residuals, jacobian = model.linearised(pooled.values)
         noise = fit_noise(residuals, sample.gaps, sample.read, OWN_UNKNOWNS, sample.shocks)
         if known is None and left % 2:
             responds = responding(model, pooled, noise)
         whitened = noise.whiten(jacobian) * responds[:, None, None]
         information = whitened @ whitened.mT
-        if left:
-            pooled = Posterior(pooled, information).respread(usual, learned)
+        if not left or (left < rounds - 1 and moved < settled * np.abs(before)[sample.read].sum()):
+            break
+        pooled = Posterior(pooled, information).respread(usual, learned)
     return Estimate(model, pooled, noise, responds, residuals, information)
 
 
@@ -127,29 +150,41 @@ def _priors(model: LevelModel) -> tuple[Pooled, np.ndarray, np.ndarray]:
     # Other causes start free, and shrink towards nothing unless the readings ask for them.
     start[:, count:] = 0.2 * sample.size
     start[LOCAL, level], learned[:, level] = 100 * sample.size, False
-    basis, parts = spatial_basis(sample.xy, sample.groups)
+    basis, parts = spatial_basis(sample.xy, sample.groups, model.field_terms)
     shared, local = np.zeros((len(parts), len(centre))), np.zeros((len(basis), len(centre)))
     return Pooled(basis, parts, centre, start**2, shared, local), usual**2, learned
 
 
-def _started(model: LevelModel, pooled: Pooled, noise: Noise) -> Pooled:
-    """Start each aquifer from the best of a coarse grid of shapes."""
-    sample, count, gain = model.sample, len(model.priors), model.columns(["gain"])
+def _first_noise(sample: Sample) -> Noise:
+    """As if pumping explained nothing."""
+    _, unexplained = without_others(sample, usual_noise(sample.gaps, sample.read), sample.levels[:, None])
+    return fit_noise(unexplained[:, 0], sample.gaps, sample.read, len(sample.causes), sample.shocks)
+
+
+def _best_shapes(model: LevelModel, pooled: Pooled, noise: Noise) -> np.ndarray:
+    """(wells, unknowns): for each aquifer, the best of a coarse grid of responses."""
+    sample, gain = model.sample, model.columns(["gain"])
     shapes = np.log(list(product(TRIED_DAYS, TRIED_METRES)))
     tries = np.tile(pooled.centre, (1 if sample.water_table else len(shapes), 1))
     tries[:, gain] = 0
     if not sample.water_table:
         tries[:, model.columns(["response_time", "leakage_factor"])] = shapes
     scale, error = own_scales(sample, noise, sample.tried(model.parameters(tries)))
-    wanted = np.zeros(pooled.local.shape)
+    values = np.zeros(pooled.local.shape)
     for group in np.unique(sample.groups):
         own = sample.groups == group
         best = ((scale[own] / error[own]).clip(0) ** 2).sum(axis=0).argmax()
-        wanted[own] = tries[best] - pooled.centre
-        wanted[own, gain] += np.log(np.median(np.maximum(scale[own, best], error[own, best] / 2)))
-    information = np.zeros((len(wanted), *2 * pooled.centre.shape))
-    information[:, :count, :count] = 100 * np.eye(count)
-    pooled = Posterior(pooled, information).stepped(100 * wanted)
+        values[own] = tries[best]
+        values[own, gain] = np.log(np.median(np.maximum(scale[own, best], error[own, best] / 2)))
+    return values
+
+
+def _started(model: LevelModel, pooled: Pooled, noise: Noise, rows: np.ndarray, values: np.ndarray) -> Pooled:
+    """With the wells of `rows` near these values, and the others as their neighbours are."""
+    count, unknowns = len(model.priors), len(pooled.centre)
+    information, wanted = np.zeros((len(pooled.local), unknowns, unknowns)), np.zeros(pooled.local.shape)
+    information[rows, :count, :count], wanted[rows] = 100 * np.eye(count), values - pooled.centre
+    pooled = Posterior(pooled, information).stepped(np.matvec(information, wanted))
     # The other causes enter linearly: settle them before the responses move.
     residuals, jacobian = model.linearised(pooled.values)
     jacobian[:, :count] = 0
@@ -179,6 +214,6 @@ def _improved(model: LevelModel, pooled: Pooled, noise: Noise, damping: float) -
             return pooled, 3.0
         gained = cost - trial[0]
         pooled, (cost, gradient, information), damping = candidate, trial, damping / 5
-        if gained < 1 and damping < 1:
+        if gained < SETTLED * np.count_nonzero(noise.weight) and damping < 3:
             break
     return pooled, damping

@@ -8,7 +8,15 @@ import numpy as np
 
 from gwlcore.hydrology.drawdown.causes import CALENDAR
 from gwlcore.hydrology.drawdown.compaction import Clay
-from gwlcore.hydrology.drawdown.estimate import Estimate, with_given, with_trend, without_trend
+from gwlcore.hydrology.drawdown.estimate import (
+    PILOT_ROUNDS,
+    ROUNDS,
+    Estimate,
+    from_pilot,
+    with_given,
+    with_trend,
+    without_trend,
+)
 from gwlcore.hydrology.drawdown.kernel import PARAMETERS, YEAR_DAYS, column, elastic_days, step_responses
 from gwlcore.hydrology.drawdown.levels import LevelModel
 from gwlcore.hydrology.drawdown.responding import responding
@@ -30,6 +38,8 @@ RATIO_FACTOR = 1.8
 UNTESTED_RATIO, TESTED_RATIO = 5.0, 1.0
 """The most inelastic storage, over the elastic, that the band allows for where none shows: if the record never
 went to new lows, and if it did."""
+PILOT_WELLS, PILOT_FIELD_TERMS = 40, 8
+"""In a large network, so many of a tile's wells choose its form and its start, which is most of a fit's work."""
 LEAKING = {"across_gain": -2.0, "across_offset": PARAMETERS["across_offset"], "across_delay": np.log(1000)}
 """How the pumps of a typical water table act on the aquifer below."""
 LEAKING_YEARS = 5
@@ -51,29 +61,41 @@ class TileFit:
     water_table: bool
 
 
-def fit_tile(samples: list[Sample], seed: int) -> list[TileFit]:
+def fit_tile(samples: list[Sample], seed: int, piloted: bool = False) -> list[TileFit]:
     """`samples` are a tile's water table, its other wells, or both in that order. Each of the two tells the other
     how its pumps act, since they are too small a part of the other's drawdown for its own readings to show."""
     first, last = samples[0], samples[-1]
+    steady = _piloted if piloted else _steady
     if len(samples) == 1 or not first.rings.across:
-        return [_finished(_steady(LevelModel(sample)), seed) for sample in samples]
-    below = _steady(LevelModel(last, given=LEAKING))
+        return [_finished(steady(LevelModel(sample)), seed) for sample in samples]
+    below = steady(LevelModel(last, given=LEAKING))
     confined = below.model.parameters(below.pooled.values)[below.responds | ~below.responds.any()]
     given = {
         "across_response_time": float(np.median(np.log(elastic_days(confined)))),
         "across_leakage_factor": float(np.median(confined[:, column("leakage_factor")])),
     }
-    above = _finished(_steady(LevelModel(first, given=given)), seed)
+    above = _finished(steady(LevelModel(first, given=given)), seed)
     return [above, _finished(with_given(below, _leaking(above.parameters, confined, first.rings)), seed)]
 
 
-def _steady(model: LevelModel) -> Estimate:
+def _piloted(model: LevelModel) -> Estimate:
+    sample = model.sample
+    if len(sample.wells) < 1.5 * PILOT_WELLS:
+        return _steady(model)
+    # Evenly through the tile, aquifer by aquifer.
+    order = np.lexsort((sample.xy[:, 0], sample.groups))
+    rows = np.sort(order[np.linspace(0, len(order) - 1, PILOT_WELLS).round().astype(int)])
+    pilot = _steady(replace(model, sample=sample.thinned(rows), field_terms=PILOT_FIELD_TERMS), PILOT_ROUNDS)
+    return from_pilot(sample, pilot)
+
+
+def _steady(model: LevelModel, rounds: int = ROUNDS) -> Estimate:
     """Without a trend, and with compaction if the record went to new lows and shows it."""
-    sample, elastic = model.sample, without_trend(model)
+    sample, elastic = model.sample, without_trend(model, None, rounds)
     tested = _tested(elastic)[elastic.responds]
     if sample.water_table or tested.sum() < max(len(tested) / 4, 1):
         return elastic
-    compacting = without_trend(replace(model, compacts=True), elastic.responds)
+    compacting = without_trend(replace(model, compacts=True), elastic.responds, rounds)
     enough = COMPACTION_EVIDENCE * sample.read[elastic.responds].sum()
     return compacting if elastic.deviance - compacting.deviance > enough else elastic
 

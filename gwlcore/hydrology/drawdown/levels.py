@@ -11,6 +11,7 @@ import numpy as np
 from gwlcore.hydrology.drawdown.causes import CALENDAR, Cause, calendar
 from gwlcore.hydrology.drawdown.compaction import Yielding, lifts_and_slopes
 from gwlcore.hydrology.drawdown.kernel import PARAMETERS, SHARED, YEAR_DAYS, elastic_days, parameter_names
+from gwlcore.hydrology.drawdown.pooling import FIELD_TERMS
 from gwlcore.hydrology.drawdown.priors import COMPACTING, CONFINED, EARLIER, UNCONFINED, Prior
 from gwlcore.hydrology.drawdown.sample import Lagged, Sample
 
@@ -30,6 +31,8 @@ class LevelModel:
     compacts: bool = False
     given: dict[str, float] = field(default_factory=dict)
     """Parameters that are not fitted, since the aquifer above or below the wells has shown them."""
+    field_terms: int = FIELD_TERMS
+    """How many smooth patterns each unknown may follow across the tile."""
     _latest: dict[bytes, np.ndarray] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property

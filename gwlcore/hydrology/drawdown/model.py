@@ -40,7 +40,7 @@ from gwlcore.study.timeline import Timeline
 FILE = "drawdown.safetensors"
 SHORTEST_YEARS = 2
 WELLS_AT_ONCE = 32
-TILES_FOR_CORES = 4
+TILES_FOR_CORES, TILES_FOR_PILOTS = 4, 16
 REASONS = (
     "",
     "The study has no pumping records.",
@@ -233,7 +233,7 @@ def fit_drawdown(
     fitted = _unfitted(study, FEW_READINGS, rings)
     fitted._gathered = _Gathered(study.pumping, gathering)
     count, tiles = sampled_tiles(study, read, rings, gathering)
-    tasks = ((samples, seed) for samples in tiles)
+    tasks = ((samples, seed, count >= TILES_FOR_PILOTS) for samples in tiles)
     for done, fits in enumerate(parallel_map(_tested_fits, tasks, cores=count >= TILES_FOR_CORES)):
         for wells, status, tile in fits:
             fitted.status[wells] = status
@@ -250,12 +250,14 @@ def fit_drawdown(
     return fitted
 
 
-def _tested_fits(samples: list[Sample], seed: int) -> list[tuple[np.ndarray, int, TileFit | None]]:
+def _tested_fits(
+    samples: list[Sample], seed: int, piloted: bool
+) -> list[tuple[np.ndarray, int, TileFit | None]]:
     """For a tile's water table and for its other wells: the wells, their status as a whole, and their fit."""
     chances = np.array([chance_agreement(sample) for sample in samples])
     statuses = np.select([convincing(chances), np.isnan(chances)], [RESPONDS, STEADY], CANNOT_TELL)
     worth = [sample for sample, chance in zip(samples, chances, strict=True) if chance < SUGGESTIVE]
-    fits = iter(fit_tile(worth, seed) if worth else [])
+    fits = iter(fit_tile(worth, seed, piloted) if worth else [])
     return [
         (sample.wells, int(status), next(fits) if chance < SUGGESTIVE else None)
         for sample, chance, status in zip(samples, chances, statuses, strict=True)

@@ -66,7 +66,9 @@ def fit_noise(
     # Every filter is tried on every well at once: these are (wells, filters).
     state, squares, log_totals = np.zeros((3, len(read), len(memory)))
     steps = _filter_steps(gaps, memory[None], white[None], shocks)
-    for residual, known, (decay, gain, total) in zip(residuals.T[..., None], read.T[..., None], steps, strict=True):
+    for residual, known, (decay, gain, total) in zip(
+        residuals.T[..., None], read.T[..., None], steps, strict=True
+    ):
         state *= decay
         innovation = residual - state
         state += gain * innovation

@@ -18,7 +18,7 @@ FIELD_M = 25_000.0
 FIELD_TERMS = 32
 
 
-def spatial_basis(xy: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def spatial_basis(xy: np.ndarray, groups: np.ndarray, field_terms: int) -> tuple[np.ndarray, np.ndarray]:
     """(wells, terms) patterns with unit prior variance, and which part each term belongs to."""
     members = groups[:, None] == np.unique(groups)
     members = members[:, : members.shape[1] * (members.shape[1] > 1)]
@@ -27,7 +27,7 @@ def spatial_basis(xy: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.nd
     scaled = np.sqrt(3) * distance / scale
     matern = np.nan_to_num((1 + scaled) * np.exp(-scaled)) * (groups[:, None] == groups)
     values, vectors = eigh(matern)
-    kept = np.flatnonzero(values > 0.05)[-FIELD_TERMS:]
+    kept = np.flatnonzero(values > 0.05)[-field_terms:]
     basis = np.hstack([np.ones((len(xy), 1)), members, vectors[:, kept] * np.sqrt(values[kept])])
     return basis, np.repeat([MEAN, AQUIFER, FIELD], [1, members.shape[1], len(kept)])
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -116,6 +116,17 @@ class Sample:
     @cached_property
     def at_knots(self) -> Lagged:
         return Lagged(self.history, np.tile(self.knots[0], (len(self.wells), 1)))
+
+    def thinned(self, rows: np.ndarray) -> Sample:
+        """With only these of its wells."""
+        names = ("wells", "xy", "groups", "read", "steps", "levels", "others")
+        return replace(
+            self,
+            **{name: getattr(self, name)[rows] for name in names},
+            history=replace(self.history, rates=self.history.rates[rows], earlier=self.history.earlier[rows]),
+            inflows=None if self.inflows is None else self.inflows[:, rows],
+            shocks=None if self.shocks is None else self.shocks[rows],
+        )
 
     def from_knots(self, values: np.ndarray) -> np.ndarray:
         """(wells, columns, knots) values, interpolated to the readings."""
