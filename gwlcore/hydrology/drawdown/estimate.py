@@ -16,9 +16,9 @@ from gwlcore.hydrology.drawdown.sample import Sample
 
 ROUNDS, TREND_ROUNDS, STEPS_PER_ROUND = 6, 4, 3
 PILOT_ROUNDS, ROUNDS_AFTER_PILOT = 4, 4
-SETTLED_EFFECT = 0.03
-"""A fit from a good start ends with the round that moves the effect of pumping by less than this share."""
-SETTLED = 5e-4
+SETTLED_AFTER_PILOT = 0.03
+"""See `Estimate.settled`. Without a pilot, every round is run."""
+SMALLEST_STEP = 5e-4
 """Deviance per reading. A round ends with the step that saves less."""
 TREND_SPREAD = 0.3
 """Of a regional trend's rise over half the record, as a share of the levels' own spread."""
@@ -36,6 +36,8 @@ class Estimate:
     responds: np.ndarray
     residuals: np.ndarray
     information: np.ndarray
+    settled: float
+    """A round that moved the effect of pumping by less than this share was the last."""
 
     @property
     def deviance(self) -> float:
@@ -76,7 +78,7 @@ def from_pilot(sample: Sample, pilot: Estimate) -> Estimate:
     pooled = replace(pooled, variances=pilot.pooled.variances)
     pooled = _started(model, pooled, noise, rows, pilot.pooled.values)
     return _refined(
-        model, pooled, noise, None, learned & ~_regional_trend(model), ROUNDS_AFTER_PILOT, SETTLED_EFFECT
+        model, pooled, noise, None, learned & ~_regional_trend(model), ROUNDS_AFTER_PILOT, SETTLED_AFTER_PILOT
     )
 
 
@@ -85,7 +87,7 @@ def with_trend(steady: Estimate) -> Estimate:
     free = np.where(_regional_trend(model), (TREND_SPREAD * model.sample.size) ** 2, steady.pooled.variances)
     freed = replace(steady.pooled, variances=free)
     return _refined(
-        model, freed, steady.noise, steady.responds, _priors(model)[2], TREND_ROUNDS, SETTLED_EFFECT
+        model, freed, steady.noise, steady.responds, _priors(model)[2], TREND_ROUNDS, steady.settled
     )
 
 
@@ -129,7 +131,7 @@ def _refined(
         if not left or (left < rounds - 1 and moved < settled * np.abs(before)[sample.read].sum()):
             break
         pooled = Posterior(pooled, information).respread(usual, learned)
-    return Estimate(model, pooled, noise, responds, residuals, information)
+    return Estimate(model, pooled, noise, responds, residuals, information, settled)
 
 
 def _usual_spreads(model: LevelModel) -> np.ndarray:
@@ -214,6 +216,6 @@ def _improved(model: LevelModel, pooled: Pooled, noise: Noise, damping: float) -
             return pooled, 3.0
         gained = cost - trial[0]
         pooled, (cost, gradient, information), damping = candidate, trial, damping / 5
-        if gained < SETTLED * np.count_nonzero(noise.weight) and damping < 3:
+        if gained < SMALLEST_STEP * np.count_nonzero(noise.weight) and damping < 3:
             break
     return pooled, damping

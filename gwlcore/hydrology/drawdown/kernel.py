@@ -89,19 +89,22 @@ def lag_edges(steps: int) -> np.ndarray:
     return np.array(edges)
 
 
-def responses(parameters: np.ndarray, rings: Rings, steps: int, step_days: float) -> np.ndarray:
+def responses(
+    parameters: np.ndarray, rings: Rings, steps: int, step_days: float, slopes: bool = True
+) -> np.ndarray:
     """(wells, parameters, rings, bins + 1) drawdown per unit of pumping rate, by ring and bin of lags.
 
     Along the second axis are the derivatives by each parameter. The first of them, by the logarithm of
-    the gain, is the response itself. The last bin holds all later lags.
+    the gain, is the response itself, and without `slopes` it is the only one. The last bin holds all later lags.
     """
-    transforms, (mean, later) = _transforms(parameters, rings), _inversion(steps, step_days)
+    transforms, (mean, later) = _transforms(parameters, rings, slopes), _inversion(steps, step_days)
     timing = column("timing")
     inversion = mean + parameters[:, timing, None, None] * later
     kernels = (transforms.reshape(len(parameters), -1, len(RATES)) @ inversion).reshape(
         *transforms.shape[:-1], -1
     )
-    kernels[:, timing] = transforms[:, 0] @ later
+    if slopes:
+        kernels[:, timing] = transforms[:, 0] @ later
     return kernels
 
 
@@ -112,7 +115,7 @@ def step_responses(parameters: np.ndarray, rings: Rings, rates: np.ndarray, days
     return transforms @ (amplitudes @ -np.expm1(-days / times[:, None]))
 
 
-def _transforms(parameters: np.ndarray, rings: Rings) -> np.ndarray:
+def _transforms(parameters: np.ndarray, rings: Rings, slopes: bool = True) -> np.ndarray:
     """(wells, parameters, rings, rates) Laplace transform of the impulse response, and its derivatives."""
     # Until the end, arrays broadcast to (wells, own or other aquifer, radii, rates).
     named = dict(zip(parameter_names(rings), parameters.T[..., None, None, None], strict=True))
@@ -136,6 +139,8 @@ def _transforms(parameters: np.ndarray, rings: Rings) -> np.ndarray:
     in_a_year = value[..., 1:2] * rings.typical.reshape(-1, len(radius), 1)
     total = in_a_year.sum(axis=(1, 2), keepdims=True)
     value *= np.exp(named["gain"]) / total
+    if not slopes:
+        return value.reshape(len(parameters), 1, -1, len(RATES))
 
     by_offset, by_delay = offset**2 / (radius**2 + offset**2), -delayed / (1 + delayed)
     by_time, by_storage = (quick + slow) / (2 * storage), slow / (2 * storage)

@@ -32,7 +32,7 @@ from gwlcore.hydrology.drawdown.members import (
 from gwlcore.hydrology.drawdown.rings import Gathering, Rings, choose_rings, gather
 from gwlcore.hydrology.drawdown.sample import Sample, usable_readings
 from gwlcore.hydrology.drawdown.tiles import sampled_tiles
-from gwlcore.parallel import parallel_map
+from gwlcore.parallel import parallel_map, threaded
 from gwlcore.study.chunks import chunks
 from gwlcore.study.study import Pumping, Study
 from gwlcore.study.timeline import Timeline
@@ -111,9 +111,9 @@ class Drawdown:
             self._gathered = gathered = _Gathered(study.pumping, gathered.gathering.refilled(study))
         return gathered
 
-    def kernels(self, wells: np.ndarray, steps: int, step_days: float) -> np.ndarray:
+    def kernels(self, wells: np.ndarray, steps: int, step_days: float, slopes: bool = True) -> np.ndarray:
         """As `kernel.responses`, and zero for wells whose response is not used."""
-        kernels = responses(self.parameters[wells], self.rings, steps, step_days)
+        kernels = responses(self.parameters[wells], self.rings, steps, step_days, slopes)
         # Inverting the transform leaves ripples of about a millionth, which must not raise a level.
         return kernels * ((kernels[:, :1] > 0) & self.used[wells, None, None, None])
 
@@ -130,9 +130,13 @@ class Drawdown:
 
     def elastic_effect(self, around: Around, wells: np.ndarray, first: int, timeline: Timeline) -> np.ndarray:
         """As `effect`, if no clay compacted, of pumping that is already gathered and is recorded from step `first`."""
+
+        def past(rows: np.ndarray, history: History, kernels: np.ndarray) -> np.ndarray:
+            return history.drawdown(kernels, self.earlier[wells[rows]])
+
         effects = np.zeros((len(wells), len(timeline)))
-        for rows, history, kernels in self._blocks(around, wells, first, timeline):
-            effects[rows] = -history.drawdown(kernels, self.earlier[wells[rows]])
+        for rows, drawdown in self._by_block(past, around, wells, first, timeline):
+            effects[rows] = -drawdown
         return effects
 
     def compacted(self, elastic: np.ndarray, wells: np.ndarray, first: int, timeline: Timeline) -> np.ndarray:
@@ -147,9 +151,14 @@ class Drawdown:
         if study.pumping is None or not self.used[wells].any():
             return effects
         around, first = self.gathering(study).around, study.pumping.first
-        for rows, history, kernels in self._blocks(around, wells, first, timeline):
-            earlier = self.earlier[wells[rows]]
-            effects[rows] = -history.foreseen(kernels, earlier, origins[rows], horizon, timeline.per_year)
+
+        def ahead(rows: np.ndarray, history: History, kernels: np.ndarray) -> np.ndarray:
+            return history.foreseen(
+                kernels, self.earlier[wells[rows]], origins[rows], horizon, timeline.per_year
+            )
+
+        for rows, drawdown in self._by_block(ahead, around, wells, first, timeline):
+            effects[rows] = -drawdown
         if (soft := self._compacting(wells)).any():
             elastic = self.elastic_effect(around, wells[soft], first, timeline)
             effects[soft] += self.clay[wells[soft]].foreseen(
@@ -188,21 +197,31 @@ class Drawdown:
 
     def lasting_errors(self, wells: np.ndarray, around: np.ndarray, timeline: Timeline) -> np.ndarray:
         """See `members.lasting_errors`. `around` is their (wells, rings, steps) recorded pumping."""
-        in_a_year = self.kernels(wells, timeline.per_year, timeline.step_days)[:, 0, :, :-1].sum(axis=-1)
+        in_a_year = self.kernels(wells, timeline.per_year, timeline.step_days, slopes=False)[
+            :, 0, :, :-1
+        ].sum(axis=-1)
         return lasting_errors(np.vecmat(in_a_year, around), timeline.per_year)
 
     def _compacting(self, wells: np.ndarray) -> np.ndarray:
         return self.clay.compacts[wells] & self.used[wells]
 
-    def _blocks(
-        self, around: Around, wells: np.ndarray, first: int, timeline: Timeline
-    ) -> Iterator[tuple[np.ndarray, History, np.ndarray]]:
-        """Positions in `wells` of a few whose response is used, with their pumping and their responses."""
-        used = np.flatnonzero(self.used[wells])
-        for start in range(0, len(used), WELLS_AT_ONCE):
-            rows = used[start : start + WELLS_AT_ONCE]
+    def _by_block(
+        self,
+        work: Callable[..., np.ndarray],
+        around: Around,
+        wells: np.ndarray,
+        first: int,
+        timeline: Timeline,
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Positions in `wells` of a few whose response is used, and `work(positions, history, responses)`."""
+
+        def block(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             history = History.of(around(wells[rows]), first, timeline.per_year)
-            yield rows, history, self.kernels(wells[rows], history.length, timeline.step_days)[:, 0]
+            kernels = self.kernels(wells[rows], history.length, timeline.step_days, slopes=False)
+            return rows, work(rows, history, kernels[:, 0])
+
+        used = np.flatnonzero(self.used[wells])
+        return threaded(block, [used[at : at + WELLS_AT_ONCE] for at in range(0, len(used), WELLS_AT_ONCE)])
 
     def save(self, folder: Path) -> None:
         arrays = {name: values for name, values in vars(self).items() if isinstance(values, np.ndarray)}
