@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.signal import lfilter
 
 from gwlcore.hydrology.evaporation import potential_evaporation
 from gwlcore.hydrology.soil import soil_water
@@ -78,6 +77,8 @@ def water_table_inflows(study: Study, wells: np.ndarray) -> dict[str, np.ndarray
 def fading(values: np.ndarray, days: float, timeline: Timeline, mean_level: bool = False) -> np.ndarray:
     """The level of a store that gains what (wells, steps) `values` have over their mean, and empties in `days`: at
     the end of each step, or as its mean."""
+    from scipy.signal import lfilter  # Half a second to load, which only a fit needs to spend.
+
     values, steps = values.astype(float), days / timeline.step_days
     gains = np.nan_to_num(values - values.mean(axis=1, keepdims=True)) * steps * -np.expm1(-1 / steps)
     return lfilter([0.5, 0.5] if mean_level else [1], [1, -np.exp(-1 / steps)], gains)
