@@ -36,6 +36,8 @@ class Cost:
     """Those that come from a sample of the wells."""
     full: ByEffort = (1, 1, 1)
     """A fit on fewer training steps than these is shorter."""
+    batch: ByEffort = (1, 1, 1)
+    """A fit on fewer training steps than these has smaller batches too."""
     parts: ByEffort | None = None
     """How many seeds or folds of the fit can run side by side."""
     wells_per_task: int | None = None

@@ -15,6 +15,7 @@ from gwlcore.files.disk import remove
 from gwlcore.models.registry import ENSEMBLE, PERSISTENCE, RESPONSE, all_names, missing, trained_as, trainings
 from gwlcore.parallel import cluster, small_matrices
 from gwlcore.run.creating import check_destination, open_or_create
+from gwlcore.run.fitting.ahead import store_future
 from gwlcore.run.fitting.cost import expected_cost
 from gwlcore.run.fitting.ensemble import build_ensemble, ensemble_members
 from gwlcore.run.fitting.model import FITTING_SHARE, train_model
@@ -23,10 +24,8 @@ from gwlcore.run.issues.issuing import is_issued, issue_training
 from gwlcore.run.jobs.progress import Progress
 from gwlcore.run.storage.checksums import is_sound
 from gwlcore.run.storage.diagnostics import store_diagnostics
-from gwlcore.run.storage.gaps import stored_gaps
 from gwlcore.run.storage.layout import locked
 from gwlcore.run.storage.review import stored_review
-from gwlcore.run.storage.whatif import stored_whatif
 from gwlcore.settings import checked_options
 from gwlcore.study.load import load_study
 from gwlcore.study.tables.records import Records
@@ -146,9 +145,7 @@ def _train_models(
     _refresh_ensemble(run)
     if ENSEMBLE in run.models() and not is_issued(run):
         issue_training(run, device)
-    if study.pumping and RESPONSE in run.models():
-        stored_whatif(run)
-        stored_gaps(run)
+    store_future(run)
     store_diagnostics(run)
     stored_review(run)
 

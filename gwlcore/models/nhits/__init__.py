@@ -16,6 +16,7 @@ FACTS = Facts(
         origin=(6e-5, 1e-4, 1e-3),
         tables=(2, 4, 30),
         full=(19_000, 36_000, 5e6),
+        batch=(128, 256, 1024),
         parts=(3, 4, 10),
         gpu=(10, 5),
     ),

@@ -23,6 +23,7 @@ FACTS = Facts(
         origin=(3.5e-4, 7e-4, 8e-3),
         tables=(9, 20, 150),
         full=(13_000, 17_000, 2e7),
+        batch=(96, 128, 4096),
         parts=(2, 3, 10),
         gpu=(14, 20),
         reads_window=True,

@@ -23,7 +23,7 @@ LEAST_SHARE = (0.15, 0.2, 0.02)
 SECONDS_FOR_CORES = 30
 """A shorter fit gains about what it loses by starting processes."""
 INPUT_SECONDS = 2.5e-5
-"""For each well and step: every model builds its inputs several times, and on one core."""
+"""For each well and step: every model builds its inputs several times."""
 CROWDING = 1.4
 """Tasks that run side by side take this much longer each."""
 
@@ -46,6 +46,7 @@ def expected_cost(run: Run, name: str, device: str = "auto") -> Estimate | None:
     fits = len(stages(study, facts.refits, settings.refit_years)) + facts.refits
     steps = study.split.validation_from * (wells if rates.parts else 1)
     fit = rates.fit[effort] * float(np.clip(steps / rates.full[effort], LEAST_SHARE[effort], 1))
+    fit *= min(steps / rates.batch[effort], 1)
     modes = 2 if facts.uses_future and (study.drivers or study.pumping) else 1
     fitting, tables = fits * fit * (1 if rates.parts else wells), rates.tables[effort]
     testing = rates.origin[effort] * wells * len(study.split.origins) * modes
