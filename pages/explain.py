@@ -13,7 +13,7 @@ from gwlcore.run.folder import Run
 from gwlcore.views import explanation
 from gwlcore.views.about import About
 from gwlcore.views.display import Gauge
-from gwlcore.views.explanation import OUTLOOK, TO_OUTLOOK, Explanation
+from gwlcore.views.explanation import OUTLOOK, STEPS, Explanation
 from gwlcore.views.text import counted, date_label
 from pages.parts.diagnostics import sheet
 from pages.parts.frame import current, page, training, view
@@ -115,10 +115,7 @@ def waterfall(run: Run, why: Explanation, about: About) -> None:
     context = f"{'The outlook' if current_outlook else 'The forecast'} for {about.period}"
     context += "." if selected or len(why.parts) < 2 else ", at a typical well."
     hint = facts_of(str(about.model)).explains.get("shap", "")
-    if (rows["feature"] == TO_OUTLOOK).any():
-        hint += (
-            f" “{TO_OUTLOOK}” is the step from this model's forecast to that of “{model_title(ENSEMBLE)}”."
-        )
+    hint += "".join(f" “{name}” is {STEPS[name]}." for name in rows["feature"] if name in STEPS)
     figure = figures.waterfall_chart(
         rows, Gauge.of(run.study, well), "Outlook" if current_outlook else "Forecast"
     )

@@ -18,6 +18,8 @@ TIE = 1e-6
 """Scores that differ by less are equal, as those of a blend and its only weighted member are."""
 MOST_STRETCHES = 10
 """More would add little power, and longer stretches are nearer to independent."""
+SMALLEST_GAIN = 0.04
+"""Of the squared error, which is 2% of the RMSE. A smaller gap changes no decision, however steady it is."""
 
 
 @dataclass(frozen=True)
@@ -53,9 +55,14 @@ class Duel:
         return side if side == np.sign(self.stretch_gain) else 0
 
     @property
+    def lasts(self) -> bool:
+        """Whether the gap holds from stretch to stretch. If not, it could be chance."""
+        return bool(self.side) and self.stretch_p < SIGNIFICANCE
+
+    @property
     def verdict(self) -> int:
-        """`side` if the gap holds from stretch to stretch, and 0 if it could be chance."""
-        return self.side if self.stretch_p < SIGNIFICANCE else 0
+        """`side` if the gap lasts and is large enough to matter, and otherwise 0."""
+        return self.side if self.lasts and abs(self.stretch_gain) >= SMALLEST_GAIN else 0
 
 
 def shortest_stretch(lead: int, steps_per_year: int) -> int:

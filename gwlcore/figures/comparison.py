@@ -19,7 +19,7 @@ from gwlcore.views.skill import SCORES
 
 
 def duel_chart(rows: pd.DataFrame) -> go.Figure:
-    """From `duel_rows`: the share of wells at which one model beats each other one. A pale bar could be chance."""
+    """From `duel_rows`: the share of wells at which one model beats each other one. A pale bar is no verdict."""
     figure = rows_chart(rows["other"].map(model_title), "Wells at which it misses by less", 28)
     figure.add_bar(
         x=rows["share"],

@@ -17,6 +17,7 @@ from gwlcore.files.writing import write_table
 from gwlcore.models.base import Weather
 from gwlcore.models.registry import ENSEMBLE, RESPONSE, explaining
 from gwlcore.run.folder import Run, opened
+from gwlcore.run.issues.explaining import outlook_shap
 from gwlcore.run.issues.record import issued_blocks
 from gwlcore.run.storage.diagnostics import REGION, SHEETS, SUSPECTS, diagnostics_table, trained_response
 from gwlcore.study.chunks import chunks
@@ -126,7 +127,9 @@ def table_blocks(
         blocks = (run.outlook(name, lead, well) for name in _models(run, table, model))
     elif table == "attention":
         blocks = [run.table(table, _models(run, table, model)[0], period="outlook").drop(columns="period")]
-    elif table in ("skill", "shap", "simulation"):
+    elif table == "shap":
+        blocks = (block for name in _models(run, table, model) for block in _shap(run, name, lead, well))
+    elif table in ("skill", "simulation"):
         blocks = (run.table(table, name) for name in _models(run, table, model))
     else:
         # Two models may use one name for tables of different shapes.
@@ -147,6 +150,13 @@ def _components(run: Run, wells: np.ndarray) -> Iterator[pd.DataFrame]:
         raise UnsupportedError("This well has no model, so it has no components.")
     for part in chunks(wells, 8 * len(study.timeline)):
         yield component_table(response, study, part)
+
+
+def _shap(run: Run, model: str, lead: int | None, well: str | None) -> Iterator[pd.DataFrame]:
+    """The backtest's rows, and those of the newest outlook that the model has explained."""
+    yield run.table("shap", model, lead=lead, well_id=well, period="backtest")
+    newest = outlook_shap(run, model, lead, well)
+    yield run.table("shap", model, lead=lead, well_id=well, period="outlook") if newest is None else newest
 
 
 def _models(run: Run, table: str, model: str | None) -> list[str]:

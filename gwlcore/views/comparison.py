@@ -9,7 +9,7 @@ import pandas as pd
 from gwlcore.evaluation.duel import TIE, Duel
 from gwlcore.models.registry import BASELINES, model_title
 from gwlcore.views.display import amount, length
-from gwlcore.views.skill import SCORES, in_sentence, metric_label, score_text
+from gwlcore.views.skill import SCORES, in_sentence, metric_label, reservation, score_text
 from gwlcore.views.text import counted, number, p_text, share_of_wells
 
 LEAST_WEIGHT = 0.005
@@ -23,28 +23,27 @@ def contenders(board: pd.DataFrame) -> list[str]:
     return [first, *others.head(1)]
 
 
-def ranking_finding(board: pd.DataFrame, metric: str, ahead: str, verdict: int | None = None) -> str:
-    """`verdict` is that of the `Duel` of the two `contenders`, if a duel speaks for this score."""
+def ranking_finding(board: pd.DataFrame, metric: str, ahead: str, duel: Duel | None = None) -> str:
+    """`duel` is that of the two `contenders`, if one speaks for this score."""
     first, *rival = contenders(board)
     values = board.set_index("model")[metric]
     score, title = f"{in_sentence(metric)} {score_text(values[first], metric)}", model_title(first)
     if not rival:
         return f"{ahead} ahead, “{title}” ranks first, with {score}"
     other, against = model_title(rival[0]), score_text(values[rival[0]], metric)
-    if verdict is None:
+    if duel is None:
         return f"{ahead} ahead, “{title}” ranks first, with {score}; “{other}” has {against}"
-    if first in BASELINES and verdict >= 0:
-        chance = (
-            "" if verdict or abs(values[first] - values[rival[0]]) <= TIE else ", a gap that could be chance"
-        )
-        return f"{ahead} ahead, no model beats the {title.lower()}: {score} against {against}{chance}"
+    if first in BASELINES and duel.verdict >= 0:
+        plain = duel.verdict or abs(values[first] - values[rival[0]]) <= TIE
+        gap = "" if plain else f", a gap that {reservation(duel.lasts)}"
+        return f"{ahead} ahead, no model beats the {title.lower()}: {score} against {against}{gap}"
     other = f"the {other.lower()}" if rival[0] in BASELINES else f"“{other}”"
     how = {
         1: f"clearly ahead of {other} ({against})",
-        0: f"but its lead over {other} ({against}) could be chance",
+        0: f"but its lead over {other} ({against}) {reservation(duel.lasts)}",
         -1: f"but {other} ({against}) misses by less at most wells",
     }
-    return f"{ahead} ahead, “{title}” ranks first ({score}), {how[verdict]}"
+    return f"{ahead} ahead, “{title}” ranks first ({score}), {how[duel.verdict]}"
 
 
 def duration(seconds: float) -> str:
@@ -98,9 +97,10 @@ def duels_finding(rows: pd.DataFrame, model: str) -> str:
 
 def tests_table(tests: pd.DataFrame) -> pd.DataFrame:
     """One model's rows of `tests_between`, as readers see them."""
+    unclear = tests["lasts"].map({True: "too small to matter", False: "could be chance"})
     columns = {
         "Against": tests["other"].map(model_title),
-        "Verdict": tests["significant"].map({True: "clear", False: "could be chance"}),
+        "Verdict": unclear.mask(tests["significant"], "clear"),
         "Better in stretches": [
             f"{won} of {count}" for won, count in tests[["better_in", "stretches"]].to_numpy()
         ],

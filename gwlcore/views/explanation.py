@@ -7,7 +7,8 @@ from functools import cached_property
 
 import pandas as pd
 
-from gwlcore.models.registry import ENSEMBLE, RESPONSE
+from gwlcore.models.registry import ENSEMBLE, RESPONSE, model_title
+from gwlcore.run.fitting.outlooks import PAST_HORIZON, PUMPING_SINCE, WEATHER_FORECAST, WEATHER_SINCE
 from gwlcore.run.folder import Run
 from gwlcore.run.issues.explaining import outlook_shap
 from gwlcore.run.storage.diagnostics import SHEETS, diagnostics_table
@@ -17,6 +18,14 @@ from gwlcore.views.text import share_of_wells
 OUTLOOK, BACKTEST = "outlook", "backtest"
 TO_OUTLOOK = "Blending"
 """The step from the explained model's forecast to the outlook that the other pages show."""
+STEPS = {
+    PUMPING_SINCE: "the pumping on record after the well's last reading, against last year's",
+    WEATHER_SINCE: "the weather on record or forecast after the well's last reading, against the usual",
+    WEATHER_FORECAST: "the weather that is forecast, against the usual",
+    PAST_HORIZON: "how the level moves on, where the well was read so long ago that the model's forecast ends",
+    TO_OUTLOOK: f"the step from this model's forecast to that of “{model_title(ENSEMBLE)}”",
+}
+"""What each step means that is no input of the model."""
 TIME_OF_YEAR, PUMPING = "Time of year", "Pumping"
 ALIKE = 0.95
 """An input with this share of the leading one's effect is named beside it."""
@@ -111,7 +120,7 @@ def shap_finding(table: pd.DataFrame, ahead: str) -> str:
 def outlook_parts(table: pd.DataFrame) -> pd.DataFrame:
     """The parts of each well's outlook: a row per well, a column per input."""
     parts = table[table["period"] == OUTLOOK].pivot(index="well_id", columns="feature", values="value_m")
-    return parts.reindex(columns=table["feature"].unique(), fill_value=0.0)
+    return parts.reindex(columns=table["feature"].unique()).fillna(0.0)
 
 
 def leading_inputs(parts: pd.DataFrame) -> pd.Series:

@@ -43,8 +43,7 @@ def reliability_finding(table: pd.DataFrame) -> str:
     gaps = (table["happened"] - table["chance"]).abs()
     most = np.quantile(gaps, 0.9, weights=table["forecasts"], method="inverted_cdf")
     if most <= CLOSE:
-        return (
-            f"Nine in ten chances of a low level came true to within {max(np.ceil(100 * most), 2):.0f} points"
-        )
+        points = max(np.ceil(100 * most), 2)
+        return f"Wells were low about as often as forecast: mostly within {points:.0f} percentage points"
     chance, happened = table.loc[(gaps * table["forecasts"])[gaps > CLOSE].idxmax(), ["chance", "happened"]]
     return f"Where the chance of being low was put at {chance:.0%}, wells were low {happened:.0%} of the time"

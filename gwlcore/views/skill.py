@@ -130,11 +130,18 @@ def simulation_sentence(simulation: pd.DataFrame) -> str:
     return f"The simulation's RMSE is {amount(float(rmse))}.{band}"
 
 
+def reservation(lasts: bool) -> str:
+    """Why a gap is no verdict."""
+    return "is too small to matter" if lasts else "could be chance"
+
+
 def outcome(duel: Duel, other: str) -> str:
     """What follows "the model did"."""
     if duel.verdict:
         return f"clearly {'better' if duel.verdict > 0 else 'worse'} than {other}"
-    return f"better than {other}, though that could be chance" if duel.side > 0 else f"no better than {other}"
+    if duel.side > 0:
+        return f"better than {other}, though the gain {reservation(duel.lasts)}"
+    return f"no better than {other}"
 
 
 def duel_evidence(duel: Duel, other: str) -> str:
@@ -208,7 +215,9 @@ class Skill:
             only = "only " * bool(duel.better_at)
             rival = model_title(self.rival).lower()
             return f"{ahead} ahead, the {rival} does better: forecasts are useful at {only}{useful}"
-        overall = ", though the gain could be chance" if duel.side > 0 else ", with no gain overall"
+        overall = (
+            f", though the gain {reservation(duel.lasts)}" if duel.side > 0 else ", with no gain overall"
+        )
         return f"{ahead} ahead, forecasts are useful at {useful}{overall * bool(duel.better_at and not duel.verdict)}"
 
     def context(self) -> str:

@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 from gwlcore.evaluation import comparison
+from gwlcore.evaluation.duel import Duel
 from gwlcore.run.export import ANALYSES, export
 from gwlcore.run.fitting.scoring import score_results
 from gwlcore.run.folder import Run
@@ -148,5 +149,5 @@ def test_every_analysis_exports(small_run, tmp_path, table):
 
 def test_a_winning_baseline_is_said_plainly():
     board = pd.DataFrame({"model": ["seasonal", "ensemble"], "nse": [0.56, 0.54]})
-    said = ranking_finding(board, "nse", "12 weeks", 1)
+    said = ranking_finding(board, "nse", "12 weeks", Duel.of(np.ones(3), np.full(3, 2), np.full(4, 0.5)))
     assert said == "12 weeks ahead, no model beats the seasonal baseline: NSE 0.56 against 0.54"

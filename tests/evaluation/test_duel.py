@@ -7,6 +7,7 @@ from scipy import stats
 
 from gwlcore.evaluation.comparison import pair_tests
 from gwlcore.evaluation.duel import Duel, shortest_stretch, stretch_gains
+from gwlcore.views.skill import outcome
 from tests.evaluation.shared_weather import duel_of, two_models
 
 
@@ -48,3 +49,10 @@ def test_a_wells_scale_and_forecasts_that_one_model_lacks_change_nothing(seed, l
     scale = 10 ** random.uniform(-2, 2, (5, 1))
     changed = stretch_gains(own * scale, np.where(np.isnan(own), 99, other) * scale, shortest)
     assert changed == pytest.approx(stretch_gains(own, other, shortest))
+
+
+def test_a_steady_gain_of_a_thousandth_lasts_but_is_no_verdict():
+    other = two_models(np.random.default_rng(0))[1]
+    slight, plain = duel_of(0.999 * other, other), duel_of(0.95 * other, other)
+    assert slight.lasts and not slight.verdict and plain.verdict == 1
+    assert outcome(slight, "it") == "better than it, though the gain is too small to matter"

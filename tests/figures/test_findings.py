@@ -103,7 +103,7 @@ def test_honest_chances_lie_on_the_diagonal_and_timid_ones_are_named():
     chances = random.random(20_000)
     happened = random.random(len(chances)) < chances
     assert reliability_finding(reliability_table(chances, happened)).startswith(
-        "Nine in ten chances of a low level came true"
+        "Wells were low about as often as forecast"
     )
     assert reliability_finding(reliability_table(chances / 2, happened)) == (
         "Where the chance of being low was put at 40%, wells were low 80% of the time"

@@ -27,14 +27,17 @@ from gwlcore.models.response.model import Response
 from gwlcore.models.response.projection import Projected, Projection
 from gwlcore.models.response.weather import MemberForecast
 from gwlcore.run.folder import Run
+from gwlcore.run.storage.diagnostics import trained_response
 from gwlcore.run.storage.results import Results, labelled
 from gwlcore.study.chunks import chunks
 from gwlcore.study.study import Study
 
 DRAWS = "draws"
 """The name of the ensemble's `draws_table`."""
-CATCHING_UP = "Weather and pumping since"
-"""In explanations: the part of an outlook that the model's own forecast did not know of."""
+PUMPING_SINCE, WEATHER_SINCE = "Pumping since the reading", "Weather since the reading"
+WEATHER_FORECAST, PAST_HORIZON = "Weather forecast", "Time past the horizon"
+"""In explanations, the parts of an outlook that the model's own forecast did not know of."""
+ROUNDING_M = 1e-4
 
 
 @dataclass(frozen=True)
@@ -138,23 +141,39 @@ class Outlooks:
 
     def _on_map_date(self, shap: pd.DataFrame, outlook: pd.DataFrame) -> pd.DataFrame:
         """A date past the model's own horizon takes the parts of its last lead."""
-        keys, order = ["well_id", "lead"], shap.columns
-        gaps = (
-            map_step(self.study) - self.study.latest[self.study.wells.index.get_indexer(outlook["well_id"])]
-        )
-        rows = outlook[[*keys, "origin", "level_m"]].assign(
-            own=np.minimum(outlook["lead"] + gaps, self.horizon)
+        wells = self.study.wells.index.get_indexer(outlook["well_id"])
+        rows = outlook[["well_id", "lead", "origin", "level_m"]].assign(
+            row=wells, since=outlook["lead"] + map_step(self.study) - self.study.latest[wells]
         )
         own = shap.drop(columns="origin").rename(columns={"lead": "own", "level_m": "own_m"})
-        shap = rows.merge(own, on=["well_id", "own"])
-        rest = shap.drop_duplicates(keys)
-        rest = rest.assign(
-            feature=CATCHING_UP, value_m=rest["level_m"] - rest["own_m"], input_value=np.nan, input_unit=""
+        moved = rows.assign(own=rows["since"].clip(upper=self.horizon)).merge(own, on=["well_id", "own"])
+        rest = moved.drop_duplicates(["well_id", "lead"])
+        if len(rest := rest[(rest["level_m"] - rest["own_m"]).abs() > ROUNDING_M]):
+            moved = pd.concat([moved, self._unforeseen(rest)]).sort_index(kind="stable")
+        return moved[shap.columns].reset_index(drop=True)
+
+    def _unforeseen(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """The step from each row's forecast to its outlook, by cause."""
+        pumped = np.zeros(len(rows))
+        if self.response and self.study.pumping:
+            drawdown, (wells, at) = self.response.drawdown_, np.unique(rows["row"], return_inverse=True)
+            recorded = drawdown.effect(self.ahead, wells)[at, map_step(self.study) + rows["lead"]]
+            assumed = drawdown.forecast(self.ahead, wells, self.study.latest[wells, None], self.horizon)
+            pumped = recorded - assumed[at, 0, rows["own"] - 1]
+        late, foretold = (
+            rows["since"] > self.horizon,
+            (rows["since"] == rows["lead"]) & bool(self.study.forecast),
         )
-        # A tenth of a millimetre is rounding.
-        if (rest["value_m"].abs() > 1e-4).any():
-            shap = pd.concat([shap, rest]).sort_index(kind="stable")
-        return shap[order].reset_index(drop=True)
+        # Past the horizon the season moves on too, and the causes cannot be told apart.
+        pumped = np.where(late | (np.abs(pumped) <= ROUNDING_M), 0, pumped)
+        cause = np.select([late, foretold], [PAST_HORIZON, WEATHER_FORECAST], WEATHER_SINCE)
+        parts = pd.concat(
+            [
+                rows.assign(feature=PUMPING_SINCE, value_m=pumped),
+                rows.assign(feature=cause, value_m=rows["level_m"] - rows["own_m"] - pumped),
+            ]
+        )
+        return parts[parts["value_m"].abs() > ROUNDING_M].assign(input_value=np.nan, input_unit="")
 
     @cached_property
     def _projected(self) -> list[Projected]:
@@ -203,8 +222,7 @@ def issue_outlooks(
 
 
 def response_if_trained(run: Run) -> Response | None:
-    response = run.load_model(RESPONSE) if RESPONSE in run.models() else None
-    return response if isinstance(response, Response) else None
+    return trained_response(run) if RESPONSE in run.models() else None
 
 
 def calibrated_scale(

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from gwlcore.models.registry import facts_of
-from gwlcore.run.fitting.outlooks import Outlooks
+from gwlcore.run.fitting.outlooks import Outlooks, response_if_trained
 from gwlcore.run.folder import Run
 from gwlcore.run.storage.cache import Cache
 from gwlcore.run.storage.results import folder_name, labelled, read_rows, store_table
@@ -28,7 +28,9 @@ def outlook_shap(
         return None
 
     def write(run: Run, folder: Path) -> None:
-        outlooks = Outlooks(run.modelled_study(), run.status(), run.settings.horizon, None)
+        outlooks = Outlooks(
+            run.modelled_study(), run.status(), run.settings.horizon, response_if_trained(run)
+        )
         table = outlooks.explanations(run.load_model(model), run.outlook(model))["shap"]
         store_table(labelled(table, model), folder / TABLE)
 

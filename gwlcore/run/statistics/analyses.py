@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     import geopandas as gpd
 
 Scores = dict[str, pd.DataFrame]
-LASTING = ("stretches", "better_in", "stretch_p")
+LASTING = ("stretches", "better_in", "stretch_gain", "stretch_p", "lasts")
 
 
 def areas(
@@ -93,7 +93,7 @@ def leaderboard(run: Run, model: str = ENSEMBLE, lead: int | None = None) -> pd.
 
 
 def model_tests(run: Run, model: str = ENSEMBLE, lead: int | None = None) -> pd.DataFrame:
-    """Tests between every two models, members and variants. `significant` allows for their shared weather."""
+    """Tests between every two models, members and variants. `significant` is their `Duel`'s verdict."""
     book = Scorebook(run)
 
     def table(weather: Weather, lead: int) -> pd.DataFrame:

@@ -4,8 +4,9 @@ import streamlit as st
 
 TERMS = {
     "Level": "The height of the water in a well, as head or as depth below ground. Up is always more water.",
-    "Lead": "How far ahead a forecast looks, from the last reading that it knew.",
-    "Outlook": "The forecast from a well's latest reading, with the weather unknown.",
+    "Lead": "How far ahead a forecast looks. In the outlook, it counts from the date of the map.",
+    "Outlook": "The forecast from the newest records. It takes the weather that is on record, then the weather "
+    "forecast if there is one, and then that of past years.",
     "Backtest": "Forecasts made for past years that the models never saw, and scored against the readings.",
     "Weather": "**Unknown** is a true forecast, which knew nothing of the weather or pumping to come. "
     "**Observed** was told both, as in most published scores, and is the best that perfect foresight would give.",

@@ -23,7 +23,8 @@ BY_SQUARED_ERROR = ("nse", "rmse_m")
 """The scores that a duel speaks for."""
 DUELS = (
     "Each pair is compared by RMSE, on the forecasts that both made. Wells share their weather, so a gap is "
-    "clear only if it holds at most wells, and from one stretch of the test period to the next."
+    "clear only if it holds at most wells, and from one stretch of the test period to the next. "
+    "It must also be at least 2% of the miss."
 )
 
 
@@ -47,9 +48,9 @@ def ranking(run: Run, weather: Weather, lead: int, top: DeltaGenerator, controls
         return
     pair = findings.contenders(board)
     tested = len(pair) == 2 and metric in BY_SQUARED_ERROR
-    verdict = book.duel(pair[0], pair[1], weather, lead).verdict if tested else None
+    duel = book.duel(pair[0], pair[1], weather, lead) if tested else None
     with top:
-        words.headline(findings.ranking_finding(board, metric, about.ahead, verdict), _basis(about))
+        words.headline(findings.ranking_finding(board, metric, about.ahead, duel), _basis(about))
     if metric != wanted:
         words.notice(f"No well has enough test readings for {METRICS[wanted].title}, so this ranks by RMSE.")
     _leaderboard(board, metric, book.scores(ENSEMBLE, weather, lead, [metric])[metric].count(), about)
@@ -182,7 +183,7 @@ def _duels(run: Run, model: str, others: list[str], weather: Weather, lead: int)
         findings.duels_finding(rows, model),
         "model-duels",
         rows,
-        "A pale bar could be chance.",
+        "A pale bar is a gap that is tiny, or could be chance.",
         About.backtest(run.study, model=model, weather=weather, lead=lead),
         DUELS,
     )
