@@ -12,44 +12,45 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from gwlcore.api.run import Run, train
-    from gwlcore.api.study import Study, load_study
-    from gwlcore.errors import InputError
-    from gwlcore.models.base import Forecast, Model
-    from gwlcore.models.facts import Facts
-    from gwlcore.models.registry import register_model
-    from gwlcore.paths import DEMO
-    from gwlcore.report.document import write_report
-    from gwlcore.run.export import export
-    from gwlcore.run.updating import update
-    from gwlcore.scenario.scenario import Scenario
-
-__all__ = [
-    "DEMO", "Facts", "Forecast", "InputError", "Model", "Run", "Scenario", "Study", "export", "load_study",
-    "register_model", "train", "update", "write_report",
-]  # fmt: skip
+    from gwlcore.api.run import Run as Run
+    from gwlcore.api.run import train as train
+    from gwlcore.api.study import Study as Study
+    from gwlcore.api.study import load_study as load_study
+    from gwlcore.errors import InputError as InputError
+    from gwlcore.models.base import Forecast as Forecast
+    from gwlcore.models.base import Model as Model
+    from gwlcore.models.facts import Facts as Facts
+    from gwlcore.models.registry import register_model as register_model
+    from gwlcore.paths import DEMO as DEMO
+    from gwlcore.report.document import write_report as write_report
+    from gwlcore.run.export import export as export
+    from gwlcore.run.updating import update as update
+    from gwlcore.scenario.scenario import Scenario as Scenario
 
 # A name's module is imported when it is first used, so that `import gwlcore` and `gwl --help` are quick.
 _MODULES = {
-    "api.run": ("Run", "train"),
-    "api.study": ("Study", "load_study"),
-    "errors": ("InputError",),
-    "models.base": ("Forecast", "Model"),
-    "models.facts": ("Facts",),
-    "models.registry": ("register_model",),
-    "paths": ("DEMO",),
-    "report.document": ("write_report",),
-    "run.export": ("export",),
-    "run.updating": ("update",),
-    "scenario.scenario": ("Scenario",),
+    "DEMO": "paths",
+    "Facts": "models.facts",
+    "Forecast": "models.base",
+    "InputError": "errors",
+    "Model": "models.base",
+    "Run": "api.run",
+    "Scenario": "scenario.scenario",
+    "Study": "api.study",
+    "export": "run.export",
+    "load_study": "api.study",
+    "register_model": "models.registry",
+    "train": "api.run",
+    "update": "run.updating",
+    "write_report": "report.document",
 }
+__all__ = list(_MODULES)
 
 
 def __getattr__(name: str) -> Any:
-    for module, names in _MODULES.items():
-        if name in names:
-            return getattr(import_module(f"gwlcore.{module}"), name)
-    raise AttributeError(f"gwlcore has no {name!r}. It has {', '.join(__all__)}.")
+    if name not in _MODULES:
+        raise AttributeError(f"gwlcore has no {name!r}. It has {', '.join(__all__)}.")
+    return getattr(import_module(f"gwlcore.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -3,10 +3,11 @@
 import argparse
 from pathlib import Path
 
+from gwlcore.commands import add_command
+
 
 def add_commands(commands: argparse._SubParsersAction) -> None:
-    summary = "Open the dashboard, and train what is not yet trained."
-    app = commands.add_parser("app", help=summary, description=summary)
+    app = add_command(commands, "app", "open the dashboard, and train what is not yet trained")
     app.add_argument(
         "folder", nargs="?", type=Path, metavar="RUN or STUDY", help="default: the simulated demo"
     )

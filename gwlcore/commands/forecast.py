@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
 
+from gwlcore.commands import add_command
 from gwlcore.settings import DEVICES, Effort, Step
 
 if TYPE_CHECKING:
@@ -28,18 +29,23 @@ TRAIN_OPTIONS = (
 
 def add_commands(commands: argparse._SubParsersAction) -> None:
     periods = argparse.ArgumentParser(add_help=False)
-    periods.add_argument("study", type=Path, metavar="STUDY")
+    periods.add_argument("study", type=Path, metavar="STUDY", help="the folder that holds levels.csv")
     periods.add_argument("--step", choices=get_args(Step), help="default: the wells' usual spacing")
-    periods.add_argument("--test-from", metavar="DATE", help="default: the last fifth, at most five years")
-    periods.add_argument("--test-to", metavar="DATE")
-    device = argparse.ArgumentParser(add_help=False)
-    device.add_argument("--device", choices=DEVICES)
+    periods.add_argument(
+        "--test-from",
+        metavar="DATE",
+        help="default: the last fifth of the record, at most five years",
+    )
+    periods.add_argument("--test-to", metavar="DATE", help="default: the last reading")
 
-    check = commands.add_parser("check", parents=[periods], help="say what a study holds and supports")
+    check = add_command(commands, "check", "say what a study holds and supports", parents=[periods])
     check.set_defaults(run=_check)
 
-    train = commands.add_parser("train", parents=[periods, device], help="train and backtest; resumes a run")
-    train.add_argument("--out", type=Path, required=True, metavar="RUN")
+    train = add_command(commands, "train", "train and backtest; resumes a run", parents=[periods])
+    train.add_argument(
+        "--out", type=Path, required=True, metavar="RUN", help="a new folder, or a run to resume"
+    )
+    train.add_argument("--device", choices=DEVICES, help="default: a graphics card if there is one")
     train.add_argument("--models", metavar="A,B", help="default: response; all is every supported model")
     train.add_argument("--effort", choices=get_args(Effort), help="default: standard")
     train.add_argument("--horizon", type=int, metavar="N", help="steps ahead; default: 12")
@@ -52,16 +58,16 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     train.add_argument("--again", action="store_true", help="replace the named models if the run has them")
     train.set_defaults(run=_train)
 
-    export = commands.add_parser("export", help="write one of a run's tables")
-    export.add_argument("folder", type=Path, metavar="RUN")
+    export = add_command(commands, "export", "write one of a run's tables")
+    export.add_argument("folder", type=Path, metavar="RUN", help="the folder that gwl train made")
     export.add_argument(
         "table",
         metavar="TABLE",
         help="backtest, skill, outlook, issued, components, region, suspects, and others",
     )
     export.add_argument("--model", help="default: every model that has the table")
-    export.add_argument("--well", metavar="ID")
-    export.add_argument("--lead", type=int, metavar="N")
+    export.add_argument("--well", metavar="ID", help="only this well")
+    export.add_argument("--lead", type=int, metavar="N", help="only this many steps ahead")
     export.add_argument("--weather", choices=("unknown", "observed"), help="default: both")
     export.add_argument(
         "--specific-yield",

@@ -6,6 +6,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from gwlcore.commands import add_command
 from gwlcore.errors import InputError
 from gwlcore.importing.options import CHOICES, Options
 
@@ -46,7 +47,7 @@ SHOWN = 12
 
 def add_commands(commands: argparse._SubParsersAction) -> None:
     """Add `import`, `remove`, `undo` and `fetch`."""
-    parser = commands.add_parser("import", help="add files, as they come, to a study folder")
+    parser = add_command(commands, "import", "add files, as they come, to a study folder")
     parser.add_argument(
         "files", nargs="+", type=Path, metavar="FILE", help="tables, layers, grids, zips or folders"
     )
@@ -55,8 +56,8 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace values that the study already has")
     parser.set_defaults(run=_import)
 
-    parser = commands.add_parser("remove", help="take rows, wells or a table out of a study folder")
-    parser.add_argument("study", type=Path, metavar="STUDY")
+    parser = add_command(commands, "remove", "take rows, wells or a table out of a study folder")
+    parser.add_argument("study", type=Path, metavar="STUDY", help="the study folder")
     parser.add_argument("--table", choices=CHOICES["table"][:-1], help="alone, it removes the whole table")
     parser.add_argument("--well", action="append", metavar="ID", help="from every table, unless one is named")
     parser.add_argument("--pump", action="append", metavar="ID", help="likewise")
@@ -66,11 +67,11 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     parser.add_argument("--column", metavar="NAME", help="only this driver or attribute")
     parser.set_defaults(run=_remove)
 
-    parser = commands.add_parser("undo", help="take back a study folder's latest import or removal")
-    parser.add_argument("study", type=Path, metavar="STUDY")
+    parser = add_command(commands, "undo", "take back a study folder's latest import or removal")
+    parser.add_argument("study", type=Path, metavar="STUDY", help="the study folder")
     parser.set_defaults(run=_undo)
 
-    parser = commands.add_parser("fetch", help="download a public data set from its publisher")
+    parser = add_command(commands, "fetch", "download a public data set from its publisher")
     parser.add_argument("name", metavar="NAME", help="seppe, germany-118 or north-china")
     parser.add_argument("--out", required=True, type=Path, metavar="STUDY", help="a new folder")
     parser.add_argument("--mirror", metavar="URL", help="another address for the publisher's repository")

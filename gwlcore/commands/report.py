@@ -3,14 +3,14 @@
 import argparse
 from pathlib import Path
 
+from gwlcore.commands import add_command
 from gwlcore.errors import InputError
 
 
 def add_commands(commands: argparse._SubParsersAction) -> None:
-    summary = "Write the run's story as one HTML file that needs no network."
-    report = commands.add_parser("report", help=summary, description=summary)
-    report.add_argument("folder", type=Path, metavar="RUN")
-    report.add_argument("--out", type=Path, required=True, metavar="FILE.html")
+    report = add_command(commands, "report", "write the run's story as one HTML file that needs no network")
+    report.add_argument("folder", type=Path, metavar="RUN", help="the folder that gwl train made")
+    report.add_argument("--out", type=Path, required=True, metavar="FILE.html", help="the file to write")
     subject = report.add_mutually_exclusive_group()
     subject.add_argument("--well", metavar="ID", help="a one-page sheet on this well instead")
     subject.add_argument("--zone", metavar="NAME", help="a one-page sheet on this zone instead")

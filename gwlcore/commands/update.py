@@ -6,6 +6,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from gwlcore.commands import add_command
 from gwlcore.commands.intake import add_reading_options, reading_options
 from gwlcore.commands.report import add_bulletin_options
 from gwlcore.errors import InputError
@@ -18,9 +19,8 @@ LATEST = 0
 
 
 def add_commands(commands: argparse._SubParsersAction) -> None:
-    summary = "add newer records to a run, and issue an outlook"
-    update = commands.add_parser("update", help=summary, description=summary)
-    update.add_argument("folder", type=Path, metavar="RUN")
+    update = add_command(commands, "update", "add newer records to a run, and issue an outlook")
+    update.add_argument("folder", type=Path, metavar="RUN", help="the folder that gwl train made")
     update.add_argument(
         "files", type=Path, nargs="*", metavar="FILE", help="a study folder, or files as they come"
     )
@@ -42,7 +42,9 @@ def add_commands(commands: argparse._SubParsersAction) -> None:
     )
     update.add_argument("--bulletin", type=Path, metavar="FILE.html", help="then write the bulletin here")
     add_bulletin_options(update)
-    update.add_argument("--device", choices=DEVICES, default="auto")
+    update.add_argument(
+        "--device", choices=DEVICES, default="auto", help="default: a graphics card if there is one"
+    )
     add_reading_options(update)
     update.set_defaults(run=_update)
 
