@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
-from gwlcore.diagnostics.suspects import suspect_sentences
+import pandas as pd
+
+from gwlcore.diagnostics.suspects import quick_suspects, suspect_sentences
 from gwlcore.models.registry import known_models, missing
 from gwlcore.study.aquifers import has_surface
 from gwlcore.study.review import cautions, describe_study, set_aside
 from gwlcore.study.study import SURFACE_POSITIONS, Study
 
 
-def check_study(study: Study, *, suspects: bool = True) -> dict[str, list[str]]:
-    """Sentences by heading. Finding the `suspects` takes most of the time."""
+def check_study(
+    study: Study, suspects: pd.DataFrame | None = None, *, quick: bool = True
+) -> dict[str, list[str]]:
+    """Sentences by heading. The `suspects` may be given: from `quick_suspects`, or else not `quick`."""
+    suspects = quick_suspects(study) if suspects is None else suspects
     reasons = {name: missing(name, study) for name in known_models()}
     supported = [name for name, reason in reasons.items() if not reason]
     return {
         "Read": describe_study(study),
         "Set aside": set_aside(study) or ["Nothing."],
         "Worth a look": cautions(study) or ["Nothing."],
-        **({"Suspect readings": suspect_sentences(study) or ["None found."]} if suspects else {}),
+        "Suspect readings": suspect_sentences(study, suspects, quick) or ["None found."],
         "Models": [f"Supported: {', '.join(supported)}, ensemble.", *filter(None, reasons.values())],
         "Pages": _pages(study),
     }

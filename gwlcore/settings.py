@@ -15,6 +15,8 @@ DEVICES = ("auto", "cpu", "cuda")
 MAX_HORIZON = 366
 DESCRIPTIONS = ("title", "simulated", "credit")
 """Keys of `study.toml` that describe the study and are not options."""
+CONFIRMED = "confirmed"
+"""The key of `study.toml` that names the columns which are right, though they are hard to believe."""
 PER_CALL = ("models", "device", "source", "cluster")
 """Options that may differ each time that a run is trained further."""
 
@@ -34,7 +36,7 @@ class Settings:
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> Settings:
-        return cls(**{key: value for key, value in options.items() if key not in DESCRIPTIONS + PER_CALL})
+        return cls(**{field.name: options[field.name] for field in fields(cls) if field.name in options})
 
 
 def checked_options(options: Mapping[str, Any], origin: str = "") -> dict[str, Any]:
@@ -42,7 +44,7 @@ def checked_options(options: Mapping[str, Any], origin: str = "") -> dict[str, A
 
     `origin` is the file that they come from, if any.
     """
-    known = [field.name for field in fields(Settings)] + list(PER_CALL + DESCRIPTIONS)
+    known = [field.name for field in fields(Settings)] + [*PER_CALL, *DESCRIPTIONS, CONFIRMED]
     checked = {}
     for key, value in options.items():
         name = key.lower().replace("-", "_")
@@ -81,7 +83,7 @@ def _checked(name: str, value: Any) -> Any:
         if not isinstance(value, bool):
             raise ValueError("it must be true or false")
         return value
-    if name == "models":
+    if name in ("models", CONFIRMED):
         names = value if isinstance(value, list | tuple) else str(value).split(",")
-        return [str(model).strip().lower() for model in names if str(model).strip()]
+        return [str(one).strip().lower() for one in names if str(one).strip()]
     return str(value)

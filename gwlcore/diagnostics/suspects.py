@@ -79,15 +79,16 @@ def doubtful_latest(study: Study) -> pd.DataFrame:
     return table.assign(level_m=level, expected_m=level - table["size_m"])
 
 
-def suspect_sentences(study: Study) -> list[str]:
-    """For `gwl check`: the most doubtful stretches that are in use, and a count of the others."""
+def quick_suspects(study: Study) -> pd.DataFrame:
+    """As `find_suspects`, but in a large network only the jumpiest wells are searched for steps, drifts and spikes."""
     every = np.arange(len(study.wells))
     searched = every if len(every) <= MOST_CHECKED else _most_jumpy(study)
-    rows = [
-        *_flat(study, every),
-        *(row for block in residuals(study, searched) for row in _faults(study, block)),
-    ]
-    table = _table(study, rows)
+    faults = (row for block in residuals(study, searched) for row in _faults(study, block))
+    return _table(study, [*_flat(study, every), *faults])
+
+
+def suspect_sentences(study: Study, table: pd.DataFrame, quick: bool) -> list[str]:
+    """The most doubtful stretches, and a count of the others. `quick` says that they are `quick_suspects`."""
     lines = [f"{row['well_id']}, {_dates(row)}: {row['evidence']}" for _, row in table.head(NAMED).iterrows()]
     if len(rest := table.iloc[NAMED:]):
         kinds = ", ".join(f"{kind} {count:,}" for kind, count in rest["kind"].value_counts().items())
@@ -95,9 +96,9 @@ def suspect_sentences(study: Study) -> list[str]:
             f"{len(rest):,} more, at {counted(rest['well_id'].nunique(), 'well')} ({kinds}). "
             "After training, gwl export RUN suspects lists them all."
         )
-    if len(searched) < len(every):
+    if quick and len(study.wells) > MOST_CHECKED:
         lines.append(
-            f"For steps, drifts and spikes, only the {len(searched)} wells with the most unusual jumps were "
+            f"For steps, drifts and spikes, only the {SAMPLE_CHECKED} wells with the most unusual jumps were "
             "searched. Training searches them all."
         )
     return lines

@@ -95,12 +95,12 @@ def _status(study: Study, wells: np.ndarray) -> pd.DataFrame:
     reference = Reference.of(study, wells)
     status, provisional = reference.classify(level[:, None], month[:, None])
     # A dry well reads the same in every year, which would make it normal. A stuck logger says nothing.
-    flat = flat_at_end(observed, study.timeline)
+    flat = flat_at_end(study, wells)
     table = pd.DataFrame(
         {
             "date": dates[latest].where(latest >= 0),
             "level_m": level,
-            "status": np.select([flat == "dry", flat == "stuck"], [CLASSES[0], NO_CLASS], status[:, 0]),
+            "status": np.select([flat == "stuck", flat != ""], [NO_CLASS, CLASSES[0]], status[:, 0]),
             "provisional": provisional[:, 0] & (flat == ""),
             "flat": flat.astype(str),
             "reference_from": dates[read.argmax(axis=1)].where(latest >= 0),

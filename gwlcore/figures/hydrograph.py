@@ -63,7 +63,7 @@ def hydrograph_chart(
         dots = {"mode": "markers", "marker": {"size": 3, "color": theme.faded(theme.MUTED, 0.7)}}
         traces.append(dated_trace(before.index, before, "Before your shift", **dots))
     if shown.suspects is not None:
-        traces += _suspects(shown.suspects, table["observed_m"][window[0] :].dropna())
+        traces += suspect_traces(shown.suspects, table["observed_m"][window[0] :].dropna())
 
     dated = "%B %Y" if step in ("month", "quarter") else "%-d %B %Y"
     figure.add_traces(traces).update_layout(
@@ -131,7 +131,7 @@ def _cleaning(shown: Hydrograph, table: pd.DataFrame, limits: tuple[float, float
     return traces
 
 
-def _suspects(suspects: pd.DataFrame, readings: pd.Series) -> list[dict[str, Any]]:
+def suspect_traces(suspects: pd.DataFrame, readings: pd.Series) -> list[dict[str, Any]]:
     """A ring on a single reading, and a broad stroke along a stretch, each named where it starts."""
     traces: list[dict[str, Any]] = []
     for _, row in suspects[suspects["in_use"]].iterrows():

@@ -6,11 +6,12 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from gwlcore.figures import theme
+from gwlcore.figures.hydrograph import suspect_traces
 from gwlcore.figures.text import plotly_text
 from gwlcore.figures.units import on_gauge
 from gwlcore.study.study import Study
 from gwlcore.views import records as views
-from gwlcore.views.display import Gauge, amount
+from gwlcore.views.display import Gauge
 from gwlcore.views.text import column_label
 
 SERIES, POINTS = 5, 1500
@@ -50,8 +51,8 @@ def coverage(study: Study, height: int = 300) -> go.Figure:
     )
 
 
-def record(study: Study, well: str, height: int = 300) -> go.Figure:
-    """One well's readings, with its jumps and shifts marked."""
+def record(study: Study, well: str, suspects: pd.DataFrame, height: int = 300) -> go.Figure:
+    """One well's readings, with its jumps and its `suspects` marked."""
     rows = views.readings(study, well)
     figure = theme.blank_chart(y="Level (m)", height=height, showlegend=True)
     for name, shown, style in (
@@ -60,10 +61,5 @@ def record(study: Study, well: str, height: int = 300) -> go.Figure:
     ):
         if len(shown):
             figure.add_scatter(x=shown.index, y=shown["level_m"], name=name, mode="markers", marker=style)
-    line = {"color": theme.BACKTEST, "dash": "dot", "width": 1.5}
-    for place, (date, size) in enumerate(rows["shift_m"].dropna().items()):
-        figure.add_vline(date, line=line, name="Possible shift", showlegend=place == 0)
-        # Upright, so that the sizes of neighbouring shifts do not overprint.
-        upright = {"showarrow": False, "xanchor": "left", "textangle": -90}
-        figure.add_annotation(x=date, y=1, yref="paper", text=amount(size, "+.2f"), **upright)
+    figure.add_traces(suspect_traces(suspects, rows["level_m"]))
     return on_gauge(figure, Gauge.of(study, well))

@@ -38,6 +38,8 @@ def well_numbers(shown: Hydrograph, lead: int) -> list[tuple[str, ...]]:
 
 def _status(shown: Hydrograph) -> tuple[str, ...]:
     now, label = shown.status, shown.status["status"].capitalize()
+    if visit := shown.found_dry:
+        return "Dry", f"Visited {date_label(visit, shown.step)}. The outlook does not know of it", theme.RED
     if flat := shown.flat:
         return f"{flat.capitalize()}?", "The reading no longer changes", theme.RED
     if label not in COLOURS:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
@@ -74,12 +73,9 @@ def set_step(study: Path, step: str | None) -> None:
     """Write the time step into `study.toml`. None leaves it to the readings."""
     checked_options({"step": step})
     with journal.locked(study) as drafts:
-        path = study / "study.toml"
-        text = path.read_text(encoding="utf-8-sig") if path.exists() else ""
-        others = re.sub(r"(?im)^[ \t]*step[ \t]*=.*\n?", "", text)
-        (drafts / path.name).write_text(f'step = "{step}"\n' * bool(step) + others, encoding="utf-8")
+        draft = store.draft_setting(study, drafts, "step", step)
         what = f"Set the step to a {step}" if step else "Left the step to the readings"
-        journal.commit(study, what, {path.name: drafts / path.name})
+        journal.commit(study, what, {draft.name: draft})
 
 
 def _day(day: Day) -> pd.Timestamp | None:

@@ -19,8 +19,10 @@ from gwlcore.importing.series import row_ids, usable, value_column
 from gwlcore.importing.units import followed
 from gwlcore.importing.vocabulary import stated
 from gwlcore.importing.wide import long_form
+from gwlcore.study.tables.columns import COLUMNS, LEVELS
+from gwlcore.study.tables.habits import says_dry, ticked_dry
 from gwlcore.study.tables.screening import LEVEL_LIMIT_M
-from gwlcore.study.words import named
+from gwlcore.study.words import named, visits_by_well
 
 CANONICAL = {"level_m": "head", "depth_m": "depth"}
 SAME_HEIGHT_M = 0.005
@@ -33,13 +35,13 @@ def read_levels(columns: Columns, path: Path, part: Part) -> None:
     if len(both) == 2:
         columns = Columns(columns.table, replace(columns.options, meaning=None))
     found = [_readings(columns, name, path, part) for name in both or [value_column(columns, terms.LEVEL)]]
-    rows = found[0] if len(found) == 1 else found[0].combine_first(found[1])[["well_id", "date", *both]]
+    rows = found[0] if len(found) == 1 else found[0].combine_first(found[1]).filter(COLUMNS["levels"])
     if rows.empty:
         raise InputError(f"{part.source} has no row with a well, a date and a level. Check --value-column.")
     part.tables["levels"] = rows
     incidental_positions(columns, rows["well_id"], part)
     columns.table.drop(list(columns.table.cells))
-    for name in rows.columns[2:]:
+    for name in rows.columns.intersection(LEVELS):
         _note_extremes(rows, name, part)
 
 
@@ -53,9 +55,9 @@ def _readings(columns: Columns, column: str, path: Path, part: Part) -> pd.DataF
     said, unit = CANONICAL.get(column) or written(terms.MEANINGS), written(terms.LENGTHS)
     dates, values = columns.when(), table.numbers(column, unit=options.unit or unit or "")
     ids = row_ids(columns, dates, values, path, part)
-    rows = usable(
-        columns, column, pd.DataFrame({"well_id": ids, "date": dates, "value": values}, copy=False), part
-    )
+    rows = pd.DataFrame({"well_id": ids, "date": dates, "value": values}, copy=False)
+    visits = _dry(columns, column, rows, part)
+    rows = usable(columns, column, rows, part)
     # Rows in a unit that is no length, such as a temperature, are no rivals of the levels.
     by_row = _units_by_row(columns)
     check_one_kind(columns, column, rows if by_row is None else rows[by_row[rows.index] != ""], part)
@@ -78,7 +80,22 @@ def _readings(columns: Columns, column: str, path: Path, part: Part) -> pd.DataF
     if (lost := ~rows[name].between(-LEVEL_LIMIT_M, LEVEL_LIMIT_M)).any():
         part.notes.append(f"Left out, not a possible level: {lost.sum():,} (first on line {lost.idxmax()}).")
         rows = rows[~lost]
-    return rows
+    return pd.concat([rows, visits]).sort_index() if len(visits) else rows
+
+
+def _dry(columns: Columns, column: str, rows: pd.DataFrame, part: Part) -> pd.DataFrame:
+    """The visits that found a well dry. A number beside that word is no level, and is blanked in `rows`."""
+    table = columns.table
+    dry = ticked_dry(table) | says_dry(table.cells[column][rows["value"].isna()])
+    for flags in map(table.text, columns.named(terms.FLAG)):
+        dry |= flags.isin(flags.cat.categories[says_dry(flags.cat.categories.to_series())])
+    dry &= rows["date"].notna() & rows["well_id"].notna()
+    if dry.any():
+        rows["value"], table.cells[column] = rows["value"].mask(dry), table.cells[column].mask(dry)
+        part.notes.append(
+            f"Found dry, and kept as that: {visits_by_well(rows['well_id'][dry], rows['date'][dry])}."
+        )
+    return rows.loc[dry, ["well_id", "date"]].assign(dry=1.0)
 
 
 def _units_by_row(columns: Columns) -> pd.Series | None:

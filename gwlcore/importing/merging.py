@@ -10,9 +10,11 @@ import pandas as pd
 from gwlcore.errors import InputError
 from gwlcore.files import limits
 from gwlcore.study.resampling.periods import covered_days, periods
+from gwlcore.study.tables.columns import LEVELS
 from gwlcore.study.tables.habits import as_days
 
 TOTALS = ("precipitation_mm", "evaporation_mm", "volume_m3", "energy_kwh")
+READING = (*LEVELS, "dry")
 KEYS = {
     "levels": ["well_id", "date"],
     "wells": ["well_id"],
@@ -144,8 +146,8 @@ def _once(kind: str, rows: pd.DataFrame, keys: list[str], names: list[str], over
         rows, near = rows.drop(replaced), near.drop(replaced)
     shared = near[near.duplicated([*keys, "_repeat"], keep=False)]
     values = shared.drop(columns=[*keys, "_source", "_repeat"])
-    # A reading that was a head and now comes as a depth is a change, not an addition.
-    values = values.fillna({"level_m": np.inf, "depth_m": np.inf})
+    # A reading that was a head and now comes as a depth, or as dry, is a change and not an addition.
+    values = values.fillna(dict.fromkeys(READING, np.inf))
     groups = values.groupby([shared[key] for key in (*keys, "_repeat")], dropna=False, sort=False)
     for column, own in values.items():
         kept = groups[column].transform("last" if overwrite else "first")
@@ -160,6 +162,4 @@ def _once(kind: str, rows: pd.DataFrame, keys: list[str], names: list[str], over
             )
         rows.loc[shared.index, column] = kept.mask(kept == np.inf)
     rows = rows[~rows.index.isin(shared.index[shared.duplicated([*keys, "_repeat"])])]
-    return rows.drop(
-        columns=[name for name in ("level_m", "depth_m") if name in rows and rows[name].isna().all()]
-    )
+    return rows.drop(columns=[name for name in READING if name in rows and rows[name].isna().all()])

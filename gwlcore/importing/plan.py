@@ -18,6 +18,7 @@ from gwlcore.importing.memory import MEMORY, Memory
 from gwlcore.importing.options import Options, Part
 from gwlcore.importing.reading import read_all
 from gwlcore.importing.sources import data_files
+from gwlcore.study.tables.folder import CONFIG
 from gwlcore.study.tables.frames import records_from_frames
 from gwlcore.study.tables.records import Records
 from gwlcore.study.words import named
@@ -132,13 +133,19 @@ class Plan:
             tables = {kind: self.table(kind, overwrite) for kind in kinds}
             self._stored.clear()
             self.remember(drafts / MEMORY, Memory.read(self.study / MEMORY))
-            others = {MEMORY: drafts / MEMORY}
             for path in self.inputs:
-                if path.name == "study.toml" and not (self.study / path.name).exists():
-                    others[path.name] = drafts / path.name
-                    others[path.name].write_bytes(path.read_bytes())
+                if path.name == CONFIG and not (self.study / CONFIG).exists():
+                    (drafts / CONFIG).write_bytes(path.read_bytes())
             what = f"Imported {named([path.name for path in self.parts])}"
-            self.notes += store.save_tables(self.study, drafts, tables, what, others)
+            others = {MEMORY: drafts / MEMORY}
+            self.notes += store.save_tables(self.study, drafts, tables, what, others, self._confirmed())
+
+    def _confirmed(self) -> set[str]:
+        """The columns of the files about whose amounts the user has been explicit."""
+        answered = [
+            part for _, part in self.each_part() if part.options.doubts == "keep" or part.options.amounts
+        ]
+        return {name for part in answered for rows in part.tables.values() for name in rows}
 
     def remember(self, path: Path, memory: Memory | None = None) -> None:
         """Write down how these files were read, beside how the earlier ones were."""

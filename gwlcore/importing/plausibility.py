@@ -11,6 +11,7 @@ import pandas as pd
 from gwlcore.errors import InputError
 from gwlcore.files.questions import AmbiguousError
 from gwlcore.importing.options import Part
+from gwlcore.study.tables.columns import LEVELS
 from gwlcore.study.tables.doubts import (
     SAME_LEVEL_M,
     Doubt,
@@ -93,20 +94,15 @@ def doubt_weather(part: Part) -> None:
         series = [
             pd.Series(pd.factorize(rows[key])[0], rows.index) for key in ("well_id", "member") if key in rows
         ]
-        for name in rows.columns.intersection(list(REMEDIES)):
-            for doubt in weather_doubts(rows[["date", name]], series):
-                part.doubts.append(replace(doubt, finding=f"{doubt.finding} See {REMEDIES[name]}."))
+        for name, doubt in weather_doubts(rows, series).items():
+            part.doubts.append(replace(doubt, finding=f"{doubt.finding} See {REMEDIES[name]}."))
 
 
 def doubt_scale(parts: Sequence[Part], stored: pd.DataFrame | None, grounded: pd.Index) -> None:
     """Whether new readings continue the record. `grounded` are the wells whose depths can become heads."""
     if stored is None or not (parts := [part for part in parts if "levels" in part.tables]):
         return
-    record = (
-        stored.filter(["level_m", "depth_m"])
-        .groupby(stored["well_id"], observed=True)
-        .agg(["min", "max", "count"])
-    )
+    record = stored.filter(LEVELS).groupby(stored["well_id"], observed=True).agg(["min", "max", "count"])
     dates = pd.concat(part.tables["levels"]["date"].drop_duplicates() for part in parts)
     instants = pd.MultiIndex.from_frame(stored.loc[stored["date"].isin(dates), ["well_id", "date"]])
     for part in parts:
@@ -114,7 +110,7 @@ def doubt_scale(parts: Sequence[Part], stored: pd.DataFrame | None, grounded: pd
         # Where a file gives stored readings again, a difference is a conflict or a correction.
         again = rows["well_id"][pd.MultiIndex.from_frame(rows[["well_id", "date"]]).isin(instants)]
         continued = record.index.astype("str").difference(again.astype("str"))
-        for name in rows.columns[2:]:
+        for name in rows.columns.intersection(LEVELS):
             new = rows[name].groupby(rows["well_id"], observed=True).median().dropna()
             new = new[new.index.isin(continued)].rename(str)
             known = record.rename(str).reindex(

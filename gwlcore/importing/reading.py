@@ -26,6 +26,7 @@ from gwlcore.importing.stations import stations_to_wells
 from gwlcore.importing.weather import read_weather
 from gwlcore.study.tables.columns import COLUMNS
 from gwlcore.study.tables.doubts import Doubt
+from gwlcore.study.tables.folder import CONFIG
 from gwlcore.study.tables.screening import Ledger
 from gwlcore.study.tables.series import read_supply
 
@@ -68,7 +69,7 @@ def _read(plan: Plan, ways: dict[Path, tuple[Options, Memory]]) -> None:
     known = plan.ids("levels", "wells", "pumps") if plan.memory.sorts else pd.Index([])
     later: list[tuple[Path, Item]] = []
     for path, (options, memory) in ways.items():
-        if path.name == "study.toml" or path in grids[1:]:
+        if path.name == CONFIG or path in grids[1:]:
             continue
         with plan.reading(path):
             items = (

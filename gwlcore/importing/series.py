@@ -18,7 +18,7 @@ from gwlcore.importing.columns import Columns, best_id
 from gwlcore.importing.options import Part
 from gwlcore.importing.vocabulary import says
 from gwlcore.study.tables.habits import with_repeated_hour
-from gwlcore.study.tables.screening import missing_codes, pumping_codes
+from gwlcore.study.tables.screening import check_plain, missing_codes, pumping_codes
 from gwlcore.study.words import named
 
 
@@ -165,18 +165,10 @@ def usable(columns: Columns, column: str, rows: pd.DataFrame, part: Part) -> pd.
     table = columns.table
     ids, dates, values = (rows.iloc[:, at] for at in range(3))
     written = table.cells[column]
-    words = written[values.isna()].astype("str").str.strip().str.lower().dropna()
-    # An odd cell is left out. A habit of writing is refused, or a whole part of the record would go.
-    habit = words[words.str.contains(r"\d") & dates[words.index].notna()]
-    brackets = habit[habit.str.fullmatch(r"\([\d.,]+\)")]
-    if len(brackets) or len(habit) > max(3, values.count() / 4):
-        line = (brackets if len(brackets) else habit).index[0]
-        raise InputError(
-            f"{part.source}, line {line}: {column} is {written[line]!r:.40}. Write plain numbers in one unit, "
-            "with a minus sign if negative."
-        )
+    words = written[values.isna() & dates.notna()].astype("str").str.strip().dropna()
+    check_plain(part.source, column, words, values.count())
     faults = {
-        "not a number": rows.index.isin(words.index[~words.isin(BLANKS)]) & dates.notna(),
+        "not a number": pd.Series(rows.index.isin(words.index[~words.str.lower().isin(BLANKS)]), rows.index),
         "without a date": values.notna() & dates.isna(),
         "without an id": values.notna() & ids.isna(),
         "a missing-value code": pumping_codes(values) if "pump_id" in rows else missing_codes(values, ids),
@@ -204,7 +196,6 @@ def _flagged(columns: Columns, read: pd.Series, part: Part) -> dict[str, pd.Seri
     """The rows that a flag rules out, by reason. The flags of those that stay are noted."""
     table = columns.table
     skipped = [flag.strip().casefold() for flag in (columns.options.skip_flags or "").split(",") if flag]
-    bad = f"{terms.REJECTED}|{terms.DRY}" if part.kind == "levels" else terms.REJECTED
     # A flag that the user names is looked for in every column of words, whatever its name.
     worded = [
         name for name in table.cells if skipped and columns.share(name, r"\D+") > 0.5 and name != columns.well
@@ -215,7 +206,7 @@ def _flagged(columns: Columns, read: pd.Series, part: Part) -> dict[str, pd.Seri
         unwanted = [flag for flag in own.cat.categories if flag.casefold() in skipped]
         part.used |= {"skip_flags"} if unwanted else set()
         if unwanted := unwanted + [
-            flag for flag in own.cat.categories if says(terms.FLAG, name) and says(bad, flag)
+            flag for flag in own.cat.categories if says(terms.FLAG, name) and says(terms.REJECTED, flag)
         ]:
             faults[f"flagged {named(sorted(set(unwanted)))} in {name}"] = own.isin(unwanted)
             read = read & ~own.isin(unwanted)

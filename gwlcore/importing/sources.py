@@ -27,6 +27,7 @@ from gwlcore.importing.places import check_crs
 from gwlcore.importing.units import pumped_unit
 from gwlcore.importing.weather import weather_name
 from gwlcore.study.tables.columns import COLUMNS
+from gwlcore.study.tables.folder import CONFIG
 from gwlcore.study.tables.places import layer_table
 from gwlcore.study.words import named
 
@@ -72,7 +73,7 @@ def _files_in(folder: Path) -> list[Path]:
     for file in folder.rglob("*"):
         hidden = any(name.startswith((".", "~$")) or name == KEPT for name in file.relative_to(folder).parts)
         data = file.suffix.lower() in DATA_SUFFIXES and not terms.says("^readme|^licen[cs]e", file.stem)
-        if (data or file.name == "study.toml") and file.is_file() and not hidden:
+        if (data or file.name == CONFIG) and file.is_file() and not hidden:
             found.append(file)
             limits.check_limit(str(folder), len(found), limits.FILES, "files")
     return found

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import json
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import partial
@@ -15,11 +17,12 @@ from gwlcore.files import journal
 from gwlcore.files.table import Table
 from gwlcore.files.writing import write_plain_csv
 from gwlcore.importing.merging import KEYS, merge
+from gwlcore.settings import CONFIRMED
 from gwlcore.study.load import load_study, prepare_study, study_options
-from gwlcore.study.tables.columns import COLUMNS
-from gwlcore.study.tables.folder import checked_records, find_table, open_table, openers, read_config
+from gwlcore.study.tables.columns import COLUMNS, LEVELS
+from gwlcore.study.tables.folder import CONFIG, checked_records, find_table, open_table, openers, read_config
 from gwlcore.study.tables.frames import as_table
-from gwlcore.study.tables.habits import traces
+from gwlcore.study.tables.habits import says_dry, ticked_dry, traces
 from gwlcore.study.tables.places import read_zones
 
 if TYPE_CHECKING:
@@ -56,10 +59,14 @@ def stored_rows(study: Path, kind: str, inputs: Collection[Path] = ()) -> pd.Dat
         raise InputError(
             f"{path}, line {line}: only some depths have a plus sign. Import that file with --plus."
         )
-    rows = {}
+    rows, dry = {}, ticked_dry(table) & (kind == "levels")
     for name in table.cells:
         rows[name] = _stored_column(table, kind, name)
+        if kind == "levels" and name in LEVELS:
+            dry |= says_dry(table.cells[name][rows[name].isna()])
         table.drop([name])
+    if dry.any():
+        rows["dry"] = dry.astype(float).where(dry)
     return pd.DataFrame(rows, copy=False)
 
 
@@ -85,13 +92,15 @@ def save_tables(
     tables: Mapping[str, pd.DataFrame | None],
     what: str,
     others: Mapping[str, Path],
+    confirmed: Collection[str] = (),
 ) -> list[str]:
     """Check the study as it would be, then change it in one step that can be undone. None removes a table.
 
-    `drafts` comes from `journal.locked`, and `others` are further files to put in place, by name.
+    `drafts` comes from `journal.locked`, and `others` are further files to put in place, by name. `confirmed`
+    are the columns that the user has vouched for.
     """
-    notes = _check(study, drafts, tables)
-    files: dict[str, Path | None] = {}
+    notes = _check(study, drafts, tables, confirmed)
+    files: dict[str, Path | None] = {CONFIG: drafts / CONFIG} if (drafts / CONFIG).exists() else {}
     for kind, rows in tables.items():
         if old := find_table(study, kind):
             parts = (
@@ -113,7 +122,19 @@ def write_tables(study: Path, tables: Mapping[str, pd.DataFrame]) -> None:
         _write(kind, merge(kind, [(kind, rows)]), study)
 
 
-def _check(study: Path, drafts: Path, tables: Mapping[str, pd.DataFrame | None]) -> list[str]:
+def draft_setting(study: Path, drafts: Path, key: str, value: object) -> Path:
+    """A draft of `study.toml` with this value, or without the key if the value is empty."""
+    draft = drafts / CONFIG
+    source = draft if draft.exists() else study / CONFIG
+    text = source.read_text(encoding="utf-8-sig") if source.exists() else ""
+    others = re.sub(rf"(?im)^[ \t]*{key}[ \t]*=[ \t]*(?:\[[^]]*\])?.*\n?", "", text)
+    draft.write_text(f"{key} = {json.dumps(value)}\n" * bool(value) + others, encoding="utf-8")
+    return draft
+
+
+def _check(
+    study: Path, drafts: Path, tables: Mapping[str, pd.DataFrame | None], confirmed: Collection[str]
+) -> list[str]:
     """A new table must be readable, and a study that opened must still open. One that did not may be on its way."""
     new = {
         kind: partial(as_table, kind, rows)
@@ -123,12 +144,15 @@ def _check(study: Path, drafts: Path, tables: Mapping[str, pd.DataFrame | None])
     kept = {kind: opener for kind, opener in openers(study).items() if kind not in tables}
     no_wells = pd.DataFrame({"lon": [], "lat": []}, pd.Index([], dtype="str", name="well_id"))
     try:
-        if "levels" not in new | kept:
-            checked_records(new, no_wells)
-            return []
-        config = read_config(drafts if (drafts / "study.toml").exists() else study)
-        records = replace(checked_records(kept | new), config=config)
-        prepare_study(records, study_options(records, study))
+        has_levels = "levels" in new | kept
+        records = checked_records(kept | new) if has_levels else checked_records(new, no_wells)
+        records = replace(records, config=read_config(drafts if (drafts / CONFIG).exists() else study))
+        options = study_options(records, study)
+        if added := records.doubts.keys() & confirmed:
+            options[CONFIRMED] = sorted({*options.get(CONFIRMED, ()), *added})
+            draft_setting(study, drafts, CONFIRMED, options[CONFIRMED])
+        if has_levels:
+            prepare_study(records, options)
     except InputError as error:
         refusal = InputError(f"Nothing was saved, since the study would not open: {error.message}")
         try:
@@ -165,7 +189,7 @@ def _write(kind: str, rows: pd.DataFrame, folder: Path) -> Path:
 
 def templates() -> dict[str, bytes]:
     """An empty file for each table, by name."""
-    omitted = ("depth_m", "energy_kwh")
+    omitted = ("depth_m", "dry", "energy_kwh")
     return {
         f"{kind}.csv": (",".join(name for name in names if name not in omitted) + "\n").encode()
         for kind, names in COLUMNS.items()

@@ -86,7 +86,6 @@ OTHER_MEASURE = (
 )
 FLAG = r"status|qa|qc|flags?|remarks?|comments?|notes?|quality|qualifi\w+|bijzonderheid|opmerking|bemerkung\w*|备注"
 UNIT_COLUMN = r"units?|\w*einheit|eenheid|unite|unidade?|unit(?:name|symbol)|单位"
-DRY = r"^(?:well |site )?(?:is |was )?(?:dry|trocken\w*|droog|sec|a sec|seco|secco|asciutto|сухо|干涸)"
 REJECTED = (
     r"^(?:rejected|invalid|erroneous|afgekeurd|verworfen|ungultig|incorrecte?|invalide|rechazado|scartato)"
 )

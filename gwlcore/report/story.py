@@ -103,10 +103,6 @@ class Story:
     def shown(self) -> list[Entry]:
         return [entry for entry in self.entries() if entry.shown]
 
-    def arrange(self, entries: Sequence[Entry]) -> None:
-        """Save this order, with these captions, in the run."""
-        self._change(lambda _: entries)
-
     def edit(self, key: str, **fields: Any) -> None:
         """Set one entry's `title`, `caption` or `shown`, and keep what others have saved meanwhile."""
         self._change(

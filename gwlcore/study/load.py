@@ -31,7 +31,7 @@ from gwlcore.study.stresses import (
     whole_drivers,
 )
 from gwlcore.study.study import WEATHER, Pumping, Study
-from gwlcore.study.tables.folder import read_records
+from gwlcore.study.tables.folder import CONFIG, read_records
 from gwlcore.study.tables.records import SET_ASIDE_COLUMNS, Records
 from gwlcore.study.timeline import Timeline
 from gwlcore.study.zones import overlap_notes, zones_of
@@ -48,9 +48,9 @@ def load_study(folder: str | Path, **options: Any) -> Study:
 
 def study_options(records: Records, folder: Path) -> dict[str, Any]:
     """The checked contents of `study.toml`. The title defaults to the folder's name."""
-    options = {"title": folder.resolve().name} | checked_options(records.config, str(folder / "study.toml"))
+    options = {"title": folder.resolve().name} | checked_options(records.config, str(folder / CONFIG))
     if "cluster" in options:  # A study that someone sent must not be able to send its reader's data away.
-        raise InputError(f"{folder / 'study.toml'}: give the cluster as --cluster, not in the study.")
+        raise InputError(f"{folder / CONFIG}: give the cluster as --cluster, not in the study.")
     if "source" in options:
         options["source"] = str(folder / options["source"])
     return options
@@ -58,6 +58,7 @@ def study_options(records: Records, folder: Path) -> dict[str, Any]:
 
 def prepare_study(records: Records, options: dict[str, Any], stepped: Stepped = NOTHING_STEPPED) -> Study:
     """Clean the records and put them on one step."""
+    records.check_confirmed(options)
     settings, wells = Settings.of(options), records.wells
     readings = Readings.of(records.levels, wells.index)
     timeline = fit_timeline(

@@ -8,8 +8,10 @@ import numpy as np
 import pandas as pd
 
 from gwlcore.study.stretches import stretches
-from gwlcore.study.study import Study
-from gwlcore.study.words import NAMED, counted, named
+from gwlcore.study.study import Pumping, Study
+from gwlcore.study.tables.records import DRY_VISIT
+from gwlcore.study.timeline import Timeline
+from gwlcore.study.words import NAMED, counted, named, visits_by_well
 
 
 def describe_study(study: Study) -> list[str]:
@@ -50,9 +52,15 @@ def set_aside(study: Study) -> list[str]:
         f"No forecast for {counted(len(wells), 'well')} with {reason}: {named(wells.index)}."
         for reason, wells in excluded.groupby("excluded")
     ]
+    dry, dropped = (study.dropped[(study.dropped["reason"] == DRY_VISIT) == side] for side in (True, False))
+    if len(dry):
+        lines.append(
+            f"Found dry at {counted(len(dry), 'visit')}, with no level for the models to learn from: "
+            f"{visits_by_well(dry['id'], dry['date'])}."
+        )
     # A row without a date or an id is listed with its line, and many such rows are one finding.
-    reasons = study.dropped["reason"].str.partition(" on line ").reindex(columns=range(3))
-    for (table, reason), rows in study.dropped.assign(line=reasons[2]).groupby(["table", reasons[0]]):
+    reasons = dropped["reason"].str.partition(" on line ").reindex(columns=range(3))
+    for (table, reason), rows in dropped.assign(line=reasons[2]).groupby(["table", reasons[0]]):
         ids = [f"line {line}" for line in rows["line"].iloc[: NAMED + 1] if line]
         if ids:
             ids += [""] * (len(rows) - len(ids))
@@ -158,6 +166,7 @@ def pumping_cautions(study: Study) -> list[str]:
         lines.append(
             f"{share:.1%} of pump-{timeline.step}s are not reported. They are estimated: only a 0 counts as at rest."
         )
+    lines += _late_pumps(pumping, timeline)
     early, late = (
         int(year.max())
         for year in (reporting[record][: timeline.per_year], reporting[record][-timeline.per_year :])
@@ -176,3 +185,16 @@ def pumping_cautions(study: Study) -> list[str]:
             f"Pumping is constant from {dates[start]:%Y-%m-%d} to {dates[stop]:%Y-%m-%d}: an assumption, not a record?"
         )
     return lines
+
+
+def _late_pumps(pumping: Pumping, timeline: Timeline) -> list[str]:
+    """The record cannot tell a pump that was built late from one that was metered late."""
+    starts = pumping.first + (~pumping.filled[:, pumping.first :]).argmax(axis=1)
+    if not len(late := np.flatnonzero(starts > pumping.first + timeline.per_year)):
+        return []
+    assumed = sum(float(pumping.values[row, pumping.first : starts[row]].sum()) for row in late)
+    share = assumed / max(pumping.totals[0, pumping.first :].sum(), 1)
+    return [
+        f"Taken to have pumped before their first report, which adds up to {share:.1%} of all pumping: "
+        f"{named(pumping.pumps.index[late])}. If a pump was not yet built, write 0 for that time."
+    ]

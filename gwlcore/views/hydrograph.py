@@ -12,7 +12,7 @@ from gwlcore.evaluation.status import NO_CLASS, Reference
 from gwlcore.models.base import Weather
 from gwlcore.models.registry import ENSEMBLE, model_title
 from gwlcore.run.folder import Run
-from gwlcore.study.cleaning.flat import flat_at_end
+from gwlcore.study.cleaning.flat import flat_at_end, found_dry
 from gwlcore.study.cleaning.listing import cleaning_table
 from gwlcore.study.keeping.continuing import OFFSET_BY_USER
 from gwlcore.study.stretches import inside_record
@@ -84,7 +84,12 @@ class Hydrograph:
     @property
     def flat(self) -> str:
         """ "dry" or "stuck" if the latest reading ends a flat stretch, and otherwise ""."""
-        return flat_at_end(self.study.observed[[self.study.row(self.well)]], self.study.timeline)[0]
+        return flat_at_end(self.study, np.array([self.study.row(self.well)]))[0]
+
+    @property
+    def found_dry(self) -> pd.Timestamp | None:
+        """The date of the latest visit, if that found the well dry."""
+        return found_dry(self.study).get(self.study.row(self.well))
 
     def about(self, period: Period) -> About:
         first, last = self.window(period, margins=False)
@@ -171,6 +176,8 @@ class Hydrograph:
 
     def finding(self, lead: int | None = None) -> str:
         status = self.status
+        if visit := self.found_dry:
+            return f"{self.well} was dry at its latest visit, {on_date(visit, self.step)}"
         if pd.isna(status["date"]):
             return f"{self.well} has no usable reading"
         if status["stale"]:

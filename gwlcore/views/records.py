@@ -5,7 +5,6 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from gwlcore.study.cleaning.shifts import find_shifts
 from gwlcore.study.study import Study
 
 BANDS, PERIODS = 150, 200
@@ -26,15 +25,7 @@ def coverage(study: Study) -> pd.DataFrame:
 
 
 def readings(study: Study, well: str) -> pd.DataFrame:
-    """By date: `level_m`, whether it is a `jump` that no forecast starts from, and any `shift_m` there."""
+    """By date: `level_m`, and whether it is a `jump` that no forecast starts from."""
     row = study.row(well)
-    observed = study.observed[row]
-    shifts = find_shifts(observed[None], study.timeline.per_year).set_index("step")["size_m"]
-    table = pd.DataFrame(
-        {
-            "level_m": observed,
-            "jump": observed != study.levels[row],
-            "shift_m": shifts.reindex(range(len(observed))),
-        }
-    )
-    return table.set_axis(study.dates).dropna(subset="level_m")
+    table = pd.DataFrame({"level_m": study.observed[row]}, study.dates)
+    return table.assign(jump=table["level_m"] != study.levels[row]).dropna()

@@ -10,6 +10,7 @@ import pandas as pd
 from gwlcore.evaluation.counts import DRAW_COLUMNS, count_range
 from gwlcore.evaluation.outlook import CHANCES
 from gwlcore.evaluation.status import CLASSES, NO_CLASS
+from gwlcore.study.cleaning.flat import FOUND_DRY
 from gwlcore.views.display import amount
 from gwlcore.views.text import capitalised, chance, counted, date_label, share_of_wells
 
@@ -26,6 +27,7 @@ LOW = {STATUS: "low for the time of year", THRESHOLD: "below the warning level"}
 CHANCE_COLUMNS = (*CHANCES, "p_below_critical", "p_below_warning")
 OUTLOOK_COLUMNS = ("date", "level_m", "status", "provisional", *CHANCE_COLUMNS)
 NEVER_READ, STALE, NO_FORECAST = "Never read", "Not read for over a year", "No forecast"
+DRY = "Dry at its latest visit"
 USUAL_SHARE = 0.25
 """Of wells are high, and as many low, at a usual time: that is how the classes are defined."""
 FEWEST_IN_GROUP = 5
@@ -44,6 +46,7 @@ def standing(status: pd.DataFrame, outlook: pd.DataFrame | None = None) -> pd.Da
     provisional = live & then["provisional"].eq(True).to_numpy()
     remarks = {
         NEVER_READ: status["date"].isna(),
+        DRY: _dry(status) & (outlook is None),
         STALE: stale,
         NO_FORECAST: ~live,
         "Under five years of this season": then["status"] == NO_CLASS,
@@ -140,6 +143,7 @@ def status_caveats(table: pd.DataFrame, colouring: str, step: str, excluded: pd.
     left_out = reasons.value_counts()
     remarks = {
         **{f"not counted: {reason}": count for reason, count in left_out.items()},
+        "found dry, which counts as the lowest class": (table["remark"] == DRY).sum() * (colouring != TREND),
         "provisional, on under ten years": table["provisional"].sum() if colouring == STATUS else 0,
         "judged by statistical thresholds (their own 25th and 10th percentiles), not regulatory ones": (
             (table["statistical"] & classed).sum() if colouring == THRESHOLD else 0
@@ -211,7 +215,13 @@ def _commonest_reason(table: pd.DataFrame, colouring: str) -> str:
 
 
 def _live(status: pd.DataFrame, then: pd.DataFrame) -> np.ndarray:
-    return ~status["stale"].to_numpy() & then["level_m"].notna().to_numpy()
+    """A well that has long been dry has no recent level to forecast from, but its state now is known."""
+    current = ~status["stale"].to_numpy() | (_dry(status) & (then is status))
+    return current & then["level_m"].notna().to_numpy()
+
+
+def _dry(status: pd.DataFrame) -> np.ndarray:
+    return status.reindex(columns=["flat"]).eq(FOUND_DRY)["flat"].to_numpy()
 
 
 def _classes(status: pd.DataFrame, then: pd.DataFrame, colouring: str) -> pd.Categorical:
@@ -224,6 +234,7 @@ def _classes(status: pd.DataFrame, then: pd.DataFrame, colouring: str) -> pd.Cat
     else:
         level, warning = then["level_m"].to_numpy(), status["warning_level_m"].to_numpy()
         critical = status["critical_level_m"].to_numpy()
+        level = np.where(_dry(status) & (then is status), -np.inf, level)
         conditions = {CRITICAL: level < critical, WARNING: level < warning, ABOVE: np.isfinite(warning)}
     return _first_of(conditions, live)
 

@@ -114,9 +114,8 @@ def test_a_pin_and_a_scenario_join_the_story_and_every_step_fits(dashboard, url,
     dashboard.settle()
     assert told.entries()[-2].pinned and told.entries()[-2].caption == "**Look** here"
 
-    told.arrange(
-        [replace(entry, caption=("A long caption. " * 20)[:LONGEST_CAPTION]) for entry in told.entries()]
-    )
+    for entry in told.entries():
+        told.edit(entry.key, caption=("A long caption. " * 20)[:LONGEST_CAPTION])
     dashboard.open(f"{url}/present")
     entries = told.shown()
     for size, key, order in (((1366, 768), "PageDown", entries), ((1920, 1080), "ArrowLeft", entries[::-1])):

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gwlcore.diagnostics.suspects import doubtful_latest, find_suspects, suspect_sentences
+from gwlcore.diagnostics.suspects import doubtful_latest, find_suspects, quick_suspects, suspect_sentences
 from gwlcore.study.cleaning.flat import flat_at_end, flat_stretches
 
 STEPS = np.arange(192)
@@ -26,7 +26,7 @@ def faulty(network):
 
 def test_a_sound_network_has_no_suspects_though_all_its_wells_jump_together(network):
     assert find_suspects(replace(network, observed=network.observed + 2.0 * (STEPS > 90))).empty
-    assert suspect_sentences(network) == [] and doubtful_latest(network).empty
+    assert quick_suspects(network).empty and doubtful_latest(network).empty
 
 
 def test_each_kind_is_found_at_its_well_with_its_dates_and_size(faulty):
@@ -69,14 +69,15 @@ def test_a_step_is_named_without_weather_positions_or_neighbours(network):
         + 3 * (STEPS >= 72)
     )
     wells = network.wells.iloc[:1].assign(lon=np.nan, lat=np.nan)
-    (sentence,) = suspect_sentences(replace(network, wells=wells, observed=levels[None], drivers={}))
+    alone = replace(network, wells=wells, observed=levels[None], drivers={})
+    (sentence,) = suspect_sentences(alone, quick_suspects(alone), quick=True)
     assert sentence.startswith(("W00, 2006-01-01: A step up of 2.9", "W00, 2006-01-01: A step up of 3.0"))
 
 
 def test_only_a_flat_end_makes_a_well_dry_or_stuck(faulty):
     levels = faulty.observed.copy()
     levels[5, -6:] = np.median(levels[5])
-    state = flat_at_end(levels, faulty.timeline)
+    state = flat_at_end(replace(faulty, observed=levels), np.arange(len(levels)))
     assert {row: state[row] for row in np.flatnonzero(state)} == {5: "stuck", 27: "dry"}
 
 

@@ -6,10 +6,13 @@ import pytest
 
 from gwlcore.cli import main
 from gwlcore.errors import InputError
+from gwlcore.evaluation.status import well_status
 from gwlcore.files.questions import AmbiguousError
 from gwlcore.importing.options import METRES, Options
 from gwlcore.importing.plan import import_files
 from gwlcore.importing.store import templates
+from gwlcore.study.load import load_study
+from gwlcore.study.review import set_aside
 from gwlcore.study.tables.folder import read_records
 
 HEAD_M = {"meaning": "head", "unit": "m"}
@@ -75,7 +78,24 @@ def test_agency_files(shared, tmp_path, row):
 )
 def test_layouts_give_the_same_readings(tmp_path, add, text):
     add(text, **HEAD_M)
-    assert saved(tmp_path) == TWO_WELLS
+    assert [row[:3] for row in saved(tmp_path) if pd.notna(row[2])] == TWO_WELLS
+
+
+@pytest.mark.parametrize("cells", ["dry,", "Trocken,", ",Dry", "0,well dry", ",à sec"])
+def test_a_dry_well_is_kept_as_that_and_is_very_low(tmp_path, add, cells):
+    months = pd.date_range("2010", periods=84, freq="MS")
+    rows = [f"{well},{date:%F},{10 + at % 5}," for well in "AB" for at, date in enumerate(months)]
+    rows[83] = f"A,2016-12-01,{cells}"
+    plan = add("\n".join(["well,date,level,remark", *rows, ""]), **HEAD_M)
+    assert "dry, and kept as that: A (on 2016-12-01)" in plan.each_part()[0][1].notes[0]
+    add("well,date,level\nB,2017-01-01,11\n", "later.csv", **HEAD_M)
+    study = load_study(tmp_path / "study")
+    assert set_aside(study) == [
+        "Found dry at 1 visit, with no level for the models to learn from: A (on 2016-12-01)."
+    ]
+    assert well_status(study).loc["A", ["status", "level_m"]].tolist() == ["very low", 12]
+    add("well,date,level\nA,2016-12-01,12\n", "later.csv", overwrite=True, **HEAD_M)
+    assert not set_aside(load_study(tmp_path / "study"))
 
 
 def test_a_logger_s_other_channels_are_not_wells(tmp_path, add):

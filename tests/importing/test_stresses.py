@@ -6,7 +6,7 @@ import pytest
 
 from gwlcore.errors import InputError
 from gwlcore.importing.units import pumped_unit
-from gwlcore.study.load import prepare_study
+from gwlcore.study.load import load_study, prepare_study
 from gwlcore.study.tables.folder import read_records
 from gwlcore.study.tables.frames import records_from_frames
 
@@ -85,6 +85,18 @@ def test_a_volume_at_an_irregular_visit_was_pumped_since_the_last():
     rates = (volumes / volumes.index.days_in_month).dropna()
     assert len(rates) > 55 and "irregular" in notes
     np.testing.assert_allclose(rates, 1000)
+
+
+def test_a_folder_s_meter_is_refused_but_growing_use_and_a_wet_place_are_not():
+    use = pd.Series(3000 + 2000 * np.sin(np.arange(72) * np.pi / 6), MONTHS)
+    with pytest.raises(InputError, match=r'running total.*confirmed = \["volume_m3"\]'):
+        by_month(pumping=use.cumsum())
+    assert prepare_study(
+        records_from_frames(HEAD, pumping=use.cumsum()), {"confirmed": ["volume_m3"]}
+    ).pumping
+    for right in (np.linspace(1000, 9000, 72), 1000 * 1.02 ** np.arange(72), 1000.0 * (MONTHS.year - 2009)):
+        np.testing.assert_allclose(by_month(pumping=pd.Series(np.array(right), MONTHS))[0], right, rtol=1e-5)
+    assert "mm a year" in by_month(drivers=(RAIN * 8.5).rename("precipitation_mm"))[1]
 
 
 @pytest.mark.parametrize("dates", [VISITS, MONTHS], ids=["visits", "monthly"])
@@ -219,7 +231,7 @@ def test_rain_since_new_year_is_asked_about_and_taken_apart(desk):
 @pytest.mark.parametrize(
     ("name", "values", "refused"),
     [
-        ("precipitation_mm", RAIN * 10, False),
+        ("precipitation_mm", (RAIN * 10).round(), False),
         ("precipitation_mm", RAIN / 1000, False),
         ("precipitation_mm", RAIN * 100, True),
         ("evaporation_mm", -RAIN, False),
@@ -232,11 +244,14 @@ def test_weather_that_is_hard_to_believe(desk, name, values, refused):
     with pytest.raises(InputError, match=f"{name} (comes|runs)") as raised:
         desk.add(rows)
     assert ("--doubts keep" in raised.value.message) != refused
-    if refused:
-        with pytest.raises(InputError, match=name):
-            records_from_frames(HEAD, drivers=rows)
-    else:
-        assert any(f"{name} " in note for note in records_from_frames(HEAD, drivers=rows).notes)
+    with pytest.raises(InputError, match=f"{name} (comes|runs)") as raised:
+        by_month(drivers=rows)
+    assert ("confirmed" in raised.value.message) != refused
+    if not refused:
+        desk.add(rows, doubts="keep")
+        desk.add({"levels.csv": HEAD.rename_axis("date").reset_index(name="level_m").assign(well_id="W")})
+        assert (desk.study / "study.toml").read_text() == f'confirmed = ["{name}"]\n'
+        assert name in load_study(desk.study).drivers
 
 
 def test_what_a_file_holds_is_seen_from_its_header_or_its_name_or_is_asked(desk):

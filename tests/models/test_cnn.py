@@ -11,6 +11,7 @@ from gwlcore.models.base import Options
 from gwlcore.models.cnn.model import Cnn
 from gwlcore.models.cnn.network import Shape, head, monte_carlo, pooled, starting_weights
 from gwlcore.models.cnn.repair import repaired
+from gwlcore.models.cnn.shifts import find_shifts
 from gwlcore.models.cnn.weather import WellWeather
 from gwlcore.models.per_well import from_origins
 from gwlcore.study.load import load_study
@@ -108,3 +109,14 @@ def test_a_moved_datum_is_taken_out_but_a_flood_stays(study):
     assert np.isnan(filled[0, :40]).all()
     np.testing.assert_allclose(filled[1], study.observed[1, :180], atol=1)
     np.testing.assert_array_equal(filled[2], levels[2, :180])
+
+
+def test_a_shift_is_found_but_not_a_trend_or_a_flood():
+    time = np.arange(520)
+    calm = 0.3 * np.sin(2 * np.pi * time / 52) + np.random.default_rng(0).normal(0, 0.02, 520)
+    flood = np.where(time >= 200, 3 * np.exp(-(time - 200) / 6), 0)
+    shifts = find_shifts(
+        np.array([calm, calm - time / 20, calm + flood, calm - 2 * (time >= 300), calm * np.nan]), 52
+    )
+    assert shifts[["row", "step"]].to_numpy().tolist() == [[3, 300]]
+    assert shifts["size_m"][0] == pytest.approx(-2, abs=0.1)

@@ -1,6 +1,5 @@
 import json
 import re
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -112,10 +111,9 @@ def test_saved_scenarios_are_compared_each_at_its_own_end(told):
 def test_order_captions_pins_and_scenarios_are_kept_with_the_run(told):
     run, usual = told.run, ["stands", "heading", "drought", "trust", "drives", "effect", "plan"]
     key = pins.pin(run, "A table", "", pd.DataFrame({"well": WELLS}))
-    first, second, *rest, pinned = told.entries()
-    told.arrange(
-        [replace(pinned, title="Mine", caption="**Look**"), replace(second, shown=False), first, *rest]
-    )
+    told.move(key, -len(usual))
+    told.edit(key, title="Mine", caption="**Look**")
+    told.edit("heading", shown=False)
     save_scenario(run.folder, WEST, Scenario(pumping=50))
 
     again = Story(Run(run.folder))

@@ -22,7 +22,9 @@ from gwlcore.run.updating import NothingNewError, correct, update, withdraw
 from gwlcore.study.load import prepare_study
 from gwlcore.study.storage import study_hash
 from gwlcore.study.tables.frames import records_from_frames
+from gwlcore.views.hydrograph import Hydrograph
 from gwlcore.views.issued import EarlierOutlooks, LiveRecord
+from gwlcore.views.status import standing
 from tests.simulated import simulated_tables, write_study
 
 TABLES = simulated_tables(wells=4, years=12)
@@ -273,3 +275,15 @@ def test_a_forecast_alone_moves_the_outlook(run, tmp_path):
     assert issue.issued == "2010-12-01"
     assert "A weather forecast" in issue.remarks["Added"][0]
     assert (run.outlook(lead=1)["level_m"] < before["level_m"] - 0.01).all()
+
+
+def test_a_well_that_is_found_dry_is_named_and_counts_as_very_low(run, tmp_path):
+    well = run.study.wells.index[0]
+    (tmp_path / "visit.csv").write_text(f"well_id,date,level_m\n{well},2011-01-01,dry\nW02,2010-12-15,0\n")
+    issue = update(run, tmp_path / "visit.csv")
+    assert f"Not used, the well was dry: {well} on 2011-01-01." in issue.remarks["Doubted"]
+    assert standing(run.status()).loc[well, ["status", "remark"]].tolist() == [
+        "Very low",
+        "Dry at its latest visit",
+    ]
+    assert Hydrograph.of(run, well).finding() == f"{well} was dry at its latest visit, in January 2011"

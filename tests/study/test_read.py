@@ -5,8 +5,7 @@ import pytest
 from shapely import box
 
 from gwlcore.errors import InputError
-from gwlcore.study.cleaning.quality import well_quality
-from gwlcore.study.cleaning.shifts import find_shifts
+from gwlcore.run.storage.review import Review
 from gwlcore.study.load import load_study
 from gwlcore.study.tables.folder import read_records
 
@@ -50,11 +49,11 @@ def test_everything_left_out_is_listed(read):
     assert sorted(records.set_aside["reason"]) == [
         "level_m is a missing-value code",
         "level_m is a missing-value code",
-        "level_m is not a number",
         "no readable date on line 9",
         "no readable id on line 10",
         "repeats an earlier row",
         "the date is in the future",
+        "the well was dry",
     ]
 
 
@@ -128,25 +127,14 @@ def test_faults_are_refused_with_their_place(read, table, text, message):
         read(**{table: text})
 
 
-def test_a_shift_is_found_but_not_a_trend_or_a_flood():
-    time = np.arange(520)
-    calm = 0.3 * np.sin(2 * np.pi * time / 52) + np.random.default_rng(0).normal(0, 0.02, 520)
-    flood = np.where(time >= 200, 3 * np.exp(-(time - 200) / 6), 0)
-    shifts = find_shifts(
-        np.array([calm, calm - time / 20, calm + flood, calm - 2 * (time >= 300), calm * np.nan]), 52
-    )
-    assert shifts[["row", "step"]].to_numpy().tolist() == [[3, 300]]
-    assert shifts["size_m"][0] == pytest.approx(-2, abs=0.1)
-
-
 def test_quality_puts_the_doubtful_well_first(tmp_path):
     dates = pd.date_range("2000", periods=240, freq="MS")
     calm = pd.Series(np.sin(np.arange(240) * np.pi / 6) / 10, dates)
     wells = {"calm": calm, "gappy": calm.drop(dates[50:74]), "moved": calm + 2 * (dates >= "2010")}
     pd.concat(wells, names=["well_id", "date"]).rename("level_m").to_csv(tmp_path / "levels.csv")
-    quality = well_quality(load_study(tmp_path))
+    quality = Review.of(load_study(tmp_path)).quality
     assert quality.index.tolist() == ["moved", "gappy", "calm"]
-    assert quality[["shifts", "longest_gap_days", "readings"]].to_numpy().tolist() == [
+    assert quality[["suspects", "longest_gap_days", "readings"]].to_numpy().tolist() == [
         [1, 0, 240],
         [0, 730, 216],
         [0, 0, 240],

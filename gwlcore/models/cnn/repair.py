@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.interpolate import PchipInterpolator
 
+from gwlcore.models.cnn.shifts import find_shifts
 from gwlcore.models.donors import filled_from_donors
-from gwlcore.study.cleaning.shifts import find_shifts
 from gwlcore.study.stretches import inside_record, stretches
 from gwlcore.study.study import Study
 

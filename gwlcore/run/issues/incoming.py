@@ -88,7 +88,7 @@ def _is_study(folder: Path) -> bool:
 
 def _of_study(run: Run, folder: Path) -> Incoming:
     records = read_records(folder, known_places(run)[0])
-    study_options(records, folder)
+    records.check_confirmed(study_options(records, folder))
     others = [
         path.name
         for path in sorted(folder.glob("[!.]*"))

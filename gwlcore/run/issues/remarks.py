@@ -10,7 +10,7 @@ import pandas as pd
 from gwlcore.diagnostics.suspects import doubtful_latest
 from gwlcore.run.issues.record import readings_for
 from gwlcore.run.storage.issues import DOUBT_COLUMNS, DOUBTED, KEPT
-from gwlcore.study.cleaning.listing import UNCONFIRMED
+from gwlcore.study.cleaning.listing import SPIKE, UNCONFIRMED
 from gwlcore.study.keeping.changes import Changes
 from gwlcore.study.keeping.continuing import BY_USER, OFFSET_BY_USER, STRAY, THRESHOLDS
 from gwlcore.study.study import Study
@@ -26,7 +26,11 @@ def doubts_of(before: Study, after: Study, outlook: pd.DataFrame | None) -> pd.D
     """Readings to check: those newly set aside, those that still wait, and those that `outlook` was far from."""
     listed = after.dropped[after.dropped["table"] == "levels"]
     own = listed["reason"].str.startswith((BY_USER, OFFSET_BY_USER))
-    listed = listed[(_is_new(listed, before.dropped) & ~own) | listed["reason"].isin([STRAY, UNCONFIRMED])]
+    # By value and not by reason, since an earlier release worded its reasons otherwise.
+    settled = before.dropped[before.dropped["reason"] != UNCONFIRMED]
+    new = _is_new(listed.drop(columns="reason"), settled.drop(columns="reason"))
+    new &= ~_were_in_use(listed, before)
+    listed = listed[(new & ~own) | listed["reason"].isin([STRAY, UNCONFIRMED])]
     aside = listed.assign(well_id=listed["id"], level_m=pd.to_numeric(listed["value"], "coerce"), used=False)
     suspect = doubtful_latest(after).rename(columns={"from": "date", "evidence": "reason"}).assign(used=True)
     # A reading that was doubted when it came is not doubted again each month that its well stays silent.
@@ -49,7 +53,7 @@ def remarks_on(
     """Sentences by heading. `notes` are the reader's, on the update's files."""
     remarks = {
         "Added": [*_added(changes), *_joined(before, after), *_tables(changes)],
-        "Changed": [*_changed(changes), *_confirmed(before, after)],
+        "Changed": [*_changed(changes), *_confirmed(before, after), *_cleaned_anew(before, after)],
         "Deleted": [*_deleted(changes)],
         DOUBTED: [*_doubted(doubts), *_dropped_stresses(before, after), *_passed_over(changes)],
         KEPT: [*_kept_for_later(changes, trained, after)],
@@ -73,6 +77,14 @@ def _surprises(after: Study, outlook: pd.DataFrame) -> pd.DataFrame:
 
 def _is_new(listed: pd.DataFrame, earlier: pd.DataFrame) -> np.ndarray:
     return ~pd.concat([earlier, listed]).duplicated().to_numpy()[len(earlier) :]
+
+
+def _were_in_use(listed: pd.DataFrame, before: Study) -> np.ndarray:
+    """True for spikes that the run already had, and used: the cleaning has changed its mind, as after an upgrade."""
+    rows, steps = before.wells.index.get_indexer(listed["id"]), before.timeline.locate(listed["date"])
+    had = (listed["reason"] == SPIKE).to_numpy() & (rows >= 0) & (steps < len(before.timeline))
+    had[had] = np.isclose(before.observed[rows[had], steps[had]], listed["value"][had].astype(float))
+    return had
 
 
 def _kinds(changes: Changes) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -140,6 +152,12 @@ def _confirmed(before: Study, after: Study) -> Iterator[str]:
     read[read] = np.isfinite(after.observed[rows[read], steps[read]])
     if len(wells := waited["id"][_is_new(waited, still) & read].unique()):
         yield f"A jump that was held back is confirmed or corrected, and now counts: {named(wells)}."
+
+
+def _cleaned_anew(before: Study, after: Study) -> Iterator[str]:
+    if len(rows := after.dropped[_were_in_use(after.dropped, before)]):
+        cases = [_place(row.id, row.date) for row in rows.head(LISTED).itertuples()]
+        yield f"Cleaning now sets aside {counted(len(rows), 'older reading')} as spikes: {_some(cases, len(rows))}."
 
 
 def _doubted(doubts: pd.DataFrame) -> Iterator[str]:

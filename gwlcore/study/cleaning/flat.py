@@ -5,8 +5,11 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
+from gwlcore.study.study import Study
+from gwlcore.study.tables.records import DRY_VISIT
 from gwlcore.study.timeline import Timeline
 
+FOUND_DRY = "found dry"
 SHORTEST_DAYS = 75
 FEWEST_READINGS = 3
 CHANCE = 1e-4
@@ -43,10 +46,19 @@ def flat_stretches(observed: np.ndarray, timeline: Timeline) -> pd.DataFrame:
     return pd.DataFrame(found).assign(chance=chance)[kept].reset_index(drop=True)
 
 
-def flat_at_end(observed: np.ndarray, timeline: Timeline) -> np.ndarray:
-    """For each well: "dry" or "stuck" if its latest reading ends such a stretch, and otherwise ""."""
-    latest = observed.shape[1] - 1 - np.isfinite(observed)[:, ::-1].argmax(axis=1)
-    flat, state = flat_stretches(observed, timeline), np.full(len(observed), "", object)
-    flat = flat[flat["last"] == latest[flat["row"]]]
+def flat_at_end(study: Study, wells: np.ndarray) -> np.ndarray:
+    """For each well: "dry" or "stuck" if its latest reading ends such a stretch, `FOUND_DRY`, or else ""."""
+    flat, state = flat_stretches(study.observed[wells], study.timeline), np.full(len(wells), "", object)
+    flat = flat[flat["last"] == study.latest[wells][flat["row"]]]
     state[flat["row"]] = np.where(flat["dry"], "dry", "stuck")
+    state[np.isin(wells, found_dry(study).index)] = FOUND_DRY
     return state
+
+
+def found_dry(study: Study) -> pd.Series:
+    """By row: the date of a well's latest visit, if that found it dry and lies in the record's last year."""
+    visits = study.dropped[study.dropped["reason"] == DRY_VISIT]
+    rows, steps = study.wells.index.get_indexer(visits["id"]), study.timeline.locate(visits["date"])
+    since = np.maximum(study.latest[rows], len(study.timeline) - study.timeline.per_year - 1)
+    latest = (rows >= 0) & (steps > since)
+    return visits["date"][latest].groupby(rows[latest]).max()

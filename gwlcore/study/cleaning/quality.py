@@ -1,21 +1,19 @@
-"""The state of each well's record: its gaps, jumps and shifts."""
+"""The state of each well's record: its gaps, jumps and suspect readings."""
 
 from __future__ import annotations
 
 import numpy as np
 import pandas as pd
 
-from gwlcore.study.cleaning.shifts import find_shifts
 from gwlcore.study.stretches import longest_gap
 from gwlcore.study.study import Study
 
 
-def well_quality(study: Study) -> pd.DataFrame:
+def well_quality(study: Study, suspects: pd.DataFrame) -> pd.DataFrame:
     """By `well_id`, the most doubtful first. `jumps` are readings that no forecast starts from."""
     read, ids = np.isfinite(study.observed), study.wells.index
     count, first, last = read.sum(axis=1), read.argmax(axis=1), study.latest
     longest = longest_gap(read) * study.timeline.step_days
-    shifts = find_shifts(study.observed, study.timeline.per_year)
     dropped = study.dropped["id"][study.dropped["table"] == "levels"].value_counts()
     quality = pd.DataFrame(
         {
@@ -24,10 +22,10 @@ def well_quality(study: Study) -> pd.DataFrame:
             "last": study.dates[last].where(count > 0),
             "longest_gap_days": longest.round().astype(int),
             "jumps": (read & (study.observed != study.levels)).sum(axis=1),
-            "shifts": np.bincount(shifts["row"], minlength=len(ids)),
+            "suspects": suspects["well_id"].value_counts().reindex(ids, fill_value=0).to_numpy(),
             "set_aside": dropped.reindex(ids, fill_value=0).to_numpy(),
             "no_forecast": study.wells["excluded"],
         },
         ids,
     )
-    return quality.sort_values(["shifts", "jumps", "set_aside", "longest_gap_days"], ascending=False)
+    return quality.sort_values(["suspects", "jumps", "set_aside", "longest_gap_days"], ascending=False)

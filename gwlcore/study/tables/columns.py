@@ -9,6 +9,7 @@ from gwlcore.files.table import Table
 from gwlcore.study.tables.places import HEIGHTS
 
 WEATHER = ("precipitation_mm", "temperature_c", "evaporation_mm")
+LEVELS = ["level_m", "depth_m"]
 REQUIRED = {
     "levels": ("well_id", "date"),
     "wells": ("well_id",),
@@ -19,7 +20,7 @@ REQUIRED = {
     "supply": ("year", "extraction_m3", "diverted_m3"),
 }
 COLUMNS = {
-    "levels": ("well_id", "date", "level_m", "depth_m"),
+    "levels": ("well_id", "date", *LEVELS, "dry"),
     "wells": ("well_id", "lon", "lat", "aquifer", *HEIGHTS),
     "drivers": ("well_id", "date", *WEATHER),
     "forecast": ("member", "well_id", "date", *WEATHER),

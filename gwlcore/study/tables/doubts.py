@@ -1,4 +1,4 @@
-"""Values that can be read but are hard to believe. An import asks about them, and a study names them."""
+"""Values that can be read but are hard to believe. An import asks about them, and a study must confirm them."""
 
 from __future__ import annotations
 
@@ -11,7 +11,11 @@ from gwlcore.study.words import named
 
 YEAR = pd.Timedelta(days=365.25)
 YEARLY_MM = {"precipitation_mm": (20, 5_000), "evaporation_mm": (20, 4_000)}
-"""The least and the most that is believed. The wettest places on earth get under three times as much."""
+"""The least and the most that is believed without a word."""
+WETTEST = 2.4
+"""Times that most is what the wettest places on earth get."""
+STORM_MM = 5.0
+"""Even a desert has a day with this much. Amounts in metres never come to it."""
 TEMPERATURES_C = (-90.0, 60.0)
 HOTTEST_MEAN_C = 38.0
 """Above the mean of a desert's summer. A warmer record is in Fahrenheit."""
@@ -29,6 +33,8 @@ class Doubt:
     """True for the rows in doubt. None where it is the whole column, as with a wrong unit."""
     impossible: bool = False
     """It cannot be right, so no one may vouch for it."""
+    slight: bool = False
+    """Right records are like this too, so a study folder names it and needs no confirmation."""
 
 
 def stray_dates(dates: pd.Series, ids: pd.Series | None) -> pd.Series:
@@ -60,36 +66,42 @@ def lone_latest(dates: pd.Series) -> pd.Series:
     return dates >= breaks.min() if lone else pd.Series(False, dates.index)
 
 
-def weather_doubts(rows: pd.DataFrame, series: list[pd.Series]) -> list[Doubt]:
-    """Amounts and temperatures that suggest a wrong unit. `series` tells wells, stations or members apart."""
-    doubts = []
-    for name in rows.columns.intersection(list(YEARLY_MM)):
-        doubts += _amount_doubts(name, rows[name], rows["date"], series)
-    if "temperature_c" in rows and (degrees := rows["temperature_c"]).count():
-        impossible = degrees.count() - degrees.between(*TEMPERATURES_C).sum() > 0.05 * degrees.count()
-        if impossible or degrees.mean() > HOTTEST_MEAN_C:
-            finding = (
-                f"temperature_c runs from {degrees.min():g} to {degrees.max():g} °C, with a mean of "
-                f"{degrees.mean():.0f}. It may be in tenths of a degree, Fahrenheit or kelvin."
-            )
-            doubts.append(Doubt(finding, impossible=impossible))
-    return doubts
+def weather_doubts(rows: pd.DataFrame, series: list[pd.Series]) -> dict[str, Doubt]:
+    """By column: amounts and temperatures that suggest a wrong unit. `series` tells wells or members apart."""
+    doubts = {
+        name: _amount_doubt(name, rows[name], rows["date"], series) for name in YEARLY_MM if name in rows
+    }
+    if "temperature_c" in rows:
+        doubts["temperature_c"] = _temperature_doubt(rows["temperature_c"])
+    return {name: doubt for name, doubt in doubts.items() if doubt}
 
 
-def _amount_doubts(name: str, amounts: pd.Series, dates: pd.Series, series: list[pd.Series]) -> list[Doubt]:
+def _temperature_doubt(degrees: pd.Series) -> Doubt | None:
+    impossible = degrees.count() - degrees.between(*TEMPERATURES_C).sum() > 0.05 * degrees.count()
+    if not (impossible or degrees.mean() > HOTTEST_MEAN_C):
+        return None
+    finding = (
+        f"temperature_c runs from {degrees.min():g} to {degrees.max():g} °C, with a mean of "
+        f"{degrees.mean():.0f}. It may be in tenths of a degree, Fahrenheit or kelvin."
+    )
+    return Doubt(finding, impossible=impossible)
+
+
+def _amount_doubt(name: str, amounts: pd.Series, dates: pd.Series, series: list[pd.Series]) -> Doubt | None:
     owners = series or np.zeros(len(amounts), np.int8)
     given = pd.DataFrame({"mm": amounts, "date": dates.where(amounts.notna())}, copy=False).groupby(owners)
     count = given["mm"].count()
     years = (given["date"].max() - given["date"].min()) / YEAR * count / (count - 1)
     total, years = given["mm"].sum()[years > 0], years[years > 0]
     if total.empty:
-        return []
+        return None
     least, most = YEARLY_MM[name]
     # A wet month is far more than a twelfth of a wet year.
     excess = total / (most * np.maximum(years, np.sqrt(years)))
     scant = (total / years).median() < least and years.median() > 0.9 and total.any()
+    scant &= amounts.max() < STORM_MM
     if excess.max() <= 1 and not scant:
-        return []
+        return None
     at = excess.idxmax()
     amount = (
         f"{total[at] / years[at]:,.4g} mm a year" if scant else
@@ -98,7 +110,9 @@ def _amount_doubts(name: str, amounts: pd.Series, dates: pd.Series, series: list
     )  # fmt: skip
     cause = "another unit, or the other sign" if scant else "another unit, or running totals"
     impossible = excess.median() > 3 and years.median() > 0.2
-    return [Doubt(f"{name} comes to {amount}, which suggests {cause}.", impossible=impossible)]
+    # Amounts in tenths of a millimetre are whole numbers.
+    slight = not scant and excess.max() < WETTEST and (amounts % 1 > 0).any()
+    return Doubt(f"{name} comes to {amount}, which suggests {cause}.", impossible=impossible, slight=slight)
 
 
 def never_falls(ids: pd.Series, dates: pd.Series, values: pd.Series) -> bool:
@@ -110,6 +124,20 @@ def never_falls(ids: pd.Series, dates: pd.Series, values: pd.Series) -> bool:
     # Yearly totals may well grow for decades.
     frequent = dates.drop_duplicates().sort_values().diff().median() < YEAR / 2
     return bool(frequent and rises >= max(8, 5 * resets.sum(), 50 * falls, before.count() / 5))
+
+
+def meter_doubt(name: str, ids: pd.Series, dates: pd.Series, values: pd.Series) -> Doubt | None:
+    """For rows in order. Pumping that only grows does so smoothly, while a meter's rise varies as use does."""
+    if not never_falls(ids, dates, values):
+        return None
+    rises = values.groupby(ids).diff()
+    rates = (rises / dates.groupby(ids).diff().dt.days)[rises >= 0].groupby(ids)
+    roughness = rates.diff().abs().groupby(ids).mean() / rates.mean()
+    # The lengths of the months alone make a smooth rise vary by a twentieth.
+    uneven = (rates.count() >= 24) & (roughness > 0.12) & ((rises > 0).groupby(ids).mean() > 0.5)
+    return Doubt(
+        f"{name} hardly ever falls, like the running total of a meter.", slight=not uneven.mean() > 0.5
+    )
 
 
 def far_places(places: pd.DataFrame) -> list[Doubt]:

@@ -22,6 +22,7 @@ from gwlcore.study.tables.places import layer_table, read_places, read_zones
 from gwlcore.study.tables.records import Records
 from gwlcore.study.tables.screening import Ledger
 
+CONFIG = "study.toml"
 TABLE_SUFFIXES = (".csv", ".xlsx", ".parquet")
 SUFFIXES = {
     "levels": TABLE_SUFFIXES,
@@ -98,6 +99,7 @@ def checked_records(tables: Openers, known: pd.DataFrame | None = None) -> Recor
         supply=supply,
         set_aside=ledger.set_aside(),
         notes=tuple(ledger.notes),
+        doubts=ledger.doubts,
     )
 
 
@@ -129,7 +131,7 @@ def open_table(path: Path, kind: str) -> Table:
 
 def read_config(folder: Path) -> dict[str, Any]:
     """`study.toml` as parsed; empty without one."""
-    path = folder / "study.toml"
+    path = folder / CONFIG
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig")) if path.exists() else {}
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:

@@ -4,9 +4,17 @@ from __future__ import annotations
 
 import pandas as pd
 
+from gwlcore.files.layout import name_key
+from gwlcore.files.table import Table
+
 TRACE = r"(?i)\s*(?:t|tr|trace|spoor|spuren?|ip|微量|<\s*0?[.,]\d+)\.?\s*"
 TRACE_MM = 0.1
 """Rain this far below zero is a trace (−1 in tenths of a millimetre), or zero after rounding."""
+DRY = (
+    r"(?i)\W*(?:(?:well|site) )?(?:(?:is|was) )?"
+    r"(?:(?:dry|trocken\w*|droog|(?:[aà] )?sec|secc?[oa]|asciutto)(?:\W.*)?|(?:сухо|干涸).*)"
+)
+TICKED = r"(?i)1(?:[.,]0)?|true|y|yes|x|dry"
 HOUR = pd.Timedelta(hours=1)
 
 
@@ -22,6 +30,21 @@ def traces(cells: pd.Series, rain: pd.Series) -> pd.Series:
         and (marked & marked.shift(fill_value=False)).sum() < marked.sum() / 2
     )
     return found | marked if scattered else found
+
+
+def says_dry(cells: pd.Series) -> pd.Series:
+    """True for the word that stands for a level, or beside it, when the well was dry."""
+    return cells.astype("str").str.fullmatch(DRY)
+
+
+def ticked_dry(table: Table) -> pd.Series:
+    """True for the rows with a tick in a column `dry`."""
+    names = [name for name in table.cells if name_key(name) == "dry"]
+    return (
+        table.text(names[0]).astype("str").str.fullmatch(TICKED)
+        if names
+        else pd.Series(False, table.cells.index)
+    )
 
 
 def with_repeated_hour(dates: pd.Series, ids: pd.Series | None) -> pd.Series:

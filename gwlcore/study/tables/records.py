@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
+import json
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from gwlcore.errors import InputError
+from gwlcore.settings import CONFIRMED
+
 if TYPE_CHECKING:
     import geopandas as gpd
 
 SET_ASIDE_COLUMNS = ["table", "id", "date", "value", "reason"]
+DRY_VISIT = "the well was dry"
+"""The reason of a visit that is set aside since it gives no level, though it tells of the lowest of all."""
 
 
 @dataclass(frozen=True)
@@ -41,3 +48,12 @@ class Records:
     """Every value that was in a file and is not in the tables above, with its reason."""
     notes: tuple[str, ...] = ()
     """What the reader assumed or noticed, a sentence each."""
+    doubts: dict[str, str] = field(default_factory=dict)
+    """By column: why it is hard to believe as a whole, and what to do about that."""
+
+    def check_confirmed(self, options: Mapping[str, Any]) -> None:
+        """A folder has nobody to ask, so a column in doubt is refused until its `study.toml` vouches for it."""
+        for column, doubt in self.doubts.items():
+            if column not in (confirmed := options.get(CONFIRMED, [])):
+                line = f"{CONFIRMED} = {json.dumps([*confirmed, column])}"
+                raise InputError(f"{doubt} If it is right as it stands, write {line} in study.toml.")

@@ -11,8 +11,8 @@ from gwlcore.errors import InputError
 from gwlcore.files.layout import name_key
 from gwlcore.files.table import Table
 from gwlcore.study.tables.doubts import SAME_LEVEL_M, Doubt
-from gwlcore.study.tables.habits import traces
-from gwlcore.study.tables.records import SET_ASIDE_COLUMNS
+from gwlcore.study.tables.habits import says_dry, traces
+from gwlcore.study.tables.records import DRY_VISIT, SET_ASIDE_COLUMNS
 
 _NINES = (999, 999.9, 999.99, 999.999, 9999, 9999.9, 9999.99, 9999.999, 99999, 99999.9, 99999.99, 999999)
 CODES = (*_NINES, *(-code for code in (*_NINES, 99, 99.9, 99.99, 777, 888, 7777, 8888, 32767, 32768)))
@@ -30,6 +30,21 @@ def read_numbers(table: Table, column: str) -> pd.Series:
             f"{table.name}: the row below the header gives {column} in {stated}. Convert it to {unit}."
         )
     return table.numbers(column, unit=unit, large=unit in ("m3", "kwh"))
+
+
+def check_plain(source: str, column: str, unread: pd.Series, read: int) -> None:
+    """An odd cell is set aside. A habit of writing is refused, or a whole part of the record would go.
+
+    `unread` is the text of the cells that are no numbers, by line, and `read` counts those that are.
+    """
+    habit = unread[unread.str.contains(r"\d")]
+    brackets = habit[habit.str.fullmatch(r"\([\d.,]+\)")]
+    if len(brackets) or len(habit) > max(1, read / 4):
+        line = (brackets if len(brackets) else habit).index[0]
+        raise InputError(
+            f"{source}, line {line}: {column} is {habit[line]!r:.40}. Write plain numbers in the column's own "
+            "unit, with a minus sign if negative."
+        )
 
 
 def pumping_codes(values: pd.Series) -> pd.Series:
@@ -63,6 +78,7 @@ class Ledger:
 
     parts: list[pd.DataFrame] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    doubts: dict[str, str] = field(default_factory=dict)
 
     def record(self, kind: str, rows: pd.DataFrame, column: str, reason: str) -> None:
         """List one column of rows that begin with their id and date."""
@@ -111,13 +127,15 @@ class Screen:
         self.record(values[bad], reason)
         return values.mask(bad)
 
-    def note(self, doubts: list[Doubt], remedy: str) -> None:
-        """Name what is hard to believe, and refuse what cannot be."""
-        for doubt in doubts:
-            sentence = f"{self.table.name}: {doubt.finding} {remedy}"
-            if doubt.impossible:
-                raise InputError(sentence)
+    def doubt(self, column: str, doubt: Doubt, remedy: str) -> None:
+        """Note a column that is hard to believe, and refuse one that cannot be right."""
+        sentence = f"{self.table.name}: {doubt.finding} {remedy}"
+        if doubt.impossible:
+            raise InputError(sentence)
+        if doubt.slight:
             self.ledger.notes.append(sentence)
+        else:
+            self.ledger.doubts[column] = sentence
 
     def numbers(self, column: str, low: float = -np.inf, high: float = np.inf) -> pd.Series:
         """The column as numbers; words, missing-value codes and impossible values become NaN."""
@@ -126,16 +144,11 @@ class Screen:
             values = values.mask(trace, 0.0)
             self.ledger.notes.append(f"Traces of rain in {self.table.name} ({trace.sum():,}) count as 0 mm.")
         unread = self.table.cells[column][values.isna()].dropna().astype("str").str.strip()
-        self.record(unread[unread != ""], f"{column} is not a number")
-        # An odd cell is set aside. A habit of writing is refused, or a whole part of the record would go.
-        habit = unread[unread.str.contains(r"\d")]
-        brackets = habit[habit.str.fullmatch(r"\([\d.,]+\)")]
-        if len(brackets) or len(habit) > max(1, values.count() / 4):
-            line = (brackets if len(brackets) else habit).index[0]
-            raise InputError(
-                f"{self.table.name}, line {line}: {column} is {habit[line]!r}. Write plain numbers in the "
-                "column's own unit, with a minus sign if negative."
-            )
+        dry = says_dry(unread) & (self.kind == "levels")
+        self.record(unread[dry], DRY_VISIT)
+        unread = unread[~dry & (unread != "")]
+        self.record(unread, f"{column} is not a number")
+        check_plain(self.table.name, column, unread, values.count())
         owners = None if self.dates is None else self.ids
         codes = pumping_codes(values) if self.kind == "pumping" else missing_codes(values, owners)
         # 99° west runs through Texas and Mexico City.

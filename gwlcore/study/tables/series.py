@@ -10,9 +10,10 @@ from gwlcore.files.limits import DRIVERS, PUMPS, WELLS, check_limit
 from gwlcore.files.table import Table
 from gwlcore.study.resampling.levels import time_order
 from gwlcore.study.resampling.periods import VISITS, lists_wet_days, periods
-from gwlcore.study.tables.columns import COLUMNS, REQUIRED
-from gwlcore.study.tables.doubts import TEMPERATURES_C, Doubt, never_falls, stray_dates, weather_doubts
-from gwlcore.study.tables.habits import as_days, with_repeated_hour
+from gwlcore.study.tables.columns import COLUMNS, LEVELS, REQUIRED
+from gwlcore.study.tables.doubts import TEMPERATURES_C, meter_doubt, stray_dates, weather_doubts
+from gwlcore.study.tables.habits import as_days, ticked_dry, with_repeated_hour
+from gwlcore.study.tables.records import DRY_VISIT
 from gwlcore.study.tables.screening import LEVEL_LIMIT_M, Ledger, Screen, read_numbers
 from gwlcore.study.words import named
 
@@ -23,7 +24,7 @@ SAMPLE_ROWS = 200_000
 
 def read_levels(table: Table, ledger: Ledger) -> pd.DataFrame | None:
     """`well_id, date`, and `level_m` or `depth_m` or both."""
-    columns = [column for column in ("level_m", "depth_m") if column in table.cells]
+    columns = [column for column in LEVELS if column in table.cells]
     if not columns:
         raise InputError(
             f"{table.name} needs a column level_m (head, up is positive) or depth_m (below ground). "
@@ -35,6 +36,9 @@ def read_levels(table: Table, ledger: Ledger) -> pd.DataFrame | None:
             "write a minus sign, or convert the file with `gwl import --plus above`."
         )
     screen = _series_screen("levels", table, "well_id", ledger)
+    if (dry := ticked_dry(table)).any():
+        screen.record(pd.Series("dry", dry.index[dry]), DRY_VISIT)
+        table.cells[columns] = table.cells[columns].mask(dry, axis=0)
     values = pd.DataFrame({name: screen.numbers(name, -LEVEL_LIMIT_M, LEVEL_LIMIT_M) for name in columns})
     table.drop(columns)
     return _labelled(screen, values, "well_id", needs_id=True)
@@ -119,7 +123,8 @@ def _driver_values(screen: Screen) -> pd.DataFrame:
         table.drop([name])
     series = [labels.cat.codes for labels in (screen.ids, screen.members) if labels is not None]
     dated = pd.DataFrame({**values, "date": screen.dates}, copy=False)
-    screen.note(weather_doubts(dated, series), "If so, convert the file with `gwl import`.")
+    for name, doubt in weather_doubts(dated, series).items():
+        screen.doubt(name, doubt, "If so, convert the file with `gwl import`.")
     for name in values.keys() & DRIVER_RANGES:
         values[name] = screen.within(values[name], *DRIVER_RANGES[name])
     return pd.DataFrame(values, index=table.cells.index, copy=False)
@@ -140,15 +145,12 @@ def read_pumping(table: Table, ledger: Ledger) -> pd.DataFrame | None:
     if pumping is None or (sample := _sample(pumping, column, "pump_id")) is None:
         return None
     if pumping[column].max() <= 0 and pumping[column].any():
-        finding = "no volume is above zero, so all of it is read as injection."
-        screen.note(
-            [Doubt(finding)], "If it is extraction, as in MODFLOW, use `gwl import --negative extraction`."
+        ledger.notes.append(
+            f"{table.name}: no volume is above zero, so all of it is read as injection. If it is extraction, as in "
+            "MODFLOW, use `gwl import --negative extraction`."
         )
-    if never_falls(*map(pd.Series, sample)):
-        finding = (
-            f"{column} hardly ever falls, like the running total of a meter, but is read as each date's own."
-        )
-        screen.note([Doubt(finding)], "If it is a meter's, use `gwl import --amounts running`.")
+    if doubt := meter_doubt(column, *map(pd.Series, sample)):
+        screen.doubt(column, doubt, "If it is one, convert the file with `gwl import --amounts running`.")
     if (periods(sample[0], sample[1], 1, visits=True) == VISITS).any():
         ledger.notes.append(
             f"{table.name} has amounts on irregular dates. Each counts as pumped since the date before, "

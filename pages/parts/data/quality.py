@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
+from gwlcore.diagnostics.suspects import find_suspects
 from gwlcore.errors import InputError
 from gwlcore.figures import records
 from gwlcore.models.registry import ENSEMBLE, RESPONSE, known_models, missing
@@ -26,7 +28,7 @@ LISTED = 5000
 """Rows sent to the browser, and wells drawn. A download has them all."""
 COLUMNS = {
     "well_id": "Well",
-    "shifts": "Shifts",
+    "suspects": "Suspects",
     "jumps": "Jumps",
     "set_aside": "Set aside",
     "longest_gap_days": "Longest gap (days)",
@@ -69,7 +71,7 @@ def show() -> None:
         (quality["readings"].sum(), study.timeline.step, "with a reading"),
         ((quality["longest_gap_days"] > 365).sum(), "well", "with a gap of over a year"),
         ((quality["jumps"] > 0).sum(), "well", "with a jump"),
-        ((quality["shifts"] > 0).sum(), "well", "with a possible shift"),
+        ((quality["suspects"] > 0).sum(), "well", "with suspect readings"),
         (len(study.dropped), "value", "set aside"),
     ]
     words.numbers([tuple(f"{counted(count, noun)} {what}".split(" ", 1)) for count, noun, what in counts])
@@ -129,7 +131,7 @@ def _wells(study: Study, quality: pd.DataFrame) -> None:
         rows,
         "Wells, the most doubtful first",
         "quality",
-        "A shift is a sudden, lasting step, as when a logger is moved. Pick a row to see its record.",
+        "A suspect is a step, a drift, a spike or a flat stretch. Pick a row to see its record.",
         export=quality.reset_index,
         column_config={name: label for name, label in COLUMNS.items() if name not in ("first", "last")}
         | {
@@ -143,11 +145,17 @@ def _wells(study: Study, quality: pd.DataFrame) -> None:
     well = rows["well_id"].iloc[min([*picked.selection.rows, 0][0], len(rows) - 1)]
     with right:
         panels.chart(
-            records.record(study, well, 280),
+            records.record(study, well, _suspects(study, quality, well), 280),
             f"Record of {well}",
             "record",
             context="Picked in the table below",
         )
+
+
+def _suspects(study: Study, quality: pd.DataFrame, well: str) -> pd.DataFrame:
+    return find_suspects(
+        study, np.flatnonzero((study.wells.index == well) & (quality.loc[well, "suspects"] > 0))
+    )
 
 
 def _training(source: Path, run: Path) -> None:
