@@ -150,7 +150,7 @@ def summary(run: Run, model: str, lead: int) -> tuple[str, str, str]:
     return (
         finding,
         counted(explanation.count_forecasts(table), "forecast"),
-        explanation.importance(table).index[0],
+        why.importance.index[0],
     )
 
 

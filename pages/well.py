@@ -125,13 +125,12 @@ def chosen_well(run: Run) -> str:
 def with_forecasts(run: Run, shown: Hydrograph, lead: int) -> Hydrograph:
     """Draws the controls that choose them."""
     model, mode = pickers.model(run), pickers.weather()
-    simulation = run.simulation(model, shown.well)
     hint = "The test period run from weather and pumping alone, with no reading to correct it."
-    simulated = len(simulation) > 0 and view.switch("Simulation", "simulation", help=hint)
+    simulated = model in run.models_with("simulation") and view.switch("Simulation", "simulation", help=hint)
     return replace(
         shown.tested(run, model, mode, lead),
         outlook=run.outlook(model, well=shown.well) if model in run.models_with("outlook") else None,
-        simulation=simulation if simulated else None,
+        simulation=run.simulation(model, shown.well) if simulated else None,
     )
 
 

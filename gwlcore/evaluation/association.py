@@ -19,8 +19,8 @@ CONFIDENCE = 0.9
 RESAMPLES = 1000
 SAMPLED_WELLS = 800
 RESAMPLED_GROUPS = 1000
-MOST_TOLD_APART = 5000
-"""Whatever sets failing wells apart shows in a sample of this many."""
+MOST_TESTED = 6000
+"""A larger network is tested on a sample of this many wells, which gives a correlation to within 0.02."""
 DISTANCE_QUANTILES = (0.002, 0.005, 0.01, 0.02, 0.04, 0.08, 0.15, 0.25, 0.4, 0.6, 0.8)
 SAME_FINDING = 0.7
 """Two features whose ranks correlate by more than this tell one story."""
@@ -43,6 +43,7 @@ def associations(
     is the correlation ratio of the skill's ranks.
     """
     skill = skill[np.isfinite(skill)].astype(float)
+    skill = skill.sample(MOST_TESTED, random_state=0) if len(skill) > MOST_TESTED else skill
     features = features.reindex(skill.index).replace([np.inf, -np.inf], np.nan)
     rings, rows, ranks = _Rings(points, skill), [], skill.rank()
     for name, column in features.items():
@@ -82,7 +83,7 @@ def apart(features: pd.DataFrame, chosen: pd.Series, points: pd.DataFrame | None
 
     A correlation over all wells misses a few that fail for a reason of their own.
     """
-    chosen = chosen.sample(min(len(chosen), MOST_TOLD_APART), random_state=0)
+    chosen = chosen.sample(min(len(chosen), MOST_TESTED), random_state=0)
     marks, p = chosen.astype(float), {}
     rings = _Rings(points, marks)
     for name, values in features.select_dtypes("number").reindex(chosen.index).items():

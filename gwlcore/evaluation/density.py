@@ -75,7 +75,7 @@ class Density:
             raise InputError(f"The share of wells in dense areas is {share}. Give one above 0, up to 1.")
         # Just below the quantile, so that no well lies on an outline.
         polygons = self._above(0.995 * self.at_wells().quantile(1 - share))
-        around, rows = shapely.STRtree(shapely.points(self.points)).query(polygons, "contains")
+        around, rows = _inside(polygons, *self.points.to_numpy().T)
         counts = np.bincount(around, minlength=len(polygons))
         kept = np.argsort(-counts, kind="stable")[: (counts >= FEWEST_IN_AREA).sum()]
         numbers = pd.Series(np.arange(1, len(kept) + 1), kept)
@@ -126,6 +126,17 @@ def _bandwidths(points: pd.DataFrame) -> tuple[float, float, float]:
     usual = 0.5 * spread * len(distinct) ** (-1 / 6)
     least, usual, most = (float(f"{metres:.2g}") for metres in (2 * extent / MOST_CELLS, usual, extent))
     return least, max(least, usual), most
+
+
+def _inside(polygons: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """(2, pairs): a polygon, and a point inside it. Making geometries of the points would take far longer."""
+    pairs = [np.empty((2, 0), int)]
+    for number, polygon in enumerate(polygons):
+        west, south, east, north = polygon.bounds
+        near = np.flatnonzero((x >= west) & (x <= east) & (y >= south) & (y <= north))
+        rows = near[shapely.contains_xy(polygon, x[near], y[near])]
+        pairs.append(np.array([np.full(len(rows), number), rows]))
+    return np.hstack(pairs)
 
 
 def _binned(cells: np.ndarray, shape: np.ndarray) -> np.ndarray:

@@ -245,12 +245,19 @@ class Run:
             path = issue.outlook_path(self.stored, model)
         return read_rows(path, columns, lead=lead, well_id=well)
 
+    def has_draws(self) -> bool:
+        """An outlook that an earlier release issued has none."""
+        issue = self._issued_by(ENSEMBLE)
+        return ((issue.folder(self.stored) if issue else self.results(ENSEMBLE).folder) / DRAWS).exists()
+
     def draws(self, lead: int | None = None) -> pd.DataFrame | None:
-        """The `draws_table` of the ensemble's newest outlook. One that an earlier release issued has none."""
-        issue, results = self._issued_by(ENSEMBLE), self.results(ENSEMBLE)
-        if not ((issue.folder(self.stored) if issue else results.folder) / DRAWS).exists():
+        """The `draws_table` of the ensemble's newest outlook, if it has one."""
+        if not self.has_draws():
             return None
-        return read_rows(issue.path(self.stored, DRAWS) if issue else results.path(DRAWS), lead=lead)
+        issue = self._issued_by(ENSEMBLE)
+        return read_rows(
+            issue.path(self.stored, DRAWS) if issue else self.results(ENSEMBLE).path(DRAWS), lead=lead
+        )
 
     def check_writable(self) -> None:
         if self.stored != self.folder:

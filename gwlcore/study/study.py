@@ -159,8 +159,13 @@ class Study:
     @cached_property
     def latest(self) -> np.ndarray:
         """Step of each well's latest reading, or -1."""
-        read = np.isfinite(self.observed)
-        return np.where(read.any(axis=1), read.shape[1] - 1 - read[:, ::-1].argmax(axis=1), -1)
+        latest, steps = np.full(len(self.observed), -1), self.observed.shape[1]
+        # Most wells were read lately, so few need their whole record looked at.
+        for first in (max(steps - 16, 0), 0):
+            rows = np.flatnonzero(latest < 0)
+            read = np.isfinite(self.observed[rows, first:])
+            latest[rows] = np.where(read.any(axis=1), steps - 1 - read[:, ::-1].argmax(axis=1), -1)
+        return latest
 
     def row(self, well_id: str) -> int:
         if well_id not in self.wells.index:

@@ -7,11 +7,16 @@ from functools import cached_property
 
 import pandas as pd
 
-from gwlcore.models.registry import ENSEMBLE, RESPONSE, model_title
-from gwlcore.run.fitting.outlooks import PAST_HORIZON, PUMPING_SINCE, WEATHER_FORECAST, WEATHER_SINCE
+from gwlcore.models.registry import ENSEMBLE, model_title
+from gwlcore.run.fitting.outlooks import (
+    PAST_HORIZON,
+    PUMPING_SINCE,
+    WEATHER_FORECAST,
+    WEATHER_SINCE,
+    response_if_trained,
+)
 from gwlcore.run.folder import Run
 from gwlcore.run.issues.explaining import outlook_shap
-from gwlcore.run.storage.diagnostics import SHEETS, diagnostics_table
 from gwlcore.views.display import amount
 from gwlcore.views.text import share_of_wells
 
@@ -64,8 +69,8 @@ class Explanation:
         return sizes.index[len(sizes) // 2] if len(sizes) else self.table["well_id"].iloc[0]
 
     def finding(self, ahead: str) -> str:
-        said, wells = shap_finding(self.table, ahead), self.parts.index
-        doubted = importance(self.table).index[0] == PUMPING and self._untold(wells) > len(wells) / 2
+        said, wells = shap_finding(self.importance, ahead), self.parts.index
+        doubted = self.importance.index[0] == PUMPING and self._untold(wells) > len(wells) / 2
         return said + ", though at most wells the what-if cannot confirm it" * doubted
 
     def leading_finding(self) -> str:
@@ -78,10 +83,18 @@ class Explanation:
 
     def _untold(self, wells: pd.Index) -> int:
         """A model can lean on pumping that only stands in for the season or for a trend."""
-        if RESPONSE not in self.run.models():
-            return 0
-        told = diagnostics_table(self.run, SHEETS).set_index("well_id")["pumping_told"]
-        return int((~told.reindex(wells, fill_value=False)).sum())
+        return 0 if self._told is None else int((~self._told.reindex(wells, fill_value=False)).sum())
+
+    @cached_property
+    def _told(self) -> pd.Series | None:
+        response = response_if_trained(self.run)
+        return (
+            None if response is None else pd.Series(response.drawdown_.responds, self.run.study.wells.index)
+        )
+
+    @cached_property
+    def importance(self) -> pd.Series:
+        return importance(self.table)
 
     def forecasts(self, well: str) -> dict[str, pd.DataFrame]:
         """The rows of each explained forecast at this well: the outlook, and then backtests by their origin."""
@@ -109,8 +122,8 @@ def importance(table: pd.DataFrame) -> pd.Series:
     return totals.sort_values(ascending=False) / count_forecasts(table)
 
 
-def shap_finding(table: pd.DataFrame, ahead: str) -> str:
-    sizes = importance(table)
+def shap_finding(sizes: pd.Series, ahead: str) -> str:
+    """From `importance`."""
     first, size = sizes.index[0], amount(sizes.iloc[0])
     if len(sizes) > 1 and sizes.iloc[1] >= ALIKE * sizes.iloc[0]:
         return f"{ahead} ahead, “{first}” and “{sizes.index[1]}” move the forecasts most: about {size} each"

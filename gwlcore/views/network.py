@@ -46,7 +46,7 @@ def rests_on(run: Run, model: str = ENSEMBLE) -> Basis:
         study.drivers or study.pumping
     ):
         return Basis("The outlook rests on past levels alone.")
-    if run.draws(1) is None or RESPONSE not in run.models():
+    if not run.has_draws() or RESPONSE not in run.models():
         return Basis(
             "The outlook assumes " + ("normal weather." if study.drivers else "the last full year's pumping.")
         )

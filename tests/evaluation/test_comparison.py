@@ -16,6 +16,7 @@ from gwlcore.run.statistics.scorebook import Scorebook
 from gwlcore.run.storage import sample
 from gwlcore.run.storage.checksums import CHECKSUMS, seal
 from gwlcore.run.storage.results import Results
+from gwlcore.run.storage.scores import ScoreGrid
 from gwlcore.views.comparison import ranking_finding
 from gwlcore.views.skill import Skill
 from gwlcore.views.text import share_of_wells
@@ -74,6 +75,13 @@ def test_a_large_networks_stored_sample_gives_the_errors_of_the_whole_backtest(
     expected = sample.tested_changes(results, "observed", rows[1:], 2).copy()
     sample.store_sample(results)
     (results.folder / "change-observed.npy").write_bytes(b"")
+    (results.folder / "skill.parquet").write_bytes(b"")
+    nse = (
+        small_run.skill("response", "observed", 2)
+        .set_index("well_id")["nse"]
+        .reindex(results.study.wells.index)
+    )
+    np.testing.assert_array_equal(ScoreGrid(results).at("observed", "nse", np.array([2]))[0], nse)
     assert len(rows) == 4 and np.isfinite(expected).any()
     np.testing.assert_array_equal(sample.tested_changes(results, "observed", rows[1:], 2), expected)
 

@@ -35,7 +35,7 @@ def test_an_input_that_a_later_fit_left_out_counts_as_zero_there():
 
 
 def test_findings_state_size_and_direction():
-    assert explanation.shap_finding(TABLE, "3 months").endswith(
+    assert explanation.shap_finding(explanation.importance(TABLE), "3 months").endswith(
         "“Rain” moves the forecasts most: 2.83 m from the usual"
     )
     assert "the more" in explanation.dependence_finding(pd.concat([TABLE] * 3), "Rain")

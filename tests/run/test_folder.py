@@ -17,6 +17,7 @@ from gwlcore.run.folder import Run
 from gwlcore.run.jobs import removing
 from gwlcore.run.jobs.background import stored_runs
 from gwlcore.run.jobs.progress import read_progress, was_stopped
+from gwlcore.run.storage import checksums
 from gwlcore.run.storage.layout import locked
 from gwlcore.run.training import train
 from tests.simulated import simulated_tables, write_study
@@ -145,3 +146,19 @@ def test_a_removed_run_can_be_brought_back_and_only_the_dashboards_own_are_remov
     restored = removing.restore_run(removing.removed_runs()[0])
     assert stored_runs() == [restored] == [own]
     pd.testing.assert_frame_equal(Run(restored).outlook(), copy.outlook())
+
+
+def test_a_large_array_is_checked_block_by_block(tmp_path, monkeypatch):
+    monkeypatch.setattr(checksums, "BLOCK", 1024)
+    values = np.arange(100 * 50.0).reshape(100, 50)
+    np.save(tmp_path / "a.npy", values)
+    checksums.seal(tmp_path)
+    damaged = values.copy()
+    damaged[60, -1] = 0
+    np.save(tmp_path / "b.npy", damaged)
+    (tmp_path / "b.npy").replace(tmp_path / "a.npy")
+    sealed = checksums.Sealed(tmp_path)
+    assert (sealed.rows("a.npy", np.array([3, 99, 50])) == values[[3, 99, 50]]).all()
+    for read in (lambda: sealed.rows("a.npy", np.array([3, 60])), sealed.path):
+        with pytest.raises(InputError, match="damaged"):
+            read()

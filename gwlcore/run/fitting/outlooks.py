@@ -150,7 +150,8 @@ class Outlooks:
         rest = moved.drop_duplicates(["well_id", "lead"])
         if len(rest := rest[(rest["level_m"] - rest["own_m"]).abs() > ROUNDING_M]):
             moved = pd.concat([moved, self._unforeseen(rest)]).sort_index(kind="stable")
-        return moved[shap.columns].reset_index(drop=True)
+        # By lead, so that a page reads one of them without the others.
+        return moved[shap.columns].sort_values("lead", kind="stable", ignore_index=True)
 
     def _unforeseen(self, rows: pd.DataFrame) -> pd.DataFrame:
         """The step from each row's forecast to its outlook, by cause."""

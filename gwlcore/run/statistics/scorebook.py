@@ -1,13 +1,12 @@
-"""A run's stored scores by well, read a column at a time, and every comparison of two models."""
+"""A run's stored scores by well, and every comparison of two models."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
-import pyarrow.parquet as pq
 
 from gwlcore.evaluation.duel import Duel, shortest_stretch, stretch_gains
 from gwlcore.metrics import METRICS
@@ -16,6 +15,7 @@ from gwlcore.models.registry import BASELINES, PERSISTENCE
 from gwlcore.run.folder import Run
 from gwlcore.run.statistics.residuals import forecast_errors
 from gwlcore.run.storage.sample import sampled_wells
+from gwlcore.run.storage.scores import ScoreGrid
 from gwlcore.study.chunks import chunks
 
 FEWEST_SAMPLED = 40
@@ -23,16 +23,19 @@ FEWEST_SAMPLED = 40
 
 def rows_among(table: pd.DataFrame, wells: pd.Index | None) -> pd.DataFrame:
     """The rows of these wells, or all. `Index.isin` would take ten times as long over text."""
-    return table if wells is None else table[wells.get_indexer(table.index) >= 0]
+    if wells is None:
+        return table
+    rows = table.index.get_indexer(wells)
+    return table.iloc[np.unique(rows[rows >= 0])]
 
 
 class Scorebook:
-    """Keeps what it has read, so that another lead or weather mode reads nothing. Make a new one when a model lands."""
+    """Keeps what it has read. Make a new one when a model lands."""
 
     def __init__(self, run: Run) -> None:
         self.run, self.wells = run, run.study.wells.index
-        self._keys, self._column = lru_cache(32)(self._read_keys), lru_cache(48)(self._read_column)
-        self._rows, self._errors = lru_cache(32)(self._find_rows), lru_cache(32)(self._read_errors)
+        self._grid = cache(lambda model: ScoreGrid(run.results(model)))
+        self._scored, self._errors = lru_cache(32)(self._find_scored), lru_cache(32)(self._read_errors)
         self.paired_rmse = lru_cache(32)(self._paired_rmse)
 
     @cached_property
@@ -42,26 +45,24 @@ class Scorebook:
     @cached_property
     def metrics(self) -> list[str]:
         """Those that the run has stored. An older run lacks the newer ones."""
-        stored = pq.read_schema(self.run.results(PERSISTENCE).path("skill.parquet")).names
-        return [name for name in METRICS if name in stored]
+        return [name for name in METRICS if name in self._grid(PERSISTENCE).names]
 
     def scores(self, model: str, weather: Weather, lead: int, columns: Sequence[str]) -> pd.DataFrame:
         """By `well_id`, for the wells that have a scored forecast."""
-        rows, wells = self._rows(model, weather, lead)
-        return pd.DataFrame({name: self._column(model, name)[rows] for name in columns}, wells)
+        rows, wells = self._scored(model, weather, lead)
+        return pd.DataFrame(
+            {name: self._at_every_well(model, weather, lead, name)[rows] for name in columns}, wells
+        )
 
     def by_lead(self, model: str, weather: Weather, metric: str) -> pd.DataFrame:
         """A row for each well of the trained study, and a column for each lead that has scores."""
-        keys = self._keys(model)
-        rows = np.flatnonzero(keys["weather"] == weather)
-        table = np.full((len(self.wells), self.run.settings.horizon + 1), np.nan)
-        well, lead = (keys[name].to_numpy()[rows] for name in ("row", "lead"))
-        table[well, lead] = self._column(model, metric)[rows]
-        return pd.DataFrame(table, self.wells)[np.flatnonzero(np.bincount(lead))]
+        grid, leads = self._grid(model), np.arange(1, self.run.settings.horizon + 1)
+        leads = leads[(grid.at(weather, "n", leads) > 0).any(axis=1)]
+        return pd.DataFrame(grid.at(weather, metric, leads).T, self.wells, leads)
 
     def counts(self, model: str, weather: Weather, lead: int) -> np.ndarray:
         """How many forecasts were scored at each well of the trained study."""
-        return self._at_every_well(model, weather, lead, "n", 0)
+        return np.nan_to_num(self._at_every_well(model, weather, lead, "n"))
 
     def duel(
         self, model: str, other: str, weather: Weather, lead: int, wells: pd.Index | None = None
@@ -99,7 +100,7 @@ class Scorebook:
     def _paired_rmse(self, model: str, other: str, weather: Weather, lead: int) -> pd.DataFrame:
         """By `well_id`, a column for each of the two, over the forecasts that both made."""
         pair = (model, other)
-        rmse = np.column_stack([self._at_every_well(name, weather, lead, "rmse_m", np.nan) for name in pair])
+        rmse = np.column_stack([self._at_every_well(name, weather, lead, "rmse_m") for name in pair])
         # The no-change baseline makes every forecast that can be scored, and so does a model with its count.
         every, (own, others) = (
             self.counts(PERSISTENCE, weather, lead),
@@ -113,29 +114,13 @@ class Scorebook:
                 rmse[wells] = np.sqrt((np.where(both, errors, 0) ** 2).sum(axis=2) / both.sum(axis=1)).T
         return pd.DataFrame(rmse, self.wells, list(pair)).dropna()
 
-    def _at_every_well(
-        self, model: str, weather: Weather, lead: int, name: str, missing: float
-    ) -> np.ndarray:
-        rows, values = self._rows(model, weather, lead)[0], np.full(len(self.wells), missing, float)
-        values[self._keys(model)["row"].to_numpy()[rows]] = self._column(model, name)[rows]
-        return values
+    def _at_every_well(self, model: str, weather: Weather, lead: int, name: str) -> np.ndarray:
+        return self._grid(model).at(weather, name, np.array([lead]))[0]
 
     def _read_errors(self, model: str, weather: Weather, lead: int, wells: tuple[int, ...]) -> np.ndarray:
         return forecast_errors(self.run, model, weather, lead, np.array(wells, int))
 
-    def _find_rows(self, model: str, weather: Weather, lead: int) -> tuple[np.ndarray, pd.Index]:
-        keys = self._keys(model)
-        rows = np.flatnonzero((keys["weather"] == weather) & (keys["lead"] == lead))
-        return rows, self.wells[keys["row"].to_numpy()[rows]]
-
-    def _read_keys(self, model: str) -> pd.DataFrame:
-        """The weather, the lead and the well's row in the study, for each row of a model's skill table."""
-        path, texts = self.run.results(model).path("skill.parquet"), ["well_id", "weather"]
-        # As dictionaries, so that a million rows do not become a million strings.
-        table = pq.read_table(path, columns=[*texts, "lead"], read_dictionary=texts).to_pandas()
-        wells = table.pop("well_id").cat
-        table["row"] = self.wells.get_indexer(wells.categories)[wells.codes]
-        return table.astype({"lead": "int16", "row": "int32"})
-
-    def _read_column(self, model: str, name: str) -> np.ndarray:
-        return self.run.table("skill", model, [name])[name].to_numpy()
+    def _find_scored(self, model: str, weather: Weather, lead: int) -> tuple[np.ndarray, pd.Index]:
+        rows = np.flatnonzero(self.counts(model, weather, lead))
+        # Tables that share their index are joined at no cost.
+        return rows, self.wells if len(rows) == len(self.wells) else self.wells[rows]

@@ -50,6 +50,10 @@ class Results:
     def array(self, name: str) -> np.ndarray:
         return map_array(self.path(f"{name}.npy"))
 
+    def rows(self, name: str, rows: np.ndarray) -> np.ndarray:
+        """Some rows of an array, without checking the rest of a large file for damage."""
+        return self._sealed.rows(f"{name}.npy", rows) if self._sealed else self.array(name)[rows]
+
     def stored_as(self, weather: Weather) -> Weather:
         """A model that does not use the future has one set of forecasts for both modes."""
         return weather if self.has(f"change-{weather}") else "unknown"
@@ -59,8 +63,8 @@ class Results:
         weather = self.stored_as(weather)
         start = self.study.levels[wells[:, None], self.study.split.origins]
         names = (f"spread-{weather}", f"skew-{weather}")
-        spread, skew = (self.array(name)[wells] if self.has(name) else None for name in names)
-        return Forecast(start[..., None] + self.array(f"change-{weather}")[wells], spread, skew=skew)
+        spread, skew = (self.rows(name, wells) if self.has(name) else None for name in names)
+        return Forecast(start[..., None] + self.rows(f"change-{weather}", wells), spread, skew=skew)
 
     def calibration(self, weather: Weather) -> Calibration:
         weather = self.stored_as(weather)

@@ -1,7 +1,7 @@
 """A sample of a large network's wells, whose backtest is stored a second time.
 
-A file is checked whole before any of it is read, and a national backtest has gigabytes. Pages that
-describe errors through time read the sample's few megabytes instead.
+What is read is checked for damage first, and a national backtest has gigabytes. Pages that describe errors
+through time read the sample's few megabytes instead.
 """
 
 from __future__ import annotations
@@ -10,6 +10,8 @@ import numpy as np
 
 from gwlcore.models.base import WEATHER_MODES, Weather
 from gwlcore.run.storage.results import Results
+from gwlcore.run.storage.scores import store_scores
+from gwlcore.study.chunks import chunks
 from gwlcore.study.study import Study
 
 SAMPLED_WELLS = 1000
@@ -33,8 +35,10 @@ def sampled_wells(study: Study, among: np.ndarray | None = None) -> np.ndarray:
 
 
 def store_sample(results: Results) -> None:
+    """With the `ScoreGrid`, which a small network does not need stored either."""
     study = results.study
     if len(study.modelled) > 2 * SAMPLED_WELLS:
+        store_scores(results)
         rows = sampled_wells(study)
         results.write_array("sample-wells", rows)
         for weather in {results.stored_as(weather) for weather in WEATHER_MODES}:
@@ -50,4 +54,7 @@ def tested_changes(results: Results, weather: Weather, wells: np.ndarray, lead: 
         return np.empty((0, len(results.study.split.origins[results.study.split.test])), np.float32)
     if results.has("sample-wells") and np.isin(wells, rows := results.array("sample-wells")).all():
         return results.array(f"sample-{weather}")[rows.searchsorted(wells), :, lead - 1]
-    return results.array(f"change-{weather}")[wells, results.study.split.test, lead - 1]
+    blocks = chunks(wells, len(results.study.split.origins) * lead)
+    return np.concatenate(
+        [results.rows(f"change-{weather}", part)[:, results.study.split.test, lead - 1] for part in blocks]
+    )

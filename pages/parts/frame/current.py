@@ -129,8 +129,6 @@ def scores(
 ) -> dict[str, pd.DataFrame]:
     """Tables by `well_id` for the model and then the baselines. Name the `columns` where you can."""
     names = [name for name in with_baselines(model) if name in models(run)]
-    if wells is not None and len(wells) == 1:
-        return {name: run.skill(name, weather, lead, wells[0]).set_index("well_id") for name in names}
     tables = {name: skill(run, name, weather, lead, columns) for name in names}
     among = None if wells is None else pd.Index(wells)
     return {name: rows_among(table, among) for name, table in tables.items()}
