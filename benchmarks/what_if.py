@@ -1,6 +1,6 @@
 """The what-if against known truths, unrelated pumping, Pastas and published results.
 
-python -m benchmarks.what_if [basins] [plains] [simulated] [pastas] [placebos] [wanderers] [real] [speed]
+python -m benchmarks.what_if [basins] [plains] [simulated] [steady] [pastas] [placebos] [wanderers] [real] [speed]
 """
 
 from __future__ import annotations
@@ -9,6 +9,7 @@ import argparse
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
@@ -19,6 +20,7 @@ from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.distance import cdist
 from scipy.stats import zscore
 
+from benchmarks.replayed_plains import DEEP, ZONES, Plain
 from benchmarks.simulated_basins import BASINS, Basin, simulate
 from benchmarks.simulated_plains import PLAINS, write_plain
 from gwlcore.forcing.pumping import WHOLE_RECORD, Change, read_changes
@@ -138,6 +140,39 @@ def simulated(shared: Path) -> pd.DataFrame:
         study, truth = _simulated_study(replace(basin, seed=basin.seed + 100))
         tables[name] = scores(fitted_effects(study), NO_DIVERSION, truth)
     return pd.concat(tables)
+
+
+def steady(shared: Path) -> pd.DataFrame:
+    """Where yearly pumping never varied: the mean effect of a change in its tenth year, over the true one."""
+    rows = {}
+    for name, basin in BASINS.items():
+        capped = replace(basin, course=(1, 1), earlier=(1, 1), yearly_spread=0, capped=True, years=10)
+        study, truth = _simulated_study(replace(capped, wells=24, pumps=200, seed=basin.seed + 100))
+        true, steps = true_effects(study, truth)
+        rows[name] = _lasting(study, NO_DIVERSION, np.arange(len(true)), steps[-12:], true[:, -12:])
+    for number, (storativity, years) in enumerate(product((2e-4, 4e-4, 8e-4, 1.5e-3), (8, 16))):
+        plain = Plain(
+            storativity=storativity, resistance_days=4e5, years=years, follows_rain=0, seed=100 + number
+        )
+        with TemporaryDirectory() as folder:
+            study = load_study(plain.write(Path(folder)))
+        cut, uncut = (
+            plain.replay(pd.DataFrame(share, range(10), ZONES), 1)[0, DEEP::2, -12:] for share in (70, 100)
+        )
+        wells, steps = np.arange(plain.wells)[DEEP::2], len(study.timeline) + np.arange(108, 120)
+        name = f"a closed plain, storativity {storativity:g}, {years} years"
+        rows[name] = _lasting(study, [Change(pumping_pct=70)], wells, steps, cut - uncut)
+    table = pd.DataFrame(rows).T
+    table.loc["median"], table.loc["mean"] = table.median(), table.mean()
+    return table
+
+
+def _lasting(
+    study: Study, changes: Sequence[Change], wells: np.ndarray, steps: np.ndarray, true: np.ndarray
+) -> dict[str, float]:
+    effect = fitted_effects(study).effect(changes, wells, steps)
+    held, numbered = (effect.low <= true) & (true <= effect.high), np.isfinite(effect.value)
+    return {"ratio": effect.value[numbered].sum() / true[numbered].sum(), "band_holds": held[numbered].mean()}
 
 
 def pastas(shared: Path) -> pd.DataFrame:
@@ -303,7 +338,8 @@ def _placebo(study: Study, kind: str, rng: np.random.Generator) -> Study:
 
 if __name__ == "__main__":
     parts = {
-        part.__name__: part for part in (basins, plains, simulated, pastas, placebos, wanderers, real, speed)
+        part.__name__: part
+        for part in (basins, plains, simulated, steady, pastas, placebos, wanderers, real, speed)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; all by default")

@@ -15,6 +15,8 @@ from gwlcore.hydrology.drawdown.pooling import FIELD_TERMS
 from gwlcore.hydrology.drawdown.priors import COMPACTING, CONFINED, EARLIER, UNCONFINED, Prior
 from gwlcore.hydrology.drawdown.sample import Lagged, Sample
 
+SLOWEST_DAYS = 5 * YEAR_DAYS
+"""The slowest response time that is believed of a confined aquifer whose yearly pumping never varied."""
 NUDGE = 1e-5
 ALL_LEAKS = 0.15
 """The `across_gain` at which all that is pumped from below comes from the water table in the end. It is above
@@ -68,8 +70,29 @@ class LevelModel:
             # Pumping from below reaches the water table as leakage, which it answers like any other loss.
             own["across_delay"], own["across_gain"] = time, np.full(len(values), ALL_LEAKS)
         else:
+            own |= self._settling(own)
             own |= {across: own[name] for across, name in SHARED.items()}
         return np.column_stack([own[name] for name in parameter_names(self.sample.rings)])
+
+    def _settling(self, own: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """A confined aquifer's parameters, with the leakage that settles its response in about `SLOWEST_DAYS` as far
+        as the record cannot show a slower one. Leakage hardly changes the first months, which the record does show.
+
+        A prior would not do. Slow storage can mend small faults in those months, and many readings outweigh any prior.
+        """
+        rate = self.sample.unproven / SLOWEST_DAYS
+        time, storage, drains = (
+            np.exp(own[name]) for name in ("response_time", "aquitard_storage", "aquitard_time")
+        )
+        more = np.log1p(rate * time * (1 + storage / np.sqrt(1 + drains / SLOWEST_DAYS)))
+        settled = {
+            "response_time": own["response_time"] - more,
+            "leakage_factor": own["leakage_factor"] - more / 2,
+        }
+        if "across_delay" in self.priors:
+            more = np.log1p(rate * np.exp(own["across_delay"]))
+            settled |= {name: own[name] - more for name in ("across_gain", "across_delay")}
+        return settled
 
     def clay(self, values: np.ndarray) -> dict[str, np.ndarray]:
         """By the names of `Clay`, with the best `ratio` alone."""

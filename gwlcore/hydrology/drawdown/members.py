@@ -20,21 +20,25 @@ the pumps. The ground on the way to one zone or one new site has its own."""
 SHARED_VARIANCE = 0.5
 """The share of these errors that all wells have in common, and that a mean over wells therefore keeps."""
 LASTING_ERROR = 0.9
-"""Of the part of a response that comes after its first months, if yearly pumping never varied. Monthly swings do not
-show that part, and a fit then only extends the curve of the first."""
+"""Of the part of a response that comes after its first months, if that part is wholly `unproven`."""
 TELLING_VARIATION = 0.08
-"""Relative spread of yearly pumping at which half of that error is left."""
+"""Relative spread of yearly pumping at which that part is half proven."""
 LASTING_DAYS = (90, 365)
 """Lags between which a response passes from what monthly swings show to what only years do."""
 
 
-def lasting_errors(felt: np.ndarray, per_year: int) -> np.ndarray:
-    """(wells,) from the (wells, steps) recorded pumping that each feels."""
+def unproven(felt: np.ndarray, per_year: int) -> np.ndarray:
+    """(wells,) from the (wells, steps) recorded pumping that each feels: 1 if its yearly totals never varied, and
+    near 0 if they varied much. Swings within a year show only the first months of a response."""
     years = felt[:, felt.shape[1] % per_year :].reshape(len(felt), -1, per_year)
     if not years.size:
-        return np.full(len(felt), LASTING_ERROR)
+        return np.ones(len(felt))
     variation = years.mean(axis=2).std(axis=1) / (np.abs(years).mean(axis=(1, 2)) + 1e-30)
-    return LASTING_ERROR / (1 + (variation / TELLING_VARIATION) ** 4)
+    return 1 / (1 + (variation / TELLING_VARIATION) ** 4)
+
+
+def lasting_errors(felt: np.ndarray, per_year: int) -> np.ndarray:
+    return LASTING_ERROR * unproven(felt, per_year)
 
 
 def lasting_shares(lag_days: np.ndarray) -> np.ndarray:

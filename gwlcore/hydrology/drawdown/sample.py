@@ -18,7 +18,8 @@ from gwlcore.hydrology.drawdown.causes import (
 )
 from gwlcore.hydrology.drawdown.compaction import knots
 from gwlcore.hydrology.drawdown.history import History
-from gwlcore.hydrology.drawdown.kernel import responses
+from gwlcore.hydrology.drawdown.kernel import PARAMETERS, parameter_names, responses
+from gwlcore.hydrology.drawdown.members import unproven
 from gwlcore.hydrology.drawdown.rings import Gathering, Rings
 from gwlcore.study.positions import Plane
 from gwlcore.study.study import Study
@@ -103,6 +104,15 @@ class Sample:
     def size(self) -> float:
         """Spread of the typical well's levels, in metres."""
         return np.median(self.levels.std(axis=1, where=self.read)) + 1e-3
+
+    @cached_property
+    def unproven(self) -> float:
+        """How little the yearly pumping that the typical well feels has varied: see `members.unproven`."""
+        history, per_year = self.history, self.timeline.per_year
+        typical = np.array([[PARAMETERS[name] for name in parameter_names(self.rings)]])
+        kernel = responses(typical, self.rings, per_year, self.timeline.step_days, slopes=False)[0, 0]
+        recorded = history.rates[..., history.lead_in :][..., history.first : self.span[1] + 1]
+        return float(np.median(unproven(kernel[:, :-1].sum(axis=-1) @ recorded, per_year)))
 
     @cached_property
     def at_readings(self) -> Lagged:
