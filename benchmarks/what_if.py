@@ -150,21 +150,23 @@ def steady(shared: Path) -> pd.DataFrame:
         study, truth = _simulated_study(replace(capped, wells=24, pumps=200, seed=basin.seed + 100))
         true, steps = true_effects(study, truth)
         rows[name] = _lasting(study, NO_DIVERSION, np.arange(len(true)), steps[-12:], true[:, -12:])
-    for number, (storativity, years) in enumerate(product((2e-4, 4e-4, 8e-4, 1.5e-3), (8, 16))):
-        plain = Plain(
-            storativity=storativity, resistance_days=4e5, years=years, follows_rain=0, seed=100 + number
-        )
-        with TemporaryDirectory() as folder:
-            study = load_study(plain.write(Path(folder)))
-        cut, uncut = (
-            plain.replay(pd.DataFrame(share, range(10), ZONES), 1)[0, DEEP::2, -12:] for share in (70, 100)
-        )
-        wells, steps = np.arange(plain.wells)[DEEP::2], len(study.timeline) + np.arange(108, 120)
-        name = f"a closed plain, storativity {storativity:g}, {years} years"
-        rows[name] = _lasting(study, [Change(pumping_pct=70)], wells, steps, cut - uncut)
+    for seed, (storativity, years) in enumerate(product((2e-4, 4e-4, 8e-4, 1.5e-3), (8, 16)), 100):
+        plain = Plain(storativity=storativity, resistance_days=4e5, years=years, follows_rain=0, seed=seed)
+        rows[f"a closed plain, storativity {storativity:g}, {years} years"] = tenth_year_of_a_cut(plain)
     table = pd.DataFrame(rows).T
-    table.loc["median"], table.loc["mean"] = table.median(), table.mean()
+    table.loc["mean"] = np.exp(np.log(table["ratio"]).mean()), table["band_holds"].mean()
     return table
+
+
+def tenth_year_of_a_cut(plain: Plain) -> dict[str, float]:
+    """In the deep aquifer."""
+    with TemporaryDirectory() as folder:
+        study = load_study(plain.write(Path(folder)))
+    cut, uncut = (
+        plain.replay(pd.DataFrame(share, range(10), ZONES), 1)[0, DEEP::2, -12:] for share in (70, 100)
+    )
+    wells, steps = np.arange(plain.wells)[DEEP::2], len(study.timeline) + np.arange(108, 120)
+    return _lasting(study, [Change(pumping_pct=70)], wells, steps, cut - uncut)
 
 
 def _lasting(
@@ -172,6 +174,8 @@ def _lasting(
 ) -> dict[str, float]:
     effect = fitted_effects(study).effect(changes, wells, steps)
     held, numbered = (effect.low <= true) & (true <= effect.high), np.isfinite(effect.value)
+    if not numbered.any():
+        return {}
     return {"ratio": effect.value[numbered].sum() / true[numbered].sum(), "band_holds": held[numbered].mean()}
 
 

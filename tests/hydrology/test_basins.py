@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.what_if import NO_DIVERSION, basin_scores, fitted_effects, seppe_ratios
+from benchmarks.replayed_plains import Plain
+from benchmarks.what_if import NO_DIVERSION, basin_scores, fitted_effects, seppe_ratios, tenth_year_of_a_cut
 from gwlcore.forcing.pumping import WHOLE_RECORD, Change
 from gwlcore.hydrology.drawdown.model import Drawdown
 from gwlcore.scenario.pumping.effects import PumpingEffects
@@ -72,6 +73,13 @@ def test_with_compaction_a_forecast_repeats_the_last_years_pumping(plain):
     np.testing.assert_allclose(
         forecast[:, 0], plain.drawdown.effect(repeated, wells)[:, origin + 1 :], atol=0.01
     )
+
+
+def test_steady_pumping_is_not_taken_to_show_a_response_that_grows_for_decades():
+    steady = Plain(storativity=4e-4, resistance_days=4e5, noise_m=0.07, unmetered=0, follows_rain=0, seed=1)
+    scores = tenth_year_of_a_cut(steady)
+    assert 0.6 < scores["ratio"] < 1.7
+    assert scores["band_holds"] > 0.8
 
 
 def test_seppe_agrees_with_the_published_curve(shared):

@@ -121,6 +121,13 @@ def test_pumps_in_another_aquifer_are_kept_apart(tmp_path):
     assert error_of_stopping(known, study) < 0.07
 
 
+def test_a_few_wells_can_choose_the_form_for_all(known, study, monkeypatch):
+    monkeypatch.setattr("gwlcore.hydrology.drawdown.model.TILES_FOR_PILOTS", 1)
+    monkeypatch.setattr("gwlcore.hydrology.drawdown.fit.PILOT_WELLS", 6)
+    assert np.flatnonzero(~fit_drawdown(study).responds).tolist() == [3]
+    assert error_of_stopping(known, study) < 0.07
+
+
 def test_tiles_give_the_same_answer(known, study, monkeypatch):
     monkeypatch.setattr(tiles, "TILE_WELLS", 8)
     assert error_of_stopping(known, study) < 0.07

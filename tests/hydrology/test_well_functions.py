@@ -3,9 +3,10 @@
 import numpy as np
 import pastas as ps
 import pytest
+from scipy.special import k0, k1
 
 from gwlcore.hydrology.drawdown.compaction import Clay, Yielding, lifts_and_slopes
-from gwlcore.hydrology.drawdown.kernel import PARAMETERS, parameter_names, step_responses
+from gwlcore.hydrology.drawdown.kernel import PARAMETERS, log_k0, parameter_names, step_responses
 from gwlcore.hydrology.drawdown.rings import Rings
 from gwlcore.study.timeline import Timeline
 
@@ -41,6 +42,13 @@ def test_the_response_is_that_of_pastas(distance):
     np.testing.assert_allclose(
         share_of_steady(distance, 20 * np.arange(1, len(theirs) + 1)), theirs, atol=1e-3
     )
+
+
+def test_the_table_of_k0_is_scipys():
+    x = np.geomspace(1e-9, 500, 1000)
+    value, slope = log_k0(np.log(x))
+    np.testing.assert_allclose(value, np.log(k0(x)), atol=1e-10)
+    np.testing.assert_allclose(slope, -x * k1(x) / k0(x), atol=1e-7)
 
 
 def heads_with_clay(elastic, ratio, response_days):

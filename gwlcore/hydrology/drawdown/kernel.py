@@ -129,7 +129,7 @@ def _transforms(parameters: np.ndarray, rings: Rings, slopes: bool = True) -> np
     # A clay layer drains by diffusion, so what it has given up grows with the root of time.
     slow = quick * np.exp(named["aquitard_storage"]) / np.sqrt(1 + late)
     storage, leakage = 1 + quick + slow, by_aquifer("leakage_factor")
-    exponent, slope = _log_k0(np.log(np.hypot(radius, offset)) - leakage + np.log(storage) / 2)
+    exponent, slope = log_k0(np.log(np.hypot(radius, offset)) - leakage + np.log(storage) / 2)
     remoteness = np.log(radius / radius.max())
     # A cone's volume grows with the square of its leakage factor, which `across_gain` must not depend on.
     across = other * named.get("across_gain", 0) + 2 * (named["leakage_factor"] - leakage)
@@ -170,7 +170,7 @@ def _transforms(parameters: np.ndarray, rings: Rings, slopes: bool = True) -> np
     return transforms.reshape(len(parameters), len(named), -1, len(RATES))
 
 
-def _log_k0(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def log_k0(logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """ln K0(x) and its derivative by ln x, from ln x. A parabola through the nearest three tabled values is right to
     ten digits, and several times quicker than SciPy's series."""
     position = (logs.clip(-TABLED_LOGS, TABLED_LOGS) + TABLED_LOGS) / TABLE_STEP

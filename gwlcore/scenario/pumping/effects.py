@@ -24,7 +24,7 @@ from gwlcore.hydrology.drawdown.model import REASONS, Drawdown
 from gwlcore.run.storage.prepared import Prepared
 from gwlcore.scenario.effect import CONFIDENCE, Effect, Groups
 from gwlcore.scenario.pumping.band import SITE_ERROR, WATER_TABLE_SITE_ERROR, banded, compacted, unseen_error
-from gwlcore.scenario.pumping.cautions import cautions, check_sites, unrecorded_pumping
+from gwlcore.scenario.pumping.cautions import Cautions, check_sites
 from gwlcore.scenario.pumping.clay import Compaction
 from gwlcore.scenario.pumping.patterns import Pattern, Terms, of_sites, signed_terms
 from gwlcore.scenario.pumping.responses import Responses
@@ -75,23 +75,16 @@ class PumpingEffects:
         self._compaction = Compaction(
             drawdown.clay, prepared.elastic, study.timeline, self.schedule.first, self._responses.tensor
         )
+        self._cautions = Cautions(self.schedule, drawdown, prepared.pumping_part, self.values)
 
     def cautions(self, changes: Sequence[Change], steps: int) -> list[str]:
         """What an answer over this many steps rests on: a sentence each."""
-        return cautions(self, changes, steps)
-
-    @cached_property
-    def unrecorded_pumping(self) -> list[str]:
-        return unrecorded_pumping(self)
+        terms = chain(*self._terms_to(changes, np.array([steps - 1])))
+        return self._cautions.of(changes, steps, dict.fromkeys(pattern.places for _, pattern in terms))
 
     def pumping_part(self, wells: np.ndarray, steps: np.ndarray) -> np.ndarray:
         """(wells, steps) what all pumping does to the level, with no change: the pumping part of the simulation."""
         return self._prepared.pumping_part[np.ix_(steps, wells)].T.astype(float)
-
-    @cached_property
-    def lowest_on_record(self) -> np.ndarray:
-        """(wells,) the least of `pumping_part` while pumping was recorded."""
-        return self._prepared.pumping_part[self.schedule.first : self.schedule.record].min(axis=0)
 
     def values(self, changes: Sequence[Change], wells: np.ndarray, steps: np.ndarray) -> np.ndarray:
         """`effect(...).value`, without the cost of a band."""
@@ -161,17 +154,17 @@ class PumpingEffects:
     ) -> sparse.csr_array:
         """(wells, zones) metres that each well has risen at its own step if one zone alone stops extracting, without
         compaction. `course` is the share of that stop in each step after the record; its last value holds on."""
-        schedule, groups = self.schedule, self._prepared.groups
+        schedule, groups = self.schedule, self.schedule.groups
         after = np.arange(max(steps.max(initial=0) + 1 - schedule.record, 1))
         stopped = np.ones(len(after)) if course is None else np.asarray(course).take(after, mode="clip")
         if not stopped.any():
             return sparse.csr_array((len(wells), len(schedule.zones)))
-        pattern = Pattern.of(Places(), np.ones(len(schedule.groups)), np.pad(stopped, (schedule.record, 0)))
-        places = np.arange(len(groups)), schedule.zones.get_indexer(schedule.groups["zone"])[groups]
-        signs = -schedule.groups["sign"].to_numpy(float).clip(0)[groups]
+        pattern = Pattern.of(Places(), np.ones(len(groups)), np.pad(stopped, (schedule.record, 0)))
+        places = np.arange(len(groups)), schedule.zones.get_indexer(groups["zone"])
+        signs = -groups["sign"].to_numpy(float).clip(0)
         zones = sparse.csr_array((signs, places), (len(groups), len(schedule.zones)))
         parts = self._responses.blocks(len(wells), self._prepared.recent.shape[1])
-        rises = [self._responses.by_source(pattern, wells[part], steps[part]) @ zones for part in parts]
+        rises = [self._responses.by_group(pattern, wells[part], steps[part]) @ zones for part in parts]
         return sparse.vstack([zones[:0], *rises], format="csr")
 
     def _terms_to(self, changes: Sequence[Change], steps: np.ndarray) -> list[Terms]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -20,9 +19,6 @@ from gwlcore.scenario.pumping.patterns import Pattern
 BLOCK_VALUES = {"cpu": 400_000, "cuda": 40_000_000}
 """Of pumping around wells. A CPU is fastest within its cache, and a GPU with few calls."""
 KEPT_MAPS, KEPT_PLACES = 6, 8
-
-# For good, because catching warnings is not safe among threads.
-warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
 
 
 @dataclass(frozen=True)
@@ -69,32 +65,41 @@ class Responses:
         columns, amounts = self._course(pattern, steps.max())
         steps, span = steps - pattern.start, len(amounts)
         begin, edges = max(steps.min(), 0), self._edges[self._edges < span].tolist()
-        total = self._around.new_zeros(len(wells), parameters, max(span - begin, 0) + 1, dtype=torch.float64)
+        width = max(span - begin, 0) + 1
+        effect = self._around.new_zeros(len(wells), 1, width, dtype=torch.float64)
+        slopes = self._around.new_zeros(len(wells), parameters - 1, width)
         if span:
             rates = self._gathered(pattern, wells)[..., self._index(columns)] * self.tensor(amounts)
-            # Running sums lose the small differences in single precision.
-            sums = rates.cumsum(dim=-1, dtype=torch.float64)
+            # The effect is a small difference of running sums, so it needs double precision. Its band does not.
+            sums = torch.nn.functional.pad(rates, (1, 0)).cumsum(dim=-1, dtype=torch.float64)
             kernels = self._kernels[self._index(wells), :parameters, : len(edges)].double()
+            # As in `History.drawdown`: at each edge, the jump in the response times all the pumping before it.
             jumps = kernels.diff(dim=2, prepend=torch.zeros_like(kernels[:, :, :1]))
-            sums = torch.nn.functional.pad(sums, (edges[-1] + 1, 0))
-            for jump, edge in zip(jumps.unbind(2), edges, strict=True):
-                total.baddbmm_(jump, sums[..., edges[-1] + begin - edge :][..., : total.shape[-1]])
+            by_edge, rough, rough_jumps = jumps[:, 0] @ sums, sums.float(), jumps[:, 1:].float()
+            for number, edge in enumerate(edges):
+                late, early = slice(max(edge - begin, 0), None), slice(max(begin - edge, 0), span + 1 - edge)
+                effect[:, 0, late] += by_edge[:, number, early]
+                if parameters > 1:
+                    slopes[..., late] += rough_jumps[:, :, number] @ rough[..., early]
+        total = torch.cat([effect.float(), slopes], dim=1)
         # The first column is the step before `begin`. It is asked for only before the change, and is then zero.
-        return total[..., self._index((steps - begin + 1).clip(0))].float()
+        return total[..., self._index((steps - begin + 1).clip(0))]
 
-    def by_source(self, pattern: Pattern, wells: np.ndarray, steps: np.ndarray) -> sparse.csr_array:
-        """(wells, sources) effect on each well at its own step, of a pattern in every group."""
+    def by_group(self, pattern: Pattern, wells: np.ndarray, steps: np.ndarray) -> sparse.csr_array:
+        """(wells, groups) effect on each well at its own step, of a pattern in each group alone."""
         distinct, which = np.unique(steps, return_inverse=True)
         bins, sources = len(self._edges) - 1, self._sources_of(pattern)
         windows = self.tensor(np.stack([self._window(pattern, step, bins) for step in distinct]))
-        lagged = windows[self._index(which)] @ self._kernels[self._index(wells), 0]
+        lagged = (windows[self._index(which)] @ self._kernels[self._index(wells), 0]).mT.flatten(0, 1)
         weights = sources.weights[ring_rows(wells, self._rings)]
-        felt = torch.sparse.sampled_addmm(
-            self._sparse(weights), lagged.mT.flatten(0, 1), sources.rates.T, beta=0
+        # A group's sources lie together, so each ring falls into a few runs of one group.
+        rows, groups = np.arange(len(lagged)).repeat(np.diff(weights.indptr)), sources.places[weights.indices]
+        starts = np.flatnonzero(np.diff(rows, prepend=-1) | np.diff(groups, prepend=-1))
+        effects = (self._summed(weights, starts, sources.rates) * lagged[self._index(rows[starts])]).sum(
+            dim=1
         )
-        effects = weights.data * felt.values().cpu().numpy()
-        shape = len(wells), weights.shape[1]
-        return sparse.csr_array((effects, weights.indices, weights.indptr[:: self._rings].copy()), shape)
+        places, shape = (rows[starts] // self._rings, groups[starts]), (len(wells), len(pattern.shares))
+        return sparse.csr_array((effects.cpu().numpy(), places), shape)
 
     def _bin(self, pattern: Pattern, step: int) -> torch.Tensor:
         """(all wells, bins × rings) changed pumping, summed over each bin of lags before the step."""
@@ -130,7 +135,7 @@ class Responses:
         weights = sources.weights[ring_rows(wells, self._rings)]
         weights.data *= pattern.shares[sources.places[weights.indices]]
         weights.eliminate_zeros()
-        return (self._sparse(weights) @ sources.rates).unflatten(0, (len(wells), -1))
+        return self._summed(weights, weights.indptr[:-1], sources.rates).unflatten(0, (len(wells), -1))
 
     def _width(self, pattern: Pattern) -> int:
         """How many columns of pumping the pattern reads."""
@@ -152,17 +157,15 @@ class Responses:
         rings, apart = self._geometry, np.arange(len(points))
         weights, members = ring_weights(schedule.study, points.assign(zone=apart), rings.radii, rings.across)
         rates = schedule.base(places, schedule.known) / timeline.resized(schedule.known).days
-        return Sources(weights, members.indices, self.tensor(rates[members.indices, -width:]))
+        return Sources(weights, members.indices, self.tensor(rates[members.indices, -width:].copy()))
 
     def _index(self, positions: np.ndarray) -> torch.Tensor:
         return torch.as_tensor(positions.astype(np.int64), device=self.device)
 
-    def _sparse(self, matrix: sparse.csr_array) -> torch.Tensor:
-        return torch.sparse_csr_tensor(
-            matrix.indptr,
-            matrix.indices,
-            matrix.data,
-            matrix.shape,
-            device=self.device,
-            check_invariants=False,
+    def _summed(self, weights: sparse.csr_array, starts: np.ndarray, rates: torch.Tensor) -> torch.Tensor:
+        """Weights times rates, summed over the runs of stored weights that begin at `starts`. With a run for each row
+        this is the sparse product, which torch's own sparse tensors offer only as a beta."""
+        sources, shares = self._index(weights.indices), self.tensor(weights.data)
+        return torch.nn.functional.embedding_bag(
+            sources, rates, self._index(starts), mode="sum", per_sample_weights=shares
         )
