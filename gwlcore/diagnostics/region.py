@@ -14,6 +14,7 @@ import pandas as pd
 from gwlcore.diagnostics.index import RegionalIndex, regional_index
 from gwlcore.diagnostics.thiessen import area_shares
 from gwlcore.errors import InputError
+from gwlcore.parallel import threaded
 from gwlcore.study.aquifers import aquifer_of
 from gwlcore.study.chunks import chunks
 from gwlcore.study.study import Study
@@ -34,8 +35,10 @@ def region_tables(study: Study) -> tuple[pd.DataFrame, pd.DataFrame]:
     yields = study.wells.reindex(columns=[SPECIFIC_YIELD]).iloc[:, 0]
     yields = pd.to_numeric(yields, errors="coerce").where(lambda given: given.between(0, 1, "right"))
     by_step, by_year = list[pd.DataFrame](), list[pd.DataFrame]()
-    for zone, aquifer, wells in _groups(study):
-        index, given = regional_index(study, wells), yields.iloc[wells]
+    groups = list(_groups(study))
+    indexes = threaded(lambda group: regional_index(study, group[2]), groups)
+    for (zone, aquifer, wells), index in zip(groups, indexes, strict=True):
+        given = yields.iloc[wells]
         steps, years = index.table(), index.yearly(FEWEST_SHARE)
         if given.notna().any():
             water = regional_index(study, wells, 1000 * given.fillna(given.median()).to_numpy())

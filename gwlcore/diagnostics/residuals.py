@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import lapack
@@ -16,6 +17,7 @@ from scipy.spatial import KDTree
 from gwlcore.models.features import annual_waves, smoothed
 from gwlcore.models.local_stresses import extraction
 from gwlcore.models.signals import signals
+from gwlcore.parallel import parallel_map
 from gwlcore.study.aquifers import aquifer_of
 from gwlcore.study.chunks import chunks
 from gwlcore.study.cleaning.flat import flat_stretches
@@ -23,6 +25,8 @@ from gwlcore.study.positions import Plane
 from gwlcore.study.study import Study
 
 FEWEST_READINGS = 12
+WELLS_FOR_CORES = 2000
+"""Fewer do not repay starting a process for each core."""
 MEMORY_DAYS = (15, 60, 240, 900)
 LAG_DAYS = (30, 270)
 """Changes over a month show what moves a well quickly, and those over three seasons what moves it slowly.
@@ -40,15 +44,30 @@ BISQUARE = 4.0
 
 @dataclass(frozen=True)
 class Residuals:
-    """(wells, steps) metres about an arbitrary mean; NaN without a reading, and where the level is stuck."""
+    """Of a few wells, with all that it takes to work them out here or in another process.
+
+    Series are (wells, steps) metres about an arbitrary mean; NaN without a reading, and where the level is stuck.
+    """
 
     wells: np.ndarray
+    levels: np.ndarray
     own: np.ndarray
     """After the season and the stresses."""
-    left: np.ndarray
-    """After the neighbours too."""
-    neighbours: np.ndarray
-    """(wells,) how many were used."""
+    stresses: np.ndarray
+    around: np.ndarray
+    """The `own` residuals of the wells' neighbours, with their gaps bridged."""
+    neighbours: list[np.ndarray]
+    """Each well's rows of `around`."""
+    lags: list[int]
+
+    @cached_property
+    def left(self) -> np.ndarray:
+        """After the neighbours too."""
+        wells = zip(self.levels, self.stresses, self.neighbours, strict=True)
+        return self.levels - [
+            _fitted(levels, np.vstack([stresses, self.around[others]]), self.lags)
+            for levels, stresses, others in wells
+        ]
 
 
 def residuals(study: Study, wells: np.ndarray) -> Iterator[Residuals]:
@@ -56,27 +75,33 @@ def residuals(study: Study, wells: np.ndarray) -> Iterator[Residuals]:
     usable = np.flatnonzero(np.isfinite(study.observed).sum(axis=1) >= FEWEST_READINGS)
     wells = np.intersect1d(wells, usable)
     if not len(wells):
-        return
+        return iter(())
     nearest, lags = _nearest(study, usable, wells), sorted({study.timeline.steps(days) for days in LAG_DAYS})
-    pool = np.union1d(wells, nearest)
-    own, moves, recharge = np.zeros((3, len(pool), len(study.timeline)), np.float32)
+    pool, steps = np.union1d(wells, nearest), len(study.timeline)
+    own, moves, recharge = np.zeros((3, len(pool), steps), np.float32)
     if "precipitation_mm" in study.drivers:
-        for part in chunks(np.arange(len(pool)), 2 * own.shape[1]):
+        for part in chunks(np.arange(len(pool)), 2 * steps):
             recharge[part] = signals(study, pool[part])[1][:, 0]
-    for part in chunks(np.arange(len(pool)), 20 * own.shape[1]):
-        stresses = _stresses(study, pool[part], recharge[part])
-        for row, levels, columns in zip(part, _moving(study, pool[part]), stresses, strict=True):
-            own[row], moves[row] = _own(levels, columns, lags)
+    parts = chunks(np.arange(len(pool)), 20 * steps)
+    tasks = (
+        (_moving(study, pool[part]), _stresses(study, pool[part], recharge[part]), lags) for part in parts
+    )
+    for part, found in zip(parts, parallel_map(_own, tasks, cores=len(wells) > WELLS_FOR_CORES), strict=True):
+        own[part], moves[part] = found
 
-    for part in chunks(np.arange(len(wells)), 20 * own.shape[1]):
-        rows, left, counts = np.searchsorted(pool, wells[part]), _moving(study, wells[part]), []
-        alone, around = np.where(np.isfinite(left), own[rows], np.nan), np.searchsorted(pool, nearest[part])
-        for place, columns in enumerate(_stresses(study, wells[part], recharge[rows])):
-            others = around[place][around[place] != rows[place]]
-            others = others[_most_alike(moves[rows[place]], moves[others])]
-            left[place] -= _fitted(left[place], np.vstack([columns, own[others]]), lags)
-            counts.append(len(others))
-        yield Residuals(wells[part], alone, left, np.array(counts))
+    def block(part: np.ndarray) -> Residuals:
+        rows, levels, alike = np.searchsorted(pool, wells[part]), _moving(study, wells[part]), []
+        for row, near in zip(rows, np.searchsorted(pool, nearest[part]), strict=True):
+            others = near[near != row]
+            alike.append(others[_most_alike(moves[row], moves[others])])
+        around, stresses = np.unique(np.concatenate(alike)), _stresses(study, wells[part], recharge[rows])
+        alone, neighbours = (
+            np.where(np.isfinite(levels), own[rows], np.nan),
+            [*map(around.searchsorted, alike)],
+        )
+        return Residuals(wells[part], levels, alone, stresses, own[around], neighbours, lags)
+
+    return map(block, chunks(np.arange(len(wells)), 20 * steps))
 
 
 def _moving(study: Study, wells: np.ndarray) -> np.ndarray:
@@ -116,15 +141,17 @@ def _stresses(study: Study, wells: np.ndarray, recharge: np.ndarray) -> np.ndarr
     return np.concatenate([waves, *faded], dtype=np.float32).swapaxes(0, 1)
 
 
-def _own(levels: np.ndarray, stresses: np.ndarray, lags: list[int]) -> tuple[np.ndarray, np.ndarray]:
-    """The residuals with their gaps bridged, for the neighbours' use, and their scaled, bounded changes."""
-    steps = np.flatnonzero(np.isfinite(levels))
-    left = (levels - _fitted(levels, stresses, lags))[steps]
-    bridged = np.interp(np.arange(len(levels)), steps, left - left.mean())
+def _own(levels: np.ndarray, stresses: np.ndarray, lags: list[int]) -> np.ndarray:
+    """(2, wells, steps): the residuals with their gaps bridged, and their scaled, bounded changes."""
+    bridged, moves = found = np.zeros((2, *levels.shape))
     lag = max(lags[-1] // 3, 1)
-    moves = np.r_[np.zeros(lag), bridged[lag:] - bridged[:-lag]][: len(levels)]
-    typical = max(np.abs(moves[steps]).mean(), 1e-6)
-    return bridged, np.clip(moves / typical, -3, 3)
+    for row, series in enumerate(levels):
+        steps = np.flatnonzero(np.isfinite(series))
+        left = (series - _fitted(series, stresses[row], lags))[steps]
+        bridged[row] = np.interp(np.arange(len(series)), steps, left - left.mean())
+        moves[row, lag:] = bridged[row, lag:] - bridged[row, :-lag]
+        moves[row] = np.clip(moves[row] / max(np.abs(moves[row, steps]).mean(), 1e-6), -3, 3)
+    return found
 
 
 def _most_alike(own: np.ndarray, others: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ import pandas as pd
 from gwlcore.diagnostics.checks import with_verdicts
 from gwlcore.diagnostics.faults import DRIFT, STEP
 from gwlcore.diagnostics.rain import rain_responses
+from gwlcore.diagnostics.residuals import WELLS_FOR_CORES
 from gwlcore.diagnostics.responses import DAYS, StepResponses
 from gwlcore.diagnostics.suspects import DRY, STUCK
 from gwlcore.evaluation.outlook import long_table
@@ -26,7 +27,6 @@ RAIN, PUMPING = "rain", "pumping"
 GAINS = {RAIN: "rain_gain{}_m_per_mm_day", PUMPING: "pumping_gain{}_m"}
 """Column names, to be filled in with "", "_low" or "_high". Pumping's is the gain of doubling its mean rate."""
 ENDS = ("", "_low", "_high")
-WELLS_FOR_CORES = 2000
 FEWEST_PAIRS = 8
 TREND_YEARS = 3
 """Over less, a trend would mostly measure the season."""

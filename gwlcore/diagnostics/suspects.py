@@ -9,12 +9,14 @@ import numpy as np
 import pandas as pd
 
 from gwlcore.diagnostics.faults import DRIFT, SPIKE, STEP, find_faults
-from gwlcore.diagnostics.residuals import Residuals, residuals
+from gwlcore.diagnostics.residuals import WELLS_FOR_CORES, Residuals, residuals
 from gwlcore.models.features import fit_harmonics, harmonics
+from gwlcore.parallel import parallel_map, threaded
 from gwlcore.study.chunks import chunks
 from gwlcore.study.cleaning import listing
 from gwlcore.study.cleaning.flat import flat_stretches
 from gwlcore.study.study import Study
+from gwlcore.study.timeline import Timeline
 from gwlcore.study.words import NAMED, counted
 
 STUCK, DRY, LATEST = "stuck", "dry", "latest"
@@ -55,24 +57,19 @@ def find_suspects(study: Study, wells: np.ndarray | None = None) -> pd.DataFrame
     reading that cleaning has set aside already.
     """
     wells = np.arange(len(study.wells)) if wells is None else wells
-    rows = [*_flat(study, wells), *_cleaned(study, wells)]
-    for block in residuals(study, wells):
-        rows += _faults(study, block)
-    return _table(study, rows)
+    return _table(study, [*_flat(study, wells), *_cleaned(study, wells), *_searched(study, wells)])
 
 
 def doubtful_latest(study: Study) -> pd.DataFrame:
     """The rows of `find_suspects` about latest readings in use, with their `level_m` and `expected_m`."""
     every = np.arange(len(study.wells))
     screen = LATEST_SCREEN * (len(every) > MOST_CHECKED)
-    jumped = [_jumped(_anomalies(study, part), screen) for part in chunks(every, len(study.timeline))]
-    wells = every[np.concatenate(jumped)]
-    rows = [
-        row
-        for block in residuals(study, wells)
-        for place in range(len(block.wells))
-        for row in _latest(study, block, place)
-    ]
+    blocks = chunks(every, len(study.timeline))
+    jumped = threaded(lambda part: _jumped(_anomalies(study.observed[part], study.timeline), screen), blocks)
+    rows = []
+    for block in residuals(study, every[np.concatenate(list(jumped))]):
+        anomalies = _anomalies(study.observed[block.wells], study.timeline)
+        rows += [row for place, own in enumerate(anomalies) for row in _latest(block, place, own)]
     table = _table(study, rows)
     at = study.wells.index.get_indexer(table["well_id"])
     level = study.observed[at, study.latest[at]]
@@ -83,8 +80,7 @@ def quick_suspects(study: Study) -> pd.DataFrame:
     """As `find_suspects`, but in a large network only the jumpiest wells are searched for steps, drifts and spikes."""
     every = np.arange(len(study.wells))
     searched = every if len(every) <= MOST_CHECKED else _most_jumpy(study)
-    faults = (row for block in residuals(study, searched) for row in _faults(study, block))
-    return _table(study, [*_flat(study, every), *faults])
+    return _table(study, [*_flat(study, every), *_searched(study, searched)])
 
 
 def suspect_sentences(study: Study, table: pd.DataFrame, quick: bool) -> list[str]:
@@ -151,10 +147,11 @@ def _table(study: Study, rows: list[Row]) -> pd.DataFrame:
 
 
 def _flat(study: Study, wells: np.ndarray) -> Iterator[Row]:
-    for part in chunks(wells, len(study.timeline)):
-        levels = study.observed[part]
-        for flat in flat_stretches(levels, study.timeline).itertuples():
-            series, span = pd.Series(levels[flat.row]), flat.last - flat.first + 1
+    blocks = chunks(wells, len(study.timeline))
+    found = threaded(lambda part: flat_stretches(study.observed[part], study.timeline), blocks)
+    for part, stretches in zip(blocks, found, strict=True):
+        for flat in stretches.itertuples():
+            series, span = pd.Series(study.observed[part[flat.row]]), flat.last - flat.first + 1
             others = series.mask(series.index.isin(range(flat.first, flat.last + 1))).rolling(span, 2)
             ranges = (others.max() - others.min()).dropna()
             yield {
@@ -186,39 +183,54 @@ def _cleaned(study: Study, wells: np.ndarray) -> Iterator[Row]:
         yield found | {"score": abs(size) / usual, "in_use": False}
 
 
-def _faults(study: Study, block: Residuals) -> Iterator[Row]:
-    jumped = _jumped(_anomalies(study, block.wells))
-    for place, row in enumerate(block.wells):
-        latest = list(_latest(study, block, place)) if jumped[place] else []
-        yield from latest
+def _searched(study: Study, wells: np.ndarray) -> Iterator[Row]:
+    tasks = ((block, study.observed[block.wells], study.timeline) for block in residuals(study, wells))
+    for rows in parallel_map(_faults, tasks, cores=len(wells) > WELLS_FOR_CORES):
+        yield from rows
+
+
+def _faults(block: Residuals, observed: np.ndarray, timeline: Timeline) -> list[Row]:
+    anomalies, rows = _anomalies(observed, timeline), []
+    for place, jumped in enumerate(_jumped(anomalies)):
+        latest = list(_latest(block, place, anomalies[place])) if jumped else []
+        rows += latest
         steps = np.flatnonzero(np.isfinite(block.left[place]))[: -1 if latest else None]
-        series = (study.observed[row, steps], block.own[place, steps], block.left[place, steps])
-        for fault in find_faults(steps / study.timeline.per_year, *series):
+        series = (observed[place, steps], block.own[place, steps], block.left[place, steps])
+        for fault in find_faults(steps / timeline.per_year, *series):
             # A step is one moment, though it shifts all that follows.
             last = fault.last if fault.kind == DRIFT else fault.first
-            found = {"row": row, "from": steps[fault.first], "to": steps[last], "kind": fault.kind}
-            yield found | {
+            found = {
+                "from": steps[fault.first],
+                "to": steps[last],
+                "kind": fault.kind,
                 "size_m": fault.size_m,
-                "score": fault.score,
-                "neighbours": block.neighbours[place],
             }
+            rows.append(_of_well(block, place) | found | {"score": fault.score})
+    return rows
+
+
+def _of_well(block: Residuals, place: int) -> Row:
+    return {"row": block.wells[place], "neighbours": len(block.neighbours[place])}
 
 
 def _most_jumpy(study: Study) -> np.ndarray:
     """The rows whose largest change between two readings is the most times their mean one."""
-    ratios = np.zeros(len(study.wells))
-    for part in chunks(np.arange(len(ratios)), len(study.timeline)):
+
+    def ratios(part: np.ndarray) -> np.ndarray:
         rows, changes = _changes(study.observed[part])
         largest, total = np.zeros(len(part)), np.bincount(rows, changes, len(part))
         np.maximum.at(largest, rows, changes)
-        ratios[part] = largest * np.bincount(rows, minlength=len(part)) / np.maximum(total, 1e-9)
-    return np.sort(np.argsort(-ratios, kind="stable")[:SAMPLE_CHECKED])
+        return largest * np.bincount(rows, minlength=len(part)) / np.maximum(total, 1e-9)
+
+    blocks = chunks(np.arange(len(study.wells)), len(study.timeline))
+    return np.sort(
+        np.argsort(-np.concatenate(list(threaded(ratios, blocks))), kind="stable")[:SAMPLE_CHECKED]
+    )
 
 
-def _anomalies(study: Study, wells: np.ndarray) -> np.ndarray:
+def _anomalies(levels: np.ndarray, timeline: Timeline) -> np.ndarray:
     """The readings less their yearly cycle, which in a pumped well would hide a large error."""
-    levels = study.observed[wells]
-    return levels - fit_harmonics(levels, study.timeline) @ harmonics(study.timeline).T
+    return levels - fit_harmonics(levels, timeline) @ harmonics(timeline).T
 
 
 def _changes(observed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -237,18 +249,18 @@ def _jumped(observed: np.ndarray, screen: float = 0) -> np.ndarray:
     return last > np.maximum(screen * total / np.maximum(count, 1), LATEST_SMALLEST_M)
 
 
-def _latest(study: Study, block: Residuals, place: int) -> Iterator[Row]:
-    """The latest reading, if neither the weather nor the neighbours account for its jump."""
-    row, left = block.wells[place], block.left[place]
+def _latest(block: Residuals, place: int, levels: np.ndarray) -> Iterator[Row]:
+    """The latest reading, if neither the weather nor the neighbours account for its jump in these `_anomalies`."""
+    left = block.left[place]
     *earlier, last = np.flatnonzero(np.isfinite(left))
-    steps, gap, levels = np.array(earlier), last - earlier[-1], _anomalies(study, row[None])[0]
+    steps, gap = np.array(earlier), last - earlier[-1]
     size, raw = left[last] - left[steps[-1]], levels[last] - levels[steps[-1]]
     later = steps[steps >= steps[0] + gap]
-    if last != study.latest[row] or len(later) < len(steps) / 2:
+    if np.isfinite(levels[last + 1 :]).any() or len(later) < len(steps) / 2:
         return
     usual = max(np.quantile(np.abs(left[later] - np.interp(later - gap, steps, left[steps])), 0.99), 0.01)
     sure = min(abs(size), raw * np.sign(size))
     if sure > max(LATEST_SCORE * usual, LATEST_SMALLEST_M):
-        found = {"row": row, "from": last, "to": last, "kind": LATEST, "size_m": size}
+        found = {"from": last, "to": last, "kind": LATEST, "size_m": size}
         # The largest 1% of normal errors lie 2.6 deviations out, which puts this on the other kinds' scale.
-        yield found | {"score": 2.6 * sure / usual, "neighbours": block.neighbours[place]}
+        yield _of_well(block, place) | found | {"score": 2.6 * sure / usual}

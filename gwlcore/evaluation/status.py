@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
+from gwlcore.parallel import threaded
 from gwlcore.study.chunks import chunks
 from gwlcore.study.cleaning.flat import flat_at_end
 from gwlcore.study.study import Study
@@ -80,7 +82,7 @@ def in_drought(study: Study, wells: np.ndarray) -> np.ndarray:
 def well_status(study: Study) -> pd.DataFrame:
     """Each well's latest reading, with its class, reference period, trend and thresholds."""
     every = np.arange(len(study.wells))
-    table = pd.concat([_status(study, wells) for wells in chunks(every, len(study.timeline))])
+    table = pd.concat(threaded(partial(_status, study), chunks(every, len(study.timeline))))
     # Single readings get no forecast, so they must not set the map's date and grey out the wells that do.
     dates = table["date"].iloc[study.modelled] if len(study.modelled) else table["date"]
     table["as_of"] = dates.max()

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -9,6 +11,8 @@ from pyarrow import csv as arrow_csv
 
 from gwlcore.errors import InputError
 from gwlcore.files.layout import Layout, other_separator, restarts, split_rows
+
+BLOCK_BYTES = 1 << 24
 
 
 def read_body(name: str, data: bytes, separator: str, layout: Layout, width: int) -> pd.DataFrame:
@@ -20,19 +24,25 @@ def read_body(name: str, data: bytes, separator: str, layout: Layout, width: int
         return "skip"
 
     names = [str(index) for index in range(width)]
-    read = arrow_csv.read_csv(
-        pa.BufferReader(data),
-        arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),
-        arrow_csv.ParseOptions(
-            delimiter=separator,
-            newlines_in_values=b'"' in data,
-            ignore_empty_lines=False,
-            invalid_row_handler=keep,
-        ),
-        arrow_csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.large_string()), null_values=[""], strings_can_be_null=True
-        ),
-    )
+
+    def rows(**options: Any) -> pa.Table:
+        return arrow_csv.read_csv(
+            pa.BufferReader(data),
+            arrow_csv.ReadOptions(column_names=names, use_threads=not options, block_size=BLOCK_BYTES),
+            arrow_csv.ParseOptions(
+                delimiter=separator, newlines_in_values=b'"' in data, ignore_empty_lines=False, **options
+            ),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.large_string()),
+                null_values=[""],
+                strings_can_be_null=True,
+            ),
+        )
+
+    try:
+        read = rows()
+    except pa.ArrowInvalid:  # Only on one thread does Arrow know an odd row's line.
+        read = rows(invalid_row_handler=keep)
     lines = pd.RangeIndex(1, len(read) + len(odd) + 1)
     # A spreadsheet may end every line with thousands of empty cells.
     used = [at for at, column in enumerate(read.columns) if at == 0 or column.null_count < len(read)]

@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from gwlcore.errors import InputError
+from gwlcore.parallel import threaded
+from gwlcore.study.chunks import BLOCK_VALUES
 from gwlcore.study.resampling.levels import reaching, rows_of
 from gwlcore.study.resampling.stresses import on_steps
 from gwlcore.study.study import Pumping
@@ -48,19 +50,21 @@ def drivers_on_steps(
     times = table["date"].to_numpy("datetime64[s]")
     shared = table["well_id"].isna().to_numpy() if "well_id" in table else np.ones(len(table), bool)
     rows = None if shared.all() else rows_of(table["well_id"], wells)
-    drivers = {}
-    for name in sorted(table.columns.difference(["date", "well_id", "member"])):
+
+    def stepped(name: str) -> np.ndarray:
         values, total, rain = table[name].to_numpy(float), _is_total(name), name == "precipitation_mm"
         steps = on_steps(
             np.zeros(shared.sum(), int), times[shared], values[shared], 1, timeline, total, rain=rain
         )
-        if rows is not None and np.isfinite(values[~shared]).any():
-            check_size(len(wells), "wells", timeline)
-            own = on_steps(rows, times, values, len(wells), timeline, total, rain=rain)
-            steps = np.where(np.isnan(own), steps, own)
-        if np.isfinite(steps).any():
-            drivers[name] = steps
-    return drivers
+        if rows is None or not np.isfinite(values[~shared]).any():
+            return steps
+        check_size(len(wells), "wells", timeline)
+        own = on_steps(rows, times, values, len(wells), timeline, total, rain=rain)
+        return np.where(np.isnan(own), steps, own)
+
+    names = sorted(table.columns.difference(["date", "well_id", "member"]))
+    found = threaded(stepped, names) if len(table) > BLOCK_VALUES else map(stepped, names)
+    return {name: steps for name, steps in zip(names, found, strict=True) if np.isfinite(steps).any()}
 
 
 def whole_drivers(

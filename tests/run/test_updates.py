@@ -17,6 +17,7 @@ from gwlcore.run.issues.explaining import outlook_shap
 from gwlcore.run.issues.learning import widening
 from gwlcore.run.issues.record import issued_blocks
 from gwlcore.run.issues.renewal import reasons_to_train
+from gwlcore.run.jobs import preparing
 from gwlcore.run.training import train
 from gwlcore.run.updating import NothingNewError, correct, update, withdraw
 from gwlcore.study.load import prepare_study
@@ -287,3 +288,15 @@ def test_a_well_that_is_found_dry_is_named_and_counts_as_very_low(run, tmp_path)
         "Dry at its latest visit",
     ]
     assert Hydrograph.of(run, well).finding() == f"{well} was dry at its latest visit, in January 2011"
+
+
+def test_a_large_run_s_pages_are_prepared_after_an_update(run, trained, monkeypatch):
+    monkeypatch.setattr(preparing, "MOST_CHECKED", 3)
+    monkeypatch.setattr(preparing, "start_python", (started := []).append)
+    preparing.start_preparing(run)
+    update(run, trained / "1")
+    preparing.start_preparing(run)
+    assert started == [["gwlcore.run.jobs.preparing", str(run.folder)]]
+    preparing.prepare(run)
+    preparing.start_preparing(run)
+    assert len(started) == 1 and len(list(run.folder.glob("cache/shap-response/*/shap.parquet"))) == 1

@@ -9,7 +9,7 @@ import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import psutil
 from platformdirs import user_data_path
@@ -46,23 +46,32 @@ def start_training(study: Path, run: Path, **options: Any) -> None:
     """Start `gwl train` and return at once, unless the run is in training. `study` may be the run itself."""
     if is_training(run):
         return
-    command = [sys.executable, "-m", "gwlcore", "train", str(study.resolve()), f"--out={run.resolve()}"]
+    command = ["gwlcore", "train", str(study.resolve()), f"--out={run.resolve()}"]
     command += [f"--{name.replace('_', '-')}={value}" for name, value in options.items() if value is not None]
     run.mkdir(parents=True, exist_ok=True)
-    # Apart from the dashboard's console, so that Ctrl+C spares it; and pages come first for the processor.
+    with (run / LOG).open("wb") as log:
+        process = start_python(command, log)
+    asked = str(options["models"]).split(",") if options.get("models") else []
+    Progress(process.pid, process.create_time(), asked=asked).save(run)
+
+
+def start_python(arguments: list[str], log: IO[bytes] | None = None) -> psutil.Popen:
+    """Run a module at a low priority, so that pages come first for the processor.
+
+    With a `log`, it runs apart from the dashboard's console, so that Ctrl+C spares it.
+    """
+    apart: dict[str, Any]
     if sys.platform == "win32":
         apart = {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.BELOW_NORMAL_PRIORITY_CLASS}
     else:
-        apart = {"start_new_session": True}
-    environment = os.environ | {"PYTHONIOENCODING": "utf-8"}
-    with (run / LOG).open("wb") as log:
-        process = psutil.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment, **apart
-        )
+        apart = {"start_new_session": log is not None}
+    command, environment = [sys.executable, "-m", *arguments], os.environ | {"PYTHONIOENCODING": "utf-8"}
+    process = psutil.Popen(
+        command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment, **apart
+    )
     if sys.platform != "win32":
         process.nice(max(process.nice(), 5))
-    asked = str(options["models"]).split(",") if options.get("models") else []
-    Progress(process.pid, process.create_time(), asked=asked).save(run)
+    return process
 
 
 def cancel_training(run: Path) -> None:

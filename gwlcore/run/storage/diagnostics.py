@@ -1,6 +1,6 @@
 """Cached tables about the whole network: its regional index, its suspect readings and its wells' sheets.
 
-A training stores them all. After an update, each is worked out when it is first asked for.
+A training stores them all. After an update, each is worked out when it is first asked for, or by `preparing`.
 """
 
 from __future__ import annotations
@@ -51,9 +51,16 @@ def trained_response(run: Run) -> Response:
 
 
 def store_diagnostics(run: Run) -> None:
-    for cache in CACHES.values():
-        if set(cache.models) <= set(run.models()):
-            cache.folder(run)
+    for cache in _possible(run):
+        cache.folder(run)
+
+
+def is_all_stored(run: Run) -> bool:
+    return all(cache.is_stored(run) for cache in _possible(run))
+
+
+def _possible(run: Run) -> list[Cache]:
+    return [cache for cache in CACHES.values() if set(cache.models) <= set(run.models())]
 
 
 def is_stored(run: Run, name: str) -> bool:

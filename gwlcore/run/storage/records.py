@@ -7,7 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from gwlcore.files.disk import landing
+from gwlcore.parallel import threaded
 from gwlcore.run.storage.checksums import Sealed, seal
 from gwlcore.run.storage.issues import Issue
 from gwlcore.run.storage.layout import RECORDS
@@ -74,5 +77,9 @@ def _sealed(run: Path, number: int) -> Sealed:
 def _tables(sealed: Sealed, only: Sequence[str] | None) -> Tables:
     files = [name for name in sealed.sums if name.endswith(".parquet") and "/" not in name]
     paths = [sealed.path(name) for name in files if only is None or Path(name).stem in only]
-    tables = {path.stem: read_table(path) for path in paths}
-    return tables | {name: in_order(tables[name], SERIES[name]) for name in SERIES if name in tables}
+    return {path.stem: table for path, table in zip(paths, threaded(_table, paths), strict=True)}
+
+
+def _table(path: Path) -> pd.DataFrame:
+    table = read_table(path)
+    return in_order(table, SERIES[path.stem]) if path.stem in SERIES else table

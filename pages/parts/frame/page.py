@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import streamlit as st
 
@@ -40,6 +40,20 @@ def show_without_run(body: Callable[[], None]) -> None:
             body()
 
     part()
+    # The page has already said what is wrong with a run that does not open.
+    with suppress(InputError):
+        if (run := current.run()) and run.has_newer_records():
+            _prepare(run)
+
+
+@current.keeping(4)
+def _prepare(run: Run) -> None:
+    """Once for each state of the run."""
+    from gwlcore.run.jobs.preparing import (
+        start_preparing,  # Only now, so that the first page does not wait for it.
+    )
+
+    start_preparing(run)
 
 
 @contextmanager
