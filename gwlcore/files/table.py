@@ -115,8 +115,14 @@ class Table:
         others = cells.iloc[-200:-1].dropna().str.strip()
         # Fractions are compared by their decimals, and whole numbers by their length.
         whole = "^[^.,]*" if others.str.contains("[.,]").mean() > 0.5 else "^$"
-        shorter = others.str.replace(whole, "", regex=True).str.len() <= len(re.sub(whole, "", cell))
-        return line if shorter.mean() < 0.05 and cell != "0" else None
+        lengths = others.str.replace(whole, "", regex=True).str.len()
+        # A few numbers of various lengths show no habit.
+        habit = lengths.nunique() == 1 or len(lengths) >= 20
+        return (
+            line
+            if habit and (lengths <= len(re.sub(whole, "", cell))).mean() < 0.05 and cell != "0"
+            else None
+        )
 
     def some_with_plus(self, column: str) -> int | None:
         """The first line with a plus sign, if other positive numbers here have none. It then means something."""
