@@ -29,22 +29,24 @@ CONTROLS = {
         *("Density/bandwidth", "Density/densest", "Density/density", "Density/areas"),
         "Filter/only_zone",
     ],
-    "Network": ["lead-or-now", "Model/model", "show", "future", "Filter/only_zone"],
+    "Network": ["lead-or-now", "Model/model", "rain", "future", "show", "Filter/only_zone"],
     "Well": [],
     "Skill drivers": ["feature", "lead", "weather", "metric", "model"],
     "Models": ["lead", "weather", "metric"],
     "Explain": ["lead", "input"],
     "Present": [],
     "Data": [],
-    "Diversion": ["share", "pumps", "share", "layer", "aquifer", "relief"],
-    "Plan": ["pumps", "show", "goal", "within", "phase", "confidence"],
+    "Diversion": ["share", "pumps", "share", "dates", "layer", "aquifer", "relief"],
+    "Plan": ["pumps", "show", "goal", "confidence", "phase", "within"],
 }
-"""Each page's map controls, by their names in the address bar, behind their menu if they are in one."""
+"""Each page's map controls, by their names in the address bar, behind their menu if they are in one. The order
+matters: a plan within one year leaves `phase` a single choice."""
+DRAGGED = ("share", "rain", "dates")
 CLICKED = ("Network", "Skill")
 CHANGES = 3
 SLIDER_MOVES = 12
 SLOW_MS = 4000
-"""An action is repeated no further once it has taken this long in all, to bound the benchmark's time."""
+"""An action is not repeated if that would take longer than this in all, to bound the benchmark's time."""
 CALM_MS = 120
 IDLE_PERCENT = 2
 PLAIN_PAGE = Path(__file__).with_name("plain_page.py")
@@ -114,11 +116,11 @@ def use(watch: Stopwatch, title: str, plain: list[float]) -> None:
     if not dashboard.maps.count():
         return
     for turn, name in enumerate(CONTROLS[title]):
-        if name == "share":
+        if name in DRAGGED and page.locator(f".st-key-{name} input").count():
             # Another number of moves stops at other values, which no cache holds.
-            timings = slider.time_slider(watch, SLIDER_MOVES + turn)
+            timings = slider.time_slider(watch, SLIDER_MOVES + turn, name, SLOW_MS)
             drawn = dashboard.settle().page.locator(".st-key-view-pumps input:checked").count()
-            report(f"  what-if slider{', pumps drawn' * drawn}", timings, plain)
+            report(f"  {name} slider{', pumps drawn' * drawn}", timings, plain)
             continue
 
         menu, _, key = name.rpartition("/")
@@ -151,8 +153,9 @@ def report(label: str, timings: list[Timing], plain: Sequence[float] = ()) -> fl
 
 
 def repeated(watch: Stopwatch, actions: Iterator[Callable[[], object]], **until: str) -> list[Timing]:
-    timings = list[Timing]()
-    while len(timings) < CHANGES and sum(timing.ms for timing in timings) < SLOW_MS:
+    """An odd number of them, so that a control with two values ends on the one that it did not start with."""
+    timings = [watch.time(next(actions), **until)]
+    while len(timings) < CHANGES and timings[0].ms < SLOW_MS / CHANGES:
         timings.append(watch.time(next(actions), **until))
     return timings
 
@@ -171,7 +174,7 @@ def changes(control: Locator) -> Iterator[Callable[[], object]]:
             )
     for turn in range(1, CHANGES + 1):
         if control.get_by_role("combobox").count():
-            if not page.get_by_role("option").count():
+            if control.get_by_role("combobox").get_attribute("aria-expanded") != "true":
                 control.get_by_role("combobox").click()
             options = page.get_by_role("option").filter(has_not_text="Select all")
             options = options.and_(page.locator(":not([aria-selected=true])"))

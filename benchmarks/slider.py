@@ -22,10 +22,11 @@ WARM_UP = 2
 PAUSE_MS = 100
 
 
-def time_slider(watch: Stopwatch, moves: int, key: str = "share") -> list[Timing]:
-    """Drag a slider of the open page through values that it has not had."""
+def time_slider(watch: Stopwatch, moves: int, key: str = "share", most_ms: float = np.inf) -> list[Timing]:
+    """Drag a slider of the open page through values that it has not had, or as many as fit in `most_ms`."""
     page = watch.dashboard.page
-    box = page.locator(f".st-key-{key} input").bounding_box()
+    (track := page.locator(f".st-key-{key} input")).scroll_into_view_if_needed()
+    box = track.bounding_box()
     middle, timings = box["y"] + box["height"] / 2, []
     page.mouse.move(box["x"] + 4, middle)
     page.mouse.down()
@@ -38,6 +39,8 @@ def time_slider(watch: Stopwatch, moves: int, key: str = "share") -> list[Timing
         timings.append(
             watch.time(partial(page.mouse.move, box["x"] + share * box["width"], middle), settle=False)
         )
+        if len(timings) > WARM_UP and sum(timing.ms for timing in timings) > most_ms:
+            break
     page.mouse.up()
     return timings[WARM_UP:]
 

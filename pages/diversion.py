@@ -23,13 +23,14 @@ from gwlcore.scenario.basin.supply import has_supply
 from gwlcore.scenario.means import GROUPINGS, mean_table
 from gwlcore.scenario.opening import open_whatif
 from gwlcore.scenario.pumping.stacked import WHY_DIFFERENT
+from gwlcore.scenario.saved import save_scenario
 from gwlcore.scenario.scenario import MOST_YEARS, Scenario
 from gwlcore.scenario.whatif import WhatIf
 from gwlcore.views import scenario_tables as tables
 from gwlcore.views.basin import BasinAnswer
 from gwlcore.views.display import amount
 from gwlcore.views.levers import MOST_SHARE, SITE, last_site, levers, moved
-from gwlcore.views.scenario import MOST_WELLS_AHEAD, Basin, Comparison
+from gwlcore.views.scenario import Basin, Comparison
 from gwlcore.views.text import date_label
 from pages.parts.frame import current, page, training, view
 from pages.parts.whatif import basin as basin_page
@@ -51,7 +52,7 @@ def diversion(run: Run) -> None:
         return
     if study.pumping is None and RAIN not in study.drivers:
         words.headline("This study has no pumping or rain to change")
-        words.notice(controls.NO_PUMPING)
+        words.notice("Add a pumping table or a drivers table with rain to the study, and train it again.")
         return
     if not training.has_model(run, RESPONSE) or not training.has_model(run):
         with top:
@@ -95,7 +96,8 @@ def diversion(run: Run) -> None:
     slider.live(draw, [(share, track), (dates, clock)])
     shown = compared()
     with actions:
-        controls.saving(run, shown.scenario, "Save")
+        note = "It can then be compared, and joins the story and the report."
+        controls.saving(note, lambda name: save_scenario(run.folder, name, shown.scenario))
         exports(shown)
     with right, page.guarded():
         side(run, shown)
@@ -232,9 +234,11 @@ def side(run: Run, shown: Comparison) -> None:
     device = "GPU" if pumped and shown.whatif.pumping.device.type == "cuda" else "CPU"
     rerun = f"Each move reruns the response model on the {device}."
     words.note("What this answer rests on", " ".join([*shown.remarks(), *shown.caveats(), rerun]))
-    # A large network's cone past the record takes many seconds, and is worked out only when asked for.
-    dear = shown.scenario.years and shown.wells.sum() > MOST_WELLS_AHEAD
-    if shown.surface and pumped and (not dear or view.switch("The cone of depression", "cone")):
+    if (
+        shown.surface
+        and pumped
+        and (shown.shows_cone_at_first or view.switch("The cone of depression", "cone"))
+    ):
         cone = controls.cone(run, shown)
         context = f"Below the {amount(shown.surface.rim_m, '.1f')} contour, {shown.when}."
         hint = "The surface is interpolated between the wells, and the model stands in for those that were not read."

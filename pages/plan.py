@@ -1,40 +1,37 @@
 """Plan: which wells risk their floors, and the least cut in pumping that keeps them above."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import streamlit as st
 
-from gwlcore.errors import InputError
 from gwlcore.figures import plan as figures
 from gwlcore.figures.maps import WellMap
 from gwlcore.figures.status import status_map
 from gwlcore.models.registry import RESPONSE
+from gwlcore.run.fitting.lows import USUAL_YEARS
 from gwlcore.run.folder import Run
-from gwlcore.scenario.plan import NO_PUMPING, Planner
+from gwlcore.scenario.plan import NO_PUMPING
 from gwlcore.scenario.planning.findings import percent
 from gwlcore.scenario.planning.floors import (
     LOWEST,
     THRESHOLDS,
     USUAL_CONFIDENCE,
-    USUAL_YEARS,
     Goal,
     usual_floor,
 )
-from gwlcore.scenario.planning.last_year import LastYear
 from gwlcore.scenario.planning.saved import save_plan, saved_goal, saved_plans
-from gwlcore.scenario.saved import LONGEST_NAME
 from gwlcore.scenario.scenario import Scenario
 from gwlcore.views.network import Network
 from gwlcore.views.plan import HEADINGS, SIDES, Planning
 from gwlcore.views.status import THRESHOLD
 from gwlcore.views.text import counted
 from pages.parts.frame import current, page, training, view
-from pages.parts.frame.access import view_only
 from pages.parts.whatif import controls, thresholds
+from pages.parts.whatif.plans import YEARS, planning
 from pages.parts.widgets import panels, pickers, words
 
-YEARS = (1, 2, 3, 5, 10, 15, 20, 30, 50)
 CONFIDENCES = (0.5, 0.8, 0.9, 0.95, 0.99)
 GOALS = {"warning": "Warning level", "critical": "Critical level", LOWEST: "Lowest on record"}
 MAP_HEIGHT = "clamp(340px, min(100vh - 372px, 56vw), 720px)"
@@ -73,9 +70,10 @@ def plan(run: Run) -> None:
     # Only now, since the plan takes longer than today's map.
     with top:
         words.headline(made.finding(), made.context())
-    if made.plan and made.plan.scenario.plan and not view_only():
+    if made.plan and made.plan.scenario.plan:
         with last:
-            saving(run, made.plan.scenario, made.goal)
+            note = "Its quotas can then be shown here again, and it joins the story."
+            controls.saving(note, partial(save, run, made.plan.scenario, made.goal))
     with right, page.guarded():
         side(run, made, planned)
     with page.guarded():
@@ -165,18 +163,8 @@ def side_choice(made: Planning) -> bool:
 def years_read(run: Run) -> list[int]:
     """The latest first."""
     study = controls.basin(run).whatif.study
-    read = np.isfinite(study.observed[study.modelled]).any(axis=0)
+    read = np.isfinite(study.observed).any(axis=0, where=(study.wells["excluded"] == "").to_numpy()[:, None])
     return sorted(set(study.dates.year[read]), reverse=True)
-
-
-@current.keeping(len(YEARS))
-def last_year(run: Run, years: int) -> LastYear:
-    return LastYear(controls.basin(run).whatif, years)
-
-
-@current.keeping(24)
-def planning(run: Run, goal: Goal, edits: str, saved: Scenario | None) -> Planning:
-    return Planning(Planner(last_year(run, goal.years), thresholds.table(run, edits), goal), saved)
 
 
 @current.cached
@@ -184,23 +172,10 @@ def plan_map(run: Run, goal: Goal, edits: str, saved: Scenario | None, planned: 
     return figures.plan_map(planning(run, goal, edits, saved), planned)
 
 
-def saving(run: Run, scenario: Scenario, goal: Goal) -> None:
-    with (
-        st.popover("Save", icon=":material/bookmark_add:"),
-        st.form("save", border=False, clear_on_submit=True),
-    ):
-        name = st.text_input("Name", max_chars=LONGEST_NAME)
-        words.note(
-            "Its quotas can then be shown here again, and it joins the story. One of the same name is replaced."
-        )
-        if st.form_submit_button("Save with the run", type="primary"):
-            try:
-                save_plan(run.folder, name, scenario, goal)
-            except InputError as error:
-                words.notice(words.of_error(error))
-            else:
-                view.put("saved", name.strip())
-                st.rerun()
+def save(run: Run, scenario: Scenario, goal: Goal, name: str) -> None:
+    save_plan(run.folder, name, scenario, goal)
+    view.put("saved", name.strip())
+    st.rerun()
 
 
 def side(run: Run, made: Planning, planned: bool) -> None:

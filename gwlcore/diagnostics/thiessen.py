@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 import numpy as np
 import shapely
 from scipy.ndimage import distance_transform_edt
+from scipy.spatial import KDTree
 
 from gwlcore.study.positions import Plane
 from gwlcore.study.study import Study
@@ -17,6 +20,8 @@ REACH = 1.25
 """A well stands for ground up to this many even spacings away, so that a far outlier cannot take over."""
 RIM = 0.05
 """Without zones, a region reaches this share of its width beyond its outermost wells."""
+AREA_CELLS = 128
+"""Across the region, each way, for measuring the ground that the wells cover."""
 
 
 class Thiessen:
@@ -26,7 +31,12 @@ class Thiessen:
         places = study.wells.iloc[wells]
         self.located = places["lon"].notna().to_numpy()
         self.cell, self.block = np.zeros(len(wells), int), BLOCKS**2 + np.arange(len(wells)) % BLOCKS**2
-        self.area_m2, self._inside = np.nan, np.ones((1, 1), bool)
+        self._inside, self.zones_m2, self._xy, self._region = (
+            np.ones((1, 1), bool),
+            0.0,
+            np.zeros((0, 2)),
+            None,
+        )
         self._known: dict[bytes, np.ndarray] = {}
         if not self.located.any():
             return
@@ -48,8 +58,21 @@ class Thiessen:
         # Numbered back and forth, so that blocks with successive numbers are neighbours.
         column, row = (cells * BLOCKS // CELLS).T
         self.block[self.located] = column * BLOCKS + np.where(column % 2, BLOCKS - 1 - row, row)
-        reached = self._ground(np.bincount(self.cell[self.located], minlength=self._inside.size) > 0).sum()
-        self.area_m2 = drawn.area or (reached * size**2 if outline.area else np.nan)
+        self.zones_m2, self._xy, self._region = drawn.area, xy, region if outline.area else None
+
+    @cached_property
+    def area_m2(self) -> float:
+        """That of the zones, or else the ground within the wells' `usual_reach`, which leaves out the land between
+        clusters of wells. NaN without positions that enclose any."""
+        if self.zones_m2 or self._region is None:
+            return self.zones_m2 or np.nan
+        low, high = np.reshape(self._region.bounds, (2, 2))
+        size = (high - low).max() / AREA_CELLS
+        centres = low + size * (np.indices((AREA_CELLS, AREA_CELLS)).reshape(2, -1).T + 0.5)
+        # Wells in one cell count once, or a network of nested piezometers would have no reach.
+        reach = usual_reach(size * (self._xy // size))
+        near = KDTree(self._xy).query(centres)[0] <= reach
+        return float((near & shapely.contains_xy(self._region, *centres.T)).sum() * size**2)
 
     def shares(self, active: np.ndarray) -> np.ndarray:
         """Each well's share of the region while only the `active` ones are read. They add up to 1.
@@ -72,6 +95,13 @@ class Thiessen:
             owners = np.ravel_multi_index(tuple(nearest[:, reached]), shape)
             self._known[key] = np.bincount(owners, minlength=occupied.size)
         return self._known[key]
+
+
+def usual_reach(xy: np.ndarray) -> float:
+    """How far most wells are from their third-nearest neighbour, in metres. Around evenly scattered wells, that
+    leaves 1% of the ground out of reach."""
+    distinct = np.unique(xy, axis=0)
+    return float(np.quantile(KDTree(distinct).query(distinct, k=[min(4, len(distinct))])[0], 0.8))
 
 
 def area_shares(study: Study, wells: np.ndarray) -> np.ndarray:

@@ -16,7 +16,14 @@ from gwlcore.scenario.planning.findings import percent
 from gwlcore.views.display import Gauge
 from gwlcore.views.plan import LABELS, LEVEL_HEADINGS, SIDES, Planning
 
-PAINT = {"red": theme.RED, "yellow": theme.YELLOW, "green": theme.GREEN, "grey": theme.MUTED}
+PALE_GREEN = "#a9d9c5"
+PAINT = {
+    "red": theme.RED,
+    "yellow": theme.YELLOW,
+    "pale": PALE_GREEN,
+    "green": theme.GREEN,
+    "grey": theme.MUTED,
+}
 MOST_BARS = 15
 
 

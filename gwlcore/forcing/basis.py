@@ -27,6 +27,8 @@ class WeatherBasis:
     last_year: int | None = None
     recorded_to: pd.Timestamp | None = None
     """The last day of the recorded weather after the origin, if any is used."""
+    all_recorded: bool = False
+    """Whether that covers every step, so that no past year is used."""
     forecast_issued: pd.Timestamp | None = None
     """Of the weather forecast, if one is used."""
     forecast_members: int = 0
@@ -48,7 +50,7 @@ class WeatherBasis:
         if self.forecast_issued is not None:
             members = f" ({self.forecast_members} members)" if self.forecast_members > 1 else ""
             stages.append(f"the weather forecast from {_day(self.forecast_issued)}{members}")
-        if self.year is None:
+        if self.year is None and not self.all_recorded:
             stages.append(self._past())
         edits = [f"{self.rain_pct:g}% of its rain"] * (self.rain_pct != 100)
         if self.warming_c:

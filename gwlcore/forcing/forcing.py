@@ -198,6 +198,7 @@ class Forcing:
             first_year=min(years, default=None),
             last_year=max(years, default=None),
             recorded_to=pd.Timestamp(self.record.timeline.last_day(recorded[-1])) if len(recorded) else None,
+            all_recorded=len(recorded) == self.steps,
             forecast_issued=pd.Timestamp(used.issued) if used else None,
             forecast_members=used.members if used else 0,
             year=self.year,

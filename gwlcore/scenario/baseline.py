@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from gwlcore.forcing.basis import WeatherBasis
 from gwlcore.forcing.forcing import Forcing, map_step
 from gwlcore.hydrology.ground import ceiling
 from gwlcore.models.registry import ENSEMBLE
@@ -55,6 +56,10 @@ class Baseline:
     def forcing(self, scenario: Scenario) -> Forcing:
         """To the scenario's end, and for a year at least, so that the driest year is the same on every page."""
         return self._forcings(scenario.weather_alone())
+
+    def outlook_basis(self, scenario: Scenario) -> WeatherBasis:
+        """The scenario's weather, as far as the outlook goes."""
+        return replace(self.forcing(scenario), steps=self.run.settings.horizon).basis
 
     def prospect(self, scenario: Scenario, leads: np.ndarray, wells: np.ndarray) -> Prospect:
         """Under the scenario's weather, at rising `leads` after the map's date, for one of the `blocks` of wells."""

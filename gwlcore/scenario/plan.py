@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from gwlcore.errors import UnsupportedError
+from gwlcore.run.fitting.lows import USUAL_YEARS
 from gwlcore.scenario.planning import findings
 from gwlcore.scenario.planning.cuts import Programme, least_cuts
 from gwlcore.scenario.planning.findings import MET, MISSED, NOT_ASSESSED, OUT_OF_REACH
-from gwlcore.scenario.planning.floors import USUAL_CONFIDENCE, USUAL_YEARS, Goal, Level, floors, usual_floor
+from gwlcore.scenario.planning.floors import LOWERED, USUAL_CONFIDENCE, Goal, Level, floors, usual_floor
 from gwlcore.scenario.planning.last_year import LastYear
 from gwlcore.scenario.planning.thresholds import LEVELS, OR_LOWEST, run_thresholds, set_thresholds
 from gwlcore.scenario.scenario import Scenario
@@ -21,8 +22,9 @@ from gwlcore.scenario.scenario import Scenario
 if TYPE_CHECKING:
     from gwlcore.scenario.whatif import WhatIf
 
-COLOURS = ("red", "yellow", "green", "grey")
-"""Worst first: may fall below its critical level, may fall below its floor, stays above, not assessed."""
+COLOURS = ("red", "yellow", "pale", "green", "grey")
+"""Worst first: may fall below its critical level; below its floor; below its lowest on record, though not below a
+floor that was lowered from that; stays above; not assessed."""
 NO_PUMPING = "A plan needs pumping records. Add a pumping table to the study, and train it again."
 
 
@@ -141,12 +143,17 @@ class Planner:
             ~self.whatif.pumping.numbered & any(share != 100 for _, share in scenario.plan)
         )
         expected, assured = np.where(unknown, np.nan, [lows.expected, lows.assured])
-        classes = [~self.assessed, assured < limits[LEVELS["critical"]], assured < limits["threshold_m"]]
+        classes = {
+            "grey": ~self.assessed,
+            "red": assured < limits[LEVELS["critical"]],
+            "yellow": assured < limits["threshold_m"],
+            "pale": (assured < limits["record_low_m"]) & (limits["floor"] == LOWERED),
+        }
         columns = {
             "zone": np.where(
                 schedule.well_zones >= 0, schedule.zones.to_numpy(object)[schedule.well_zones], ""
             ),
-            "colour": np.array(COLOURS, object)[np.select(classes, [3, 0, 1], 2)],
+            "colour": np.select(list(classes.values()), list(classes), "green"),
             "expected_m": expected,
             "assured_m": assured,
         }
@@ -169,6 +176,10 @@ def _reasons(year: LastYear, limits: pd.DataFrame, goal: Goal) -> tuple[np.ndarr
     causes = [
         (excluded != "", "This well is not modelled: " + excluded + "."),
         (stale, "This well has had no reading for over a year."),
+        (
+            year.flat != "",
+            "This well's latest readings show it dry or its logger stuck, which the outlook cannot follow.",
+        ),
         (limits["threshold_m"].isna(), unread or "This well has no threshold."),
         (np.isnan(year.dip + year.spread), "This well has no outlook with a band for that year."),
     ]

@@ -162,6 +162,8 @@ class Scenario:
         if len(self.changes) == 1 and self.changes[0].is_site:
             rate = self.changes[0].rate_m3_day or 0
             parts.append(f"with {'recharge' if rate < 0 else 'a new well'} of {abs(rate):,.0f} m³ a day")
+        elif len(self.changes) == 1:
+            parts.append(_one_change(self.changes[0]))
         elif self.changes:
             parts.append(f"with {counted(len(self.changes), 'change')} of pumping")
         return parts
@@ -185,6 +187,14 @@ def _more_or_less(per_cent: float, what: str) -> str:
     if not per_cent:
         return f"without {what}"
     return f"with {abs(per_cent - 100):g}% {'less' if per_cent < 100 else 'more'} {what}"
+
+
+def _one_change(change: Change) -> str:
+    """Without its start, which `WhatIf.timing` gives, if the change is a plain one."""
+    plain = Change(zone=change.zone, start=change.start, pumping_pct=change.pumping_pct or 0)
+    if change != plain or change.pumping_pct == 100:
+        return f"with {change.describe()}"
+    return _more_or_less(plain.pumping_pct or 0, "pumping") + f" in {change.zone}" * bool(change.zone)
 
 
 def _checked_weather(weather: object) -> int | str | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -11,11 +12,13 @@ from scipy import sparse
 from scipy.ndimage import binary_closing
 from scipy.spatial import KDTree
 
+from gwlcore.diagnostics.thiessen import usual_reach
 from gwlcore.errors import UnsupportedError
-from gwlcore.hydrology.kriging import kriging_weights
+from gwlcore.hydrology.kriging import VARIOGRAM_FIELDS, kriging_weights
 from gwlcore.scenario.scenario import Scenario
 from gwlcore.scenario.whatif import WhatIf
 from gwlcore.study.aquifers import UNNAMED, located_wells, positions
+from gwlcore.study.chunks import chunks
 from gwlcore.study.positions import Plane
 from gwlcore.study.study import SURFACE_POSITIONS, Study
 
@@ -56,9 +59,7 @@ class Surface:
         places = study.wells.iloc[self.wells]
         plane = Plane(places)
         xy = plane.metres(places)
-        distinct = np.unique(xy, axis=0)
-        spacing = np.quantile(KDTree(distinct).query(distinct, k=[4])[0], 0.8)
-        self.reach_m = float(max(spacing, np.ptp(xy, axis=0).max() / 30))
+        self.reach_m = max(usual_reach(xy), float(np.ptp(xy, axis=0).max()) / 30)
         """Cells farther than this from a well are masked."""
         self.lon, self.lat = _axes(places, self.reach_m, cells)
         """Centres of the columns and of the rows, ascending."""
@@ -69,10 +70,7 @@ class Surface:
         cell_km2 = np.diff(self.lon[:2]) * np.diff(self.lat[:2]) * (DEGREE_M / 1000) ** 2
         self._cell_km2 = cell_km2 * np.cos(np.radians(lat[self._shown]))
 
-        levels = whatif.baseline(0, self.wells, range(whatif.first, whatif.record))
-        self._level_weights = kriging_weights(xy, levels, centres)
-        self.rim_m = float(np.nanmedian(self._level_weights @ pd.DataFrame(levels).mean(axis=1).to_numpy()))
-        """The contour that bounds the cone: the median of the record's mean surface."""
+        self._xy, self._centres = xy, centres
         responding = (whatif.why_no_number(Scenario(pumping=0)) == "").to_numpy()
         numbered = (responding if answered is None else answered)[self.wells]
         self._numbered = self.wells[numbered]
@@ -81,11 +79,19 @@ class Surface:
         if positions(study, self._numbered) >= SURFACE_POSITIONS:
             known = xy[numbered]
             # The variogram is that of pumping's effect, or else that of the levels' own swings.
-            pattern = levels[numbered] - levels[numbered].mean(axis=1, keepdims=True)
             if responding[self._numbered].all():
                 pattern = whatif.values(Scenario(pumping=0), self._numbered, [-1])
+            else:
+                pattern = (levels := self._some_levels(self._numbered)) - levels.mean(axis=1, keepdims=True)
             self._effect_weights = kriging_weights(known, pattern, centres)
             self._has_effect = self._near(known, everywhere)[self._shown]
+
+    @cached_property
+    def rim_m(self) -> float:
+        """The contour that bounds the cone: the median of the record's mean surface."""
+        steps = range(self.whatif.first, self.whatif.record)
+        means = [self.whatif.baseline(0, part, steps).mean(axis=1) for part in chunks(self.wells, len(steps))]
+        return float(np.nanmedian(self._level_weights @ np.concatenate(means)))
 
     @property
     def has_effect(self) -> bool:
@@ -148,6 +154,15 @@ class Surface:
                 image.write(np.array([grids.baseline, grids.scenario, grids.effect], np.float32)[:, ::-1])
                 image.descriptions = ("baseline_m", "scenario_m", "effect_m")
             return file.read()
+
+    @cached_property
+    def _level_weights(self) -> sparse.csr_array:
+        return kriging_weights(self._xy, self._some_levels(self.wells), self._centres)
+
+    def _some_levels(self, wells: np.ndarray) -> np.ndarray:
+        """(wells, dates) at as many dates of the record as a variogram takes."""
+        steps = range(self.whatif.first, self.whatif.record)
+        return self.whatif.baseline(0, wells, steps[:: -(-len(steps) // VARIOGRAM_FIELDS)])
 
     def _near(self, wells_xy: np.ndarray, centres: np.ndarray) -> np.ndarray:
         """Cells within reach of a well, and the specks of a cell or two between them."""

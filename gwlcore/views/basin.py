@@ -141,9 +141,10 @@ class BasinAnswer:
                 "A water balance needs the basin's area, since the wells have no positions that enclose one."
             )
         over = f"{float(f'{area / 1e6:.3g}'):,.10g} km²"
+        source = "of the zones" if self.whatif.area_is_drawn else "that the wells cover"
         return (
             f"The volume is {number(abs(self.more_m3) / area * 1000, ',.0f')} mm of water over "
-            f"{over if self.area_km2 else f'the {over} that the wells cover'}. The balance takes it all from storage."
+            f"{over if self.area_km2 else f'the {over} {source}'}. The balance takes it all from storage."
         )
 
     def caveat(self) -> str:

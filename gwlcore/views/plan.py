@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from gwlcore.run.fitting.lows import USUAL_YEARS
 from gwlcore.scenario.plan import COLOURS, Plan, Planner
 from gwlcore.scenario.planning import findings
 from gwlcore.scenario.planning.files import NO_QUOTA
 from gwlcore.scenario.planning.findings import DETAIL, MET, MISSED, OUT_OF_REACH, WARNING, percent
-from gwlcore.scenario.planning.floors import LOWERED, LOWEST, USUAL_YEARS, Goal, usual_floor
+from gwlcore.scenario.planning.floors import LOWERED, LOWEST, Goal, usual_floor
 from gwlcore.scenario.planning.last_year import LastYear
 from gwlcore.scenario.planning.thresholds import run_thresholds
 from gwlcore.scenario.scenario import Scenario
@@ -30,7 +31,13 @@ if TYPE_CHECKING:
 LABELS = dict(
     zip(
         COLOURS,
-        ("May fall below critical", "May fall below floor", "Stays above floor", "Not assessed"),
+        (
+            "May fall below critical",
+            "May fall below floor",
+            "May set a new low",
+            "Stays above floor",
+            "Not assessed",
+        ),
         strict=True,
     )
 )
@@ -115,6 +122,8 @@ class Planning:
         wells = self.wells(planned)
         assessed = wells[wells["reason"] == ""]
         low = int((assessed["assured_m"] < assessed["threshold_m"]).sum())
+        if not low and (pale := int((assessed["colour"] == "pale").sum())):
+            return f"{findings.assessed_wells(wells, pale)} may set a new low"
         verb = "may fall below" if low else "stay above" if len(assessed) > 1 else "stays above"
         return (
             f"{findings.assessed_wells(wells, low or len(assessed))} {verb} {findings.floor_words(assessed)}"
@@ -126,8 +135,12 @@ class Planning:
             f"A green well is {percent(self.goal.confidence)} sure to stay above its floor all year.",
             "That allows for the weather of past years, the model's error, and doubt about what a cut does. It holds "
             "for each well, and not for all at once. Without a cut, the last year's pumping is repeated."
-            + " A zone takes the colour of its worst well."
-            * (self.study.zones is not None),
+            + (
+                " A pale well may fall below its lowest reading, but no further than its own past pumping would "
+                "allow, so no cut is asked for it."
+            )
+            * ("pale" in self.colours)
+            + " A zone takes the colour of its worst well." * (self.study.zones is not None),
         )
 
     def warnings(self) -> list[str]:
@@ -145,9 +158,12 @@ class Planning:
     @cached_property
     def colours(self) -> list[str]:
         """Those that a well can have, from the best on."""
-        critical = self.today["critical_level_m"].notna().any()
-        absent = {"red": not critical, "grey": self.planner.assessed.all()}
-        return [name for name in ("green", "yellow", "red", "grey") if not absent.get(name)]
+        absent = {
+            "red": self.today["critical_level_m"].isna().all(),
+            "pale": not (self.today["floor"][self.planner.assessed] == LOWERED).any(),
+            "grey": self.planner.assessed.all(),
+        }
+        return [name for name in ("green", "pale", "yellow", "red", "grey") if not absent.get(name)]
 
     def counts(self, planned: bool) -> pd.Series:
         """Wells by colour."""
@@ -203,6 +219,8 @@ class Planning:
             MISSED: f"With the plan, {well} may fall below its floor",
             OUT_OF_REACH: f"No cut is enough for {well}",
         }
+        if own["colour"] == "pale":
+            titles = dict.fromkeys([MET, None], f"{side}, {well} may set a new low")
         sure = (
             f"{side} it is {percent(self.goal.confidence)} sure to stay above {gauge.text(own['assured_m'])}"
         )

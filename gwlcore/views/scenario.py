@@ -191,6 +191,11 @@ class Comparison:
     def surface(self) -> Surface | None:
         return self.basin.surface(self.aquifer, self.answered)
 
+    @property
+    def shows_cone_at_first(self) -> bool:
+        """The cone takes every well at every date, so that of a large network is worked out only when asked for."""
+        return bool(self.surface and self.whatif.study.pumping) and self.wells.sum() <= MOST_WELLS_AHEAD
+
     @cached_property
     def day(self) -> pd.Timestamp:
         return self.whatif.dates(self.scenario.years)[self.step]
@@ -328,7 +333,9 @@ class Comparison:
         return f"{what} {how[0].lower()}{how[1:]}, {self.date}"
 
     def limits(self, of_effect: bool, resting: Scenario | None = None) -> tuple[float, float]:
-        """`Basin.limits` where the slider starts, so that colours keep their meaning as it moves. A site's slider
-        starts from the `resting` scenario."""
-        start = resting if resting and self.lever == SITE else at_first(self.scenario, self.lever)
+        """`Basin.limits` where the slider starts, so that colours keep their meaning as it moves. `resting` is
+        the scenario's other edits: they set the scale where the slider adds nothing, or moves a site of theirs."""
+        start = at_first(self.scenario, self.lever)
+        if resting and (resting.edits_pumping or resting.edits_weather):
+            start = resting if self.lever == SITE or self.scenario == resting else start
         return self.basin.limits(self.aquifer, start, of_effect)

@@ -73,8 +73,7 @@ def course(shown: Comparison, well: str | None = None) -> pd.DataFrame:
     wells = np.flatnonzero(shown.answered if shown.answered.any() else shown.wells)
     level, read = _regional_level(shown.basin, scenario.years, wells)
     steps = np.arange(max(first, int(np.isfinite(level).argmax())), end)
-    sampled = np.isin(np.arange(len(study.wells)), _sample(wells)) if scenario.edits_weather else True
-    effect = whatif.mean_effect(scenario, (shown.answered & sampled)[None], steps)
+    effect = whatif.mean_effect(scenario, _averaged(shown)[None], steps)
     columns = {
         "baseline_m": level[steps],
         "scenario_m": level[steps] + effect.value[0],
@@ -84,8 +83,19 @@ def course(shown: Comparison, well: str | None = None) -> pd.DataFrame:
     return pd.DataFrame(columns, whatif.dates(scenario.years)[steps])
 
 
-def _sample(wells: np.ndarray) -> np.ndarray:
-    return wells[:: -(-len(wells) // MOST_WELLS_AHEAD)]
+def _averaged(shown: Comparison) -> np.ndarray:
+    """A mask of the wells behind the aquifer's course. In a large network they are an even sample, unless a change
+    is made in some places only, which a sample could miss."""
+    scenario, wells = shown.scenario, np.flatnonzero(shown.answered)
+    if scenario.edits_weather:
+        wells = _sample(wells)
+    elif not (scenario.zones or scenario.plan or scenario.changes):
+        wells = _sample(wells, MOST_WELLS_INDEXED)
+    return np.isin(np.arange(len(shown.answered)), wells)
+
+
+def _sample(wells: np.ndarray, most: int = MOST_WELLS_AHEAD) -> np.ndarray:
+    return wells[:: -(-len(wells) // most) or 1]
 
 
 def _regional_level(basin: Basin, years: int, wells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -119,9 +129,10 @@ def course_context(shown: Comparison, rows: pd.DataFrame) -> str:
         counted(read.max(), "well") if read.min() == read.max() else f"{read.min():,} to {read.max():,} wells"
     )
     wells = f"a sample of {wells}" if shown.answered.sum() > MOST_WELLS_INDEXED else wells
-    modelled = " The scenario is modelled." * bool(shown.answered.any())
-    if ahead and (every := shown.answered.sum()) > MOST_WELLS_AHEAD:
-        ahead += f" at a sample of the {every:,}"
+    averaged, every = _averaged(shown).sum(), shown.answered.sum()
+    sample = f", at {averaged:,} of the {every:,} wells" * bool(averaged < every)
+    modelled = f" The scenario is modelled{sample}." * bool(every)
+    ahead += " at a sample" * bool(ahead and every > MOST_WELLS_AHEAD)
     return f"Grey: from the readings of {wells} at a time{ahead}.{modelled}"
 
 

@@ -26,11 +26,9 @@ AS_OUTLOOK = ""
 def weather_choices(baseline: Baseline) -> dict[str, str]:
     """What the weather ahead can be in this study, each with its label."""
     forcing = baseline.forcing(Scenario())
-    choices = (
-        {AS_OUTLOOK: "As forecast", USUAL: "Usual"}
-        if forcing.basis.forecast_issued
-        else {AS_OUTLOOK: "Usual"}
-    )
+    choices = {AS_OUTLOOK: "As recorded" if baseline.outlook_basis(Scenario()).all_recorded else "Usual"}
+    if forcing.basis.forecast_issued:
+        choices = {AS_OUTLOOK: "As forecast", USUAL: "Usual"}
     if RAIN in baseline.study.drivers and len(forcing.past_rain(baseline.study.timeline.per_year)) > 1:
         choices |= {
             word: f"{word.capitalize()} ({forcing.with_year(word).year})" for word in (DRIEST, WETTEST)

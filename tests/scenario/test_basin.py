@@ -1,6 +1,7 @@
 """The basin's answer from `supply` alone."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 
 from benchmarks.basin import scores, shared_basin
 from benchmarks.replayed_plains import Plain
+from gwlcore.diagnostics.thiessen import Thiessen
 from gwlcore.errors import InputError, UnsupportedError
 from gwlcore.report.basin_steps import effect_step, needed_step, supply_step
 from gwlcore.scenario.basin.reservoirs import Reservoirs
@@ -109,3 +111,12 @@ def test_refusals_name_their_cause(basin):
         BasinWhatIf(
             replace(basin.study, supply=pd.DataFrame({"extraction_m3": [0.0], "diverted_m3": 1.0}, [2010]))
         )
+
+
+def test_the_area_leaves_out_the_land_between_clusters_of_wells():
+    # Two squares of 22 km, 330 km apart, with a nest of four piezometers at each site.
+    lon, lat = np.indices((8, 8)).reshape(2, -1) * 0.2 / 7
+    sites = pd.DataFrame({"lon": np.r_[lon, lon + 3], "lat": np.r_[lat, lat + 3], "zone": ""})
+    wells = pd.concat([sites.assign(lon=sites["lon"] + 1e-4 * depth) for depth in range(4)])
+    area = Thiessen(SimpleNamespace(wells=wells, zones=None), np.arange(len(wells))).area_m2 / 1e6
+    assert 2 * 22**2 < area < 2 * 35**2

@@ -295,7 +295,8 @@ def test_steady_pumping_in_a_steady_aquifer_asks_for_no_cut(tmp_path):
         plan = make_plan(whatif, confidence=confidence)
         assert plan.zones["pumping_pct"].tolist() == [100, 100]
     assert "99.9% confidence" in plan.notes[0]
-    assert LOWERED in set(plan.wells["floor"])
+    green, pale = (plan.wells[plan.wells["colour"] == colour] for colour in ("green", "pale"))
+    assert set(pale["floor"]) == {LOWERED} and (green["assured_m"] >= green["record_low_m"]).all()
 
 
 def test_a_plan_keeps_its_confidence_in_a_plain_that_compacts(tmp_path):

@@ -15,6 +15,7 @@ from gwlcore.forcing.forcing import Forcing, map_step
 from gwlcore.forcing.record import RAIN
 from gwlcore.models.registry import RESPONSE
 from gwlcore.models.response.projection import Projected, Projection
+from gwlcore.models.response.weather import WeatherResponse
 from gwlcore.run.folder import Run
 from gwlcore.run.storage.cache import array_cache, fields_of, restored
 from gwlcore.run.storage.diagnostics import trained_response
@@ -102,13 +103,21 @@ def opens_on_rain(study: Study) -> bool:
     return study.pumping is None and RAIN in study.drivers
 
 
+def weather_response(run: Run) -> WeatherResponse:
+    """With the effect of pumping read from the what-if's cache, and not worked out again."""
+    weather, part = trained_response(run).weather_, _pumping_part(run)
+    if part is None:
+        return weather
+    return replace(weather, pumped=lambda study, wells: part[: len(study.timeline), wells].T)
+
+
+def _pumping_part(run: Run) -> np.ndarray | None:
+    return stored_whatif(run)[1].pumping_part if run.study.pumping else None
+
+
 def _projection(run: Run, kept: Arrays | None = None) -> Projection:
-    """The effect of pumping is read from the what-if's cache, which holds it for as far as a scenario can go."""
-    study, weather, part = run.modelled_study(), trained_response(run).weather_, None
-    if study.pumping:
-        part = effects = stored_whatif(run)[1].pumping_part
-        weather = replace(weather, pumped=lambda study, wells: effects[: len(study.timeline), wells].T)
-    return Projection(weather, study, study.modelled, kept, part)
+    study = run.modelled_study()
+    return Projection(weather_response(run), study, study.modelled, kept, _pumping_part(run))
 
 
 def _start(run: Run) -> Arrays:

@@ -9,8 +9,8 @@ import numpy as np
 from gwlcore.forcing.forcing import map_step
 from gwlcore.models.registry import ENSEMBLE, RESPONSE
 from gwlcore.run.folder import Run
+from gwlcore.run.storage.baseline import weather_response
 from gwlcore.run.storage.cache import array_cache, fields_of, restored
-from gwlcore.run.storage.diagnostics import trained_response
 from gwlcore.study.chunks import chunks, mean_and_deviation
 
 
@@ -27,7 +27,7 @@ class Gaps:
 
     @classmethod
     def of(cls, run: Run) -> Gaps:
-        origin, response = map_step(run.modelled_study()), trained_response(run)
+        origin, response = map_step(run.modelled_study()), weather_response(run)
         study = run.modelled_study().resized(origin + 2)
         # A well that has not been read lately must arrive where its outlook begins.
         first = run.outlook(lead=1, columns=["well_id", "date", "level_m"])
@@ -38,7 +38,9 @@ class Gaps:
             observed, anchors = study.observed[wells], study.observed[wells]
             arriving = np.flatnonzero((steps[wells] > study.latest[wells]) & (steps[wells] <= origin + 1))
             anchors[arriving, steps[wells[arriving]].astype(int)] = levels[wells[arriving]]
-            own, spread = bridged(observed, anchors, response.simulate(study, wells))
+            own, spread = bridged(
+                observed, anchors, response.simulate(study, wells) + response.pumped(study, wells)
+            )
             mean[wells] = mean_and_deviation(observed)[0]
             level[:, wells], error[:, wells] = own.T - mean[wells], spread.T
         return cls(mean, level, error)

@@ -16,7 +16,6 @@ from functools import cache
 
 import numpy as np
 from scipy.special import logsumexp
-from scipy.stats import qmc
 
 RESERVOIRS = 256
 DRAWS = 400
@@ -69,6 +68,8 @@ class Reservoirs:
 @cache
 def reservoirs() -> Reservoirs:
     """Spread evenly over what aquifers are known to do. Half have no clay, and half do not compact."""
+    from scipy.stats import qmc  # Half a second to import, which most pages and commands are spared.
+
     tau, clay, slow, compaction, start, lowest = qmc.Sobol(6, rng=0).random(RESERVOIRS).T
     return Reservoirs(
         tau_years=0.2 * 200**tau,

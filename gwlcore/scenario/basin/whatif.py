@@ -62,7 +62,8 @@ class BasinWhatIf:
             one.name: one for one in sorted(found, key=lambda one: (not _evident(one), -len(one.wells)))
         }
         """Those that show a response come first."""
-        self.area_m2 = Thiessen(study, read).area_m2
+        ground = Thiessen(study, read)
+        self.area_m2, self.area_is_drawn = ground.area_m2, bool(ground.zones_m2)
         """Of the zones, or else around the wells. NaN without positions."""
 
     def effects(self, scenario: Scenario) -> dict[str, pd.DataFrame]:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from gwlcore.errors import InputError
 from gwlcore.files.table import Table, read_table
-from gwlcore.scenario.planning.floors import USUAL_YEARS
+from gwlcore.run.fitting.lows import USUAL_YEARS
 from gwlcore.scenario.planning.thresholds import LEVELS, OR_LOWEST, crossed
 from gwlcore.scenario.scenario import Scenario
 from gwlcore.study.study import Study

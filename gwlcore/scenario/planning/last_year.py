@@ -55,6 +55,13 @@ class LastYear:
         """As in `YearLows`: without a cut."""
         self.members = whatif.unedited.forcing(Scenario(years=years)).members
 
+    @cached_property
+    def flat(self) -> np.ndarray:
+        """(wells,) the `flat` column of `Run.status`."""
+        return (
+            self.whatif.unedited.run.status()["flat"].reindex(self.whatif.study.wells.index).to_numpy(object)
+        )
+
     def margin(self, confidence: float) -> np.ndarray:
         """(wells,) how far the assured level lies below the central course's lowest, without a cut."""
         return self._weather_margin(confidence) + self.unproven * self._recovery

@@ -1,12 +1,19 @@
 """Starts Streamlit for `gwl app`."""
 
+import os
+from contextlib import suppress
+from importlib import import_module
+from threading import Thread
 from urllib.parse import urlsplit
 
 from streamlit import net_util
 from streamlit.runtime.pages_manager import PagesManager
 from streamlit.web import cli
 
+from gwlcore.errors import InputError
+from gwlcore.launch import RUN_VARIABLE
 from gwlcore.paths import APP
+from gwlcore.run.folder import Run
 from pages.parts.frame.access import is_loopback
 
 
@@ -30,4 +37,12 @@ def serve(host: str, port: int, url: str | None) -> None:
     if is_loopback(host):
         # Another site cannot then reach the dashboard by pointing its own name at this machine.
         options += [f"--server.allowedHosts={name}" for name in names]
+    Thread(target=_preload).start()
     cli.main(["run", str(APP), *options], standalone_mode=False)
+
+
+def _preload() -> None:
+    """While the browser starts: check the study's files and, for the what-ifs of pumping, load torch."""
+    with suppress(InputError, OSError):
+        if Run(os.environ[RUN_VARIABLE]).study.pumping:
+            import_module("torch")

@@ -35,11 +35,11 @@ def show(pages: dict[str, list[StreamlitPage]]) -> None:
     chosen.run()
     # The page has already said what is wrong with a run that does not open.
     with suppress(InputError):
-        if (run := current.run()) and run.study.pumping:
+        if run := current.run():
             # Imported only now, so that the first page does not wait for it.
-            from pages.parts.whatif import controls
+            from pages.parts.whatif import warming
 
-            controls.warm_up(run)
+            warming.warm_up(run)
 
 
 def _strip(about_run: bool) -> None:

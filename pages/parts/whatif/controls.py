@@ -1,9 +1,8 @@
 """What the Diversion, Plan and Present pages share: the run's what-if, and its slider."""
 
 import sys
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import replace
-from threading import Thread
 
 import pandas as pd
 import streamlit as st
@@ -11,14 +10,12 @@ import streamlit as st
 from gwlcore.errors import InputError
 from gwlcore.figures import scenario_charts as charts
 from gwlcore.figures.maps import Shapes, WellMap, pump_shapes
-from gwlcore.figures.scenario import scenario_map
 from gwlcore.figures.status import status_map
 from gwlcore.run.folder import Run
-from gwlcore.run.jobs import background
-from gwlcore.scenario.saved import LONGEST_NAME, save_scenario
+from gwlcore.scenario.saved import LONGEST_NAME
 from gwlcore.scenario.scenario import Scenario
 from gwlcore.views import scenario_tables as tables
-from gwlcore.views.levers import FIRST_SHARE, LEVERS, MOST_SHARE, at_first, levers
+from gwlcore.views.levers import FIRST_SHARE, LEVERS, MOST_SHARE
 from gwlcore.views.network import Network
 from gwlcore.views.scenario import Basin, Comparison
 from pages.parts.frame import current, view
@@ -26,7 +23,6 @@ from pages.parts.frame.access import view_only
 from pages.parts.widgets import panels, words
 from pages.parts.widgets.slider import Slider
 
-NO_PUMPING = "What-ifs and plans need pumping records. Add a pumping table to the study, and train it again."
 MOST_PUMPS_AT_FIRST = 2000
 """More pumps would bury the map, and are drawn only when asked for."""
 
@@ -39,7 +35,7 @@ def basin(run: Run) -> Basin:
 def opened(run: Run) -> Basin:
     """`basin`. A link that comes straight here must wait for torch, and is shown the wells meanwhile."""
     waiting = st.empty()
-    if run.study.pumping and "torch" not in sys.modules:
+    if run.study.pumping and "gwlcore.scenario.pumping.effects" not in sys.modules:
         with waiting.container():
             now = Network.of(run)
             words.headline(
@@ -53,12 +49,6 @@ def opened(run: Run) -> Basin:
     found = basin(run)
     waiting.empty()
     return found
-
-
-def warm_up(run: Run) -> None:
-    """Open the what-if while another page is being read: loading torch alone takes over a second."""
-    if run.study.pumping is not None and not background.is_training(run.folder):
-        _start_warming(run)
 
 
 def share_slider(lever: str) -> Slider:
@@ -86,7 +76,7 @@ def _pumps(run: Run) -> Shapes | None:
 
 def course(run: Run, shown: Comparison, well: str | None, height: int = 300) -> None:
     """The hydrograph with and without, of a well or of the aquifer's mean."""
-    rows = _course(run, shown.scenario, shown.aquifer, shown.lever, well)
+    rows = course_rows(run, shown.scenario, shown.aquifer, shown.lever, well)
     panels.chart(
         charts.course_chart(shown, rows, well, height),
         tables.course_title(shown, well),
@@ -102,7 +92,9 @@ def cone(run: Run, shown: Comparison) -> pd.DataFrame:
 
 
 @current.keeping(24)
-def _course(run: Run, scenario: Scenario, aquifer: str, lever: str | None, well: str | None) -> pd.DataFrame:
+def course_rows(
+    run: Run, scenario: Scenario, aquifer: str, lever: str | None, well: str | None
+) -> pd.DataFrame:
     return tables.course(basin(run).compare(scenario, aquifer, lever=lever), well)
 
 
@@ -113,41 +105,19 @@ def _cone(run: Run, scenario: Scenario, aquifer: str, lever: str | None) -> pd.D
     return surface.cone(scenario)
 
 
-@current.cached
-def _start_warming(run: Run) -> None:
-    # Not a daemon, since torch aborts the process if it is cut off in the middle of a call.
-    Thread(target=_first_view, args=[run], daemon=False).start()
-
-
-def _first_view(run: Run) -> None:
-    from gwlcore.run.storage.whatif import has_stored_whatif
-
-    # A page that needs the what-if meets the same fault, and tells the viewer.
-    with suppress(InputError, OSError):
-        if has_stored_whatif(run):
-            lever = levers(current.study(run))[0]
-            shown = basin(run).compare(at_first(Scenario(), lever), lever=lever)
-            scenario_map(shown)
-            charts.course_chart(shown, _course(run, shown.scenario, shown.aquifer, lever, None))
-            if shown.surface:
-                cone(run, shown)
-
-
-def saving(run: Run, scenario: Scenario, label: str) -> None:
-    """A menu that saves the scenario with the run, under a name."""
+def saving(note: str, save: Callable[[str], None]) -> None:
+    """A menu that saves something with the run. `save` is given the name."""
     if view_only():
         return
     with (
-        st.popover(label, icon=":material/bookmark_add:"),
+        st.popover("Save", icon=":material/bookmark_add:"),
         st.form("save", border=False, clear_on_submit=True),
     ):
         name = st.text_input("Name", max_chars=LONGEST_NAME)
-        words.note(
-            "It can then be compared, and joins the story and the report. It replaces one of the same name."
-        )
+        words.note(f"{note} It replaces one of the same name.")
         if st.form_submit_button("Save with the run", type="primary"):
             try:
-                save_scenario(run.folder, name, scenario)
+                save(name)
                 st.toast(f"Saved “{words.plain(name.strip())}”.")
             except InputError as error:
-                words.notice(str(error))
+                words.notice(words.of_error(error))

@@ -60,11 +60,11 @@ class Ahead:
     @property
     def phrase(self) -> str:
         """The weather that the outlook then rests on, for `About`."""
-        return baseline(self.run).forcing(self.scenario).basis.phrase()
+        return baseline(self.run).outlook_basis(self.scenario).phrase()
 
     @property
     def assumes(self) -> str:
-        basis, pumping = baseline(self.run).forcing(self.scenario).basis, self.run.study.pumping
+        basis, pumping = baseline(self.run).outlook_basis(self.scenario), self.run.study.pumping
         pumped = "Pumping repeats its last year" + ", whatever the weather" * self.edited + "."
         return " ".join([basis.sentence(), *basis.notes, *[pumped] * bool(pumping)])
 
