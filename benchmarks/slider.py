@@ -30,6 +30,7 @@ def time_slider(watch: Stopwatch, moves: int, key: str = "share", most_ms: float
     middle, timings = box["y"] + box["height"] / 2, []
     page.mouse.move(box["x"] + 4, middle)
     page.mouse.down()
+    watch.dashboard.settle()
     shares = np.linspace(0.05, 0.95, WARM_UP + moves)
     if key == "rain":
         # From side to side, since a small move may change no well's class, and so repaint nothing.
