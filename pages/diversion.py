@@ -266,7 +266,7 @@ def changes_table(run: Run, shown: Comparison) -> None:
 
 
 def zones(run: Run, shown: Comparison) -> None:
-    totals = tables.zone_totals(shown)
+    totals = controls.zone_totals(run, shown)
     context = f"{shown.setting}: the average change{shown.place} {shown.when} with its 90% band"
     context += ", and all pumping in the year up to then." if shown.whatif.study.pumping else "."
     title = tables.zone_title(totals)

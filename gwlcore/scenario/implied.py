@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from gwlcore.forcing.pumping import Change
 from gwlcore.forcing.schedule import Schedule, calendar_years
 from gwlcore.scenario.scenario import Scenario
+from gwlcore.study.study import Study
 
 EXTREME_MULTIPLIER = 6
 """A supply table whose diversion is five times its extraction is more likely in the wrong unit than true."""
@@ -57,6 +60,27 @@ def implied(schedule: Schedule, scenario: Scenario) -> Implied:
             "No pumping changes by the scenario's last date. Check the dates and places, or carry it further."
         )
     return Implied(pd.Series(yearly, np.unique(years)), extreme, extrapolation, tuple(notes))
+
+
+def timing(study: Study, changes: Sequence[Change]) -> list[str]:
+    """Whether the changes rewrite the past, or start now: a sentence, or none without changes."""
+    if not changes:
+        return []
+    edges = study.timeline.edges
+    first, now = edges[study.pumping.first if study.pumping else 0], edges[-1]
+    supply, diverted = study.supply, first
+    if supply is not None and (supply["diverted_m3"] > 0).any():
+        diverted = max(first, np.datetime64(f"{(supply['diverted_m3'] > 0).idxmax()}-01-01"))
+    starts = [
+        max(np.datetime64(change.start or now), first if change.diversion_pct is None else diverted)
+        for change in changes
+    ]
+    day = "{0.day} {0:%B %Y}".format(pd.Timestamp(min(starts)))
+    one = len(set(starts)) == 1
+    if min(starts) < now:
+        return [f"The {'' if one else 'first '}change is backdated to {day}."]
+    ends = ", where the record ends" * bool(min(starts) == now)
+    return [f"The {'' if one else 'first '}change starts on {day}{ends}."]
 
 
 def _leaves_the_record(before: np.ndarray, after: np.ndarray, per_year: int) -> bool:

@@ -17,7 +17,7 @@ from gwlcore.forcing.schedule import Schedule
 from gwlcore.scenario.baseline import Baseline
 from gwlcore.scenario.basin.whatif import BasinWhatIf
 from gwlcore.scenario.effect import CONFIDENCE, Effect, Groups, drained
-from gwlcore.scenario.implied import Implied, implied
+from gwlcore.scenario.implied import Implied, implied, timing
 from gwlcore.scenario.scenario import Scenario
 from gwlcore.study.chunks import chunks
 from gwlcore.study.review import counted, pumping_cautions
@@ -49,6 +49,7 @@ class WhatIf:
         """(wells,) the ground, for a water table; infinite for other wells."""
         self._open_pumping, self._opening = lru_cache(1)(open_pumping), Lock()
         self._reasons = lru_cache(4)(self._reasons_of)
+        self._cautions = lru_cache(32)(self._cautions_of)
         self._implied = lru_cache(32)(lambda scenario: implied(self.schedule, scenario))
 
     def __repr__(self) -> str:
@@ -133,24 +134,14 @@ class WhatIf:
         mean = Effect(blank, blank, blank)
         if scenario.edits_pumping and self.study.pumping:
             mean = self.pumping.mean_effect(self._changes(scenario), counted, columns)
-        if scenario.edits_weather:
-            # Wells share their weather and the model's form, so their errors are not taken to cancel.
-            sums = np.zeros((3, *blank.shape))
-            for part in chunks(wells, 8 * len(columns)):
+        weather, lost = np.zeros((3, *blank.shape)), np.zeros(blank.shape)
+        for part in chunks(wells, len(columns) * (8 if scenario.edits_weather else 1)):
+            if scenario.edits_weather:
+                # Wells share their weather and the model's form, so their errors are not taken to cancel.
                 effect = self.unedited.weather_effect(scenario, part, columns)
-                sums += [shares[:, part] @ edge for edge in (effect.value, effect.low, effect.high)]
-            mean += Effect(*sums)
-        lost = np.zeros(blank.shape)
-        for part in chunks(wells[np.isfinite(self.ceiling[wells])], len(columns)):
-            pumped, weather = self._values(scenario, part, columns)
-            # The baseline is dear, and is not needed where the ground is far above both the record and the rise.
-            (lowest, highest), rise = (
-                self.unedited.extremes[:, part],
-                (pumped.clip(0) + weather.clip(0)).max(axis=1),
-            )
-            near = 2 * highest - lowest + UNFELT_ROOM * rise > self.ceiling[part]
-            bounded = self._bounded(scenario.years, part[near], columns, pumped[near], weather[near])
-            lost += shares[:, part[near]] @ ((pumped + weather)[near] - bounded)
+                weather += [shares[:, part] @ edge for edge in (effect.value, effect.low, effect.high)]
+            lost += shares[:, part] @ self._lost_to_ground(scenario, part, columns)
+        mean += Effect(*weather)
         return Effect(mean.value - lost, mean.low - lost, mean.high - lost)
 
     def columns(self, scenario: Scenario, wells: Rows = None, steps: Rows = None) -> dict[str, np.ndarray]:
@@ -211,6 +202,9 @@ class WhatIf:
 
     def cautions(self, scenario: Scenario) -> list[str]:
         """What the effect of the changes of pumping rests on, beyond the record."""
+        return list(self._cautions(scenario))
+
+    def _cautions_of(self, scenario: Scenario) -> list[str]:
         if not (scenario.edits_pumping and self.study.pumping):
             return []
         return [*self.pumping.cautions(self._changes(scenario), self.length(scenario.years)), *self.doubts]
@@ -221,23 +215,7 @@ class WhatIf:
 
     def timing(self, scenario: Scenario) -> list[str]:
         """Whether the changes of pumping rewrite the past, or start now."""
-        if not (changes := self._changes(scenario)):
-            return []
-        edges = self.study.timeline.edges
-        first, now = edges[self.study.pumping.first if self.study.pumping else 0], edges[-1]
-        supply, diverted = self.study.supply, first
-        if supply is not None and (supply["diverted_m3"] > 0).any():
-            diverted = max(first, np.datetime64(f"{(supply['diverted_m3'] > 0).idxmax()}-01-01"))
-        starts = [
-            max(np.datetime64(change.start or now), first if change.diversion_pct is None else diverted)
-            for change in changes
-        ]
-        day = "{0.day} {0:%B %Y}".format(pd.Timestamp(min(starts)))
-        one = len(set(starts)) == 1
-        if min(starts) < now:
-            return [f"The {'' if one else 'first '}change is backdated to {day}."]
-        ends = ", where the record ends" * bool(min(starts) == now)
-        return [f"The {'' if one else 'first '}change starts on {day}{ends}."]
+        return timing(self.study, self._changes(scenario))
 
     def assumptions(self, scenario: Scenario) -> list[str]:
         """What the scenario takes for the time past the record."""
@@ -288,6 +266,20 @@ class WhatIf:
             else 0 * pumped
         )
         return pumped, weather
+
+    def _lost_to_ground(self, scenario: Scenario, wells: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """(wells, steps) how much of a rise the ground takes off."""
+        lost = np.zeros((len(wells), len(steps)))
+        if np.isfinite(self.ceiling[wells]).any():
+            pumped, weather = self._values(scenario, wells, steps)
+            lowest, highest = self.unedited.extremes[:, wells]
+            # The baseline is dear, and is not needed where the ground is far above both the record and the rise.
+            rise = (pumped.clip(0) + weather.clip(0)).max(axis=1)
+            near = 2 * highest - lowest + UNFELT_ROOM * rise > self.ceiling[wells]
+            lost[near] = (pumped + weather)[near] - self._bounded(
+                scenario.years, wells[near], steps, pumped[near], weather[near]
+            )
+        return lost
 
     def _bounded(
         self, years: int, wells: np.ndarray, steps: np.ndarray, pumped: np.ndarray, weather: np.ndarray

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from threading import Lock
 
 import numpy as np
@@ -22,7 +22,7 @@ from gwlcore.scenario.whatif import WhatIf
 from gwlcore.study.aquifers import aquifer_of
 from gwlcore.study.study import SURFACE_POSITIONS
 from gwlcore.views.about import About
-from gwlcore.views.display import display, length
+from gwlcore.views.effects import UNSEEN_M, effect_phrase, with_unit
 from gwlcore.views.levers import SITE, at_first, last_site
 from gwlcore.views.text import counted, date_label, on_date
 
@@ -32,34 +32,6 @@ MOST_WELLS_AHEAD = 300
 """Levels past the record take a run of every member at every well. With more wells, a page does not wait for all."""
 MOST_WELLS_INDEXED = 1500
 """The regional index of so many takes half a second."""
-UNSEEN_M = 0.005
-"""A smaller effect would be written as 0.00."""
-
-
-def rounded(metres: float, sign: str = "") -> str:
-    """In the reader's unit, to one decimal from 1 up, since no effect is known more exactly."""
-    return length(metres, f"{sign}z,.{1 if abs(metres * display().per_metre) >= 1 else 2}f", "–")
-
-
-def with_unit(metres: float, sign: str = "") -> str:
-    return f"{rounded(metres, sign)} {display().unit}"
-
-
-def effect_phrase(value: float, low: float, high: float) -> str:
-    """ "17.2 m lower (15.1 to 19.6 m)", or "0.10 m lower (0.30 m lower to 0.05 m higher)"."""
-    if max(abs(value), abs(np.nan_to_num([low, high])).max()) < UNSEEN_M:
-        return "the same"
-    size = (
-        "about the same"
-        if abs(value) < UNSEEN_M
-        else f"{with_unit(abs(value))} {'higher' if value > 0 else 'lower'}"
-    )
-    if not np.isfinite(low + high):
-        return size
-    if low <= -UNSEEN_M and high >= UNSEEN_M:
-        return f"{size} ({with_unit(-low)} lower to {with_unit(high)} higher)"
-    near, far = sorted(np.abs([low, high]))
-    return f"{size} ({rounded(near)} to {with_unit(far)})"
 
 
 class Basin:
@@ -79,6 +51,7 @@ class Basin:
         """The one that pumping affects most comes first."""
         self._surfaces, self._kriging = lru_cache(8)(self._surface), Lock()
         self._indexes = lru_cache(8)(lambda wells: regional_index(self.study, np.frombuffer(wells, int)))
+        self._comparisons = lru_cache(8)(partial(Comparison, self))
         self.limits = lru_cache(32)(self._limits)
 
     @classmethod
@@ -101,7 +74,7 @@ class Basin:
             named = [change.aquifer for change in scenario.changes if change.aquifer in self.aquifers]
             aquifer = named[-1] if named else self.aquifers[0]
         last = self.whatif.length(scenario.years) - 1
-        return Comparison(self, scenario, aquifer, last if step is None else min(step, last), lever)
+        return self._comparisons(scenario, aquifer, last if step is None else min(step, last), lever)
 
     def index(self, wells: np.ndarray) -> RegionalIndex:
         """The regional index of these rows, or of an even sample of many."""

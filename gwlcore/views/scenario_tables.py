@@ -14,14 +14,12 @@ from gwlcore.scenario.pumping.stacked import impossibility
 from gwlcore.scenario.scenario import Scenario
 from gwlcore.scenario.whatif import WhatIf
 from gwlcore.study.positions import Plane
+from gwlcore.views.effects import effect_phrase, rounded, with_unit
 from gwlcore.views.scenario import (
     MOST_WELLS_AHEAD,
     MOST_WELLS_INDEXED,
     Basin,
     Comparison,
-    effect_phrase,
-    rounded,
-    with_unit,
 )
 from gwlcore.views.text import counted, number
 

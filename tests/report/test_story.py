@@ -24,8 +24,8 @@ from gwlcore.run.statistics import analyses
 from gwlcore.run.training import train
 from gwlcore.scenario.saved import save_scenario
 from gwlcore.scenario.scenario import Scenario
+from gwlcore.views.effects import effect_phrase
 from gwlcore.views.network import Network
-from gwlcore.views.scenario import effect_phrase
 from gwlcore.views.scenario_tables import scenario_table
 from tests.report.awkward import EAST, WELLS, WEST, awkward_run
 from tests.simulated import simulated_tables, write_study

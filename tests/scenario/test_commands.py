@@ -10,7 +10,8 @@ from gwlcore.scenario.opening import scenario_table
 from gwlcore.scenario.pumping.stacked import StackEffects
 from gwlcore.scenario.scenario import Scenario
 from gwlcore.views import scenario_tables as tables
-from gwlcore.views.scenario import Basin, effect_phrase
+from gwlcore.views.effects import effect_phrase
+from gwlcore.views.scenario import Basin
 from tests.aquifer import EAST, WEST
 
 

@@ -6,7 +6,7 @@ chosen confidence. That allows for the weather of past years, the model's own er
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -54,6 +54,7 @@ class LastYear:
         self.level, self.dip, self.spread = lows.level, lows.dip, lows.spread
         """As in `YearLows`: without a cut."""
         self.members = whatif.unedited.forcing(Scenario(years=years)).members
+        self._of_all = lru_cache(8)(partial(self._lows, wells=np.arange(len(study.wells))))
 
     @cached_property
     def flat(self) -> np.ndarray:
@@ -68,6 +69,12 @@ class LastYear:
 
     def lows(self, scenario: Scenario, confidence: float, wells: np.ndarray) -> Lows:
         """Under the scenario's quotas. A well that has no number for them keeps its course."""
+        if 2 * len(wells) < len(self.level):
+            return self._lows(scenario, confidence, wells)
+        # Every goal asks what a full stop does, and a plan's last check is asked for again by its map.
+        return Lows(*(values[wells] for values in self._of_all(scenario, confidence)))
+
+    def _lows(self, scenario: Scenario, confidence: float, wells: np.ndarray) -> Lows:
         level, unproven = self.level[wells], self.unproven[wells, None]
         rise, band = np.zeros((2, *level.shape))
         if any(share != 100 for _, share in scenario.plan):

@@ -59,9 +59,9 @@ def share_slider(lever: str) -> Slider:
 
 def pump_switch(run: Run) -> list[Shapes]:
     """The pumps, if any has a position and the viewer wants them on the map."""
-    pumps, pumping = _pumps(run), run.study.pumping
-    few = pumping is not None and len(pumping.pumps) <= MOST_PUMPS_AT_FIRST
-    return [pumps] if pumps and view.switch("Pumps", "pumps", few) else []
+    if run.study.pumping is None or (pumps := run.study.pumping.pumps)["lon"].isna().all():
+        return []
+    return _pumps(run) if view.switch("Pumps", "pumps", len(pumps) <= MOST_PUMPS_AT_FIRST) else []
 
 
 def with_pumps(shown: WellMap, pumps: list[Shapes]) -> WellMap:
@@ -70,8 +70,9 @@ def with_pumps(shown: WellMap, pumps: list[Shapes]) -> WellMap:
 
 
 @current.cached
-def _pumps(run: Run) -> Shapes | None:
-    return pump_shapes(run.study.pumping.pumps) if run.study.pumping else None
+def _pumps(run: Run) -> list[Shapes]:
+    shapes = run.study.pumping and pump_shapes(run.study.pumping.pumps)
+    return [shapes] if shapes else []
 
 
 def course(run: Run, shown: Comparison, well: str | None, height: int = 300) -> None:
@@ -89,6 +90,15 @@ def course(run: Run, shown: Comparison, well: str | None, height: int = 300) -> 
 
 def cone(run: Run, shown: Comparison) -> pd.DataFrame:
     return _cone(run, shown.scenario, shown.aquifer, shown.lever)
+
+
+def zone_totals(run: Run, shown: Comparison) -> pd.DataFrame:
+    return _zone_totals(run, shown.scenario, shown.aquifer, shown.step, shown.lever)
+
+
+@current.keeping(24)
+def _zone_totals(run: Run, scenario: Scenario, aquifer: str, step: int, lever: str | None) -> pd.DataFrame:
+    return tables.zone_totals(basin(run).compare(scenario, aquifer, step, lever))
 
 
 @current.keeping(24)

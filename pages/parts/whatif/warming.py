@@ -54,6 +54,7 @@ def _parts(run: Run) -> Iterator[object]:
         lever = levers(study)[0]
         yield scenario_map(shown := basin.compare(at_first(Scenario(), lever), lever=lever))
         yield controls.course_rows(run, shown.scenario, shown.aquifer, lever, None)
+        yield shown.finding(), shown.caveats(), controls.zone_totals(run, shown)
         if shown.shows_cone_at_first:
             yield controls.cone(run, shown)
     if study.pumping:
