@@ -22,9 +22,10 @@ from gwlcore.run.folder import Run
 from gwlcore.run.storage.diagnostics import trained_response
 from gwlcore.views import skill
 from gwlcore.views.about import About
+from gwlcore.views.effects import effect_phrase
 from gwlcore.views.hydrograph import Hydrograph
 from gwlcore.views.network import rests_on
-from gwlcore.views.scenario import Comparison, effect_phrase
+from gwlcore.views.scenario import Comparison
 from gwlcore.views.scenario_tables import course_title
 from gwlcore.views.sheet import WellSheet
 from gwlcore.views.status import standing, status_caveats, status_finding
