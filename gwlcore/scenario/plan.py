@@ -177,8 +177,8 @@ def _reasons(year: LastYear, limits: pd.DataFrame, goal: Goal) -> tuple[np.ndarr
         (excluded != "", "This well is not modelled: " + excluded + "."),
         (stale, "This well has had no reading for over a year."),
         (
-            year.flat != "",
-            "This well's latest readings show it dry or its logger stuck, which the outlook cannot follow.",
+            year.flat,
+            "This well is dry, or its logger is stuck, so its level is not known.",
         ),
         (limits["threshold_m"].isna(), unread or "This well has no threshold."),
         (np.isnan(year.dip + year.spread), "This well has no outlook with a band for that year."),

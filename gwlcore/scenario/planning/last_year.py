@@ -58,10 +58,9 @@ class LastYear:
 
     @cached_property
     def flat(self) -> np.ndarray:
-        """(wells,) the `flat` column of `Run.status`."""
-        return (
-            self.whatif.unedited.run.status()["flat"].reindex(self.whatif.study.wells.index).to_numpy(object)
-        )
+        """(wells,) whether `Run.status` has the well as dry or stuck. That of an upgraded run does not say."""
+        status = self.whatif.unedited.run.status().reindex(self.whatif.study.wells.index, columns=["flat"])
+        return (status["flat"].notna() & (status["flat"] != "")).to_numpy()
 
     def margin(self, confidence: float) -> np.ndarray:
         """(wells,) how far the assured level lies below the central course's lowest, without a cut."""
