@@ -99,6 +99,8 @@ class Planning:
         said = findings.outcome(self.plan.wells, self.goal, self.plan.cut)
         if 0 < (lost := int((self.plan.wells["outcome"] == OUT_OF_REACH).sum())) < assessed:
             return f"{said}; for {lost:,}, no cut is enough"
+        if 2 * assessed >= len(self.today) and (pale := int((self.plan.wells["colour"] == "pale").sum())):
+            return f"{said}; {pale:,} may still set a new low"
         return said + f"; {len(self.today) - assessed:,} could not be assessed" * (
             2 * assessed < len(self.today)
         )

@@ -35,10 +35,10 @@ def test_edited_thresholds_and_a_saved_plan_outlast_the_tab(dashboard, serve, to
     dashboard.choose("Quotas", "Ours")
     assert finding(dashboard) == cautious != first.finding()
     grid = page.get_by_test_id("stDataFrame").first
-    grid.hover()
     page.evaluate("delete window.showSaveFilePicker")
     with page.expect_download() as download:
-        grid.get_by_role("button", name="Download as CSV").click()
+        # The button can be pointed at only while the grid is hovered over, which any shift of the page ends.
+        grid.get_by_role("button", name="Download as CSV").dispatch_event("click")
     download.value.save_as(tmp_path / "quotas.csv")
     assert any(share < 100 for _, share in read_plan(tmp_path / "quotas.csv").plan)
 

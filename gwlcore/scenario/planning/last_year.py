@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from gwlcore.forcing.schedule import Places, Schedule
-from gwlcore.hydrology.drawdown.members import LASTING_ERROR, lasting_errors
+from gwlcore.hydrology.drawdown.members import unproven
 from gwlcore.run.fitting.lows import stored_lows, t_score
 from gwlcore.scenario.scenario import Scenario
 from gwlcore.study.chunks import chunks, mean_and_deviation
@@ -94,7 +94,7 @@ class LastYear:
         schedule = self.whatif.pumping.schedule
         zones = _extraction(schedule, schedule.record)[:, schedule.first :]
         felt = np.where(zones.any(axis=1, keepdims=True), zones, zones.sum(axis=0))
-        return lasting_errors(felt, len(self.steps))[schedule.well_zones] / LASTING_ERROR
+        return unproven(felt, len(self.steps))[schedule.well_zones]
 
     @property
     def counted(self) -> np.ndarray:
