@@ -34,8 +34,13 @@ def _pages(study: Study) -> list[str]:
         pages += ", Diversion, Plan"
         if study.supply is None:
             limits.append("Without a supply table, the Diversion slider scales pumping directly.")
+    elif study.supply is not None:
+        pages += ", Diversion"
+        limits.append(
+            "Diversion answers for the basin as a whole. Single wells, and Plan, need a pumping table."
+        )
     else:
-        limits.append("Diversion and Plan need a pumping table.")
+        limits.append("Diversion needs a pumping or a supply table, and Plan a pumping table.")
     if study.wells["lon"].iloc[study.modelled].isna().all():
         limits.append("Maps need lon and lat in a wells table; wells are listed instead.")
     elif not has_surface(study):

@@ -179,13 +179,11 @@ def backstage(told: Story) -> None:
 def download(
     label: str, told: Story, name: str, well: str | None = None, zone: str | None = None, **style: Any
 ) -> None:
-    chosen = display()
-
+    @display().applied()
     def content() -> str:
         from gwlcore.report.document import report_html
 
-        with chosen.applied():
-            return report_html(told, well, zone)
+        return report_html(told, well, zone)
 
     st.download_button(label, content, f"{name}.html", "text/html", on_click="ignore", **style)
 

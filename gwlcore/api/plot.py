@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import plotly.graph_objects as go
 
-from gwlcore.errors import InputError
 from gwlcore.figures.hydrograph import hydrograph_chart
 from gwlcore.figures.text import plotly_text
 from gwlcore.figures.units import in_units
@@ -27,9 +26,8 @@ def well_figure(
     period: Period = "since test",
 ) -> go.Figure:
     """A well's readings, its backtest at `lead` steps ahead and its outlook, under a title with the finding."""
-    lead, horizon = default_lead(run) if lead is None else lead, run.settings.horizon
-    if not 1 <= lead <= horizon:
-        raise InputError(f"--lead is {lead}, but this run forecasts 1 to {horizon} steps ahead.")
+    lead = default_lead(run) if lead is None else lead
+    run.check_lead(lead)
     shown = replace(Hydrograph.of(run, well, model), suspects=well_suspects(run, well))
     shown = shown.tested(run, model, weather, lead) if shown.model else shown
     title = {

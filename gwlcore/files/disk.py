@@ -5,8 +5,10 @@ from __future__ import annotations
 import json
 import shutil
 import time
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -48,6 +50,20 @@ def remove(path: Path) -> None:
         shutil.rmtree(path, ignore_errors=True)
     else:
         path.unlink(missing_ok=True)
+
+
+def crc_of(path: Path) -> int:
+    checksum = 0
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            checksum = zlib.crc32(block, checksum)
+    return checksum
+
+
+def unused_folder(parent: Path, name: str, joint: str = "-") -> Path:
+    """With a number after the name, if that is taken."""
+    names = (name if number == 1 else f"{name}{joint}{number}" for number in count(1))
+    return next(parent / free for free in names if not (parent / free).exists())
 
 
 def write_json(path: Path, content: Any) -> None:

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import json
 import os
-import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
@@ -20,7 +19,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from gwlcore.errors import InputError
-from gwlcore.files.disk import move, remove, write_json
+from gwlcore.files.disk import crc_of, move, remove, write_json
 
 HISTORY, KEPT, LOCK, DRAFTS = "history.json", "replaced", ".lock", ".drafts"
 WAIT_S = 120
@@ -169,13 +168,7 @@ def _record(folder: Path, changes: list[Change]) -> None:
 
 
 def _checksum(path: Path | None) -> str | None:
-    if path is None or not path.is_file():
-        return None
-    crc = 0
-    with path.open("rb") as file:
-        while block := file.read(BLOCK_BYTES):
-            crc = zlib.crc32(block, crc)
-    return f"{path.stat().st_size}-{crc:08x}"
+    return f"{path.stat().st_size}-{crc_of(path):08x}" if path and path.is_file() else None
 
 
 def _begins_with(path: Path, start: Path) -> bool:

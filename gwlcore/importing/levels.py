@@ -20,7 +20,7 @@ from gwlcore.importing.units import followed
 from gwlcore.importing.vocabulary import stated
 from gwlcore.importing.wide import long_form
 from gwlcore.study.tables.columns import COLUMNS, LEVELS
-from gwlcore.study.tables.habits import says_dry, ticked_dry
+from gwlcore.study.tables.habits import flagged_dry, says_dry
 from gwlcore.study.tables.screening import LEVEL_LIMIT_M
 from gwlcore.study.words import named, visits_by_well
 
@@ -86,9 +86,7 @@ def _readings(columns: Columns, column: str, path: Path, part: Part) -> pd.DataF
 def _dry(columns: Columns, column: str, rows: pd.DataFrame, part: Part) -> pd.DataFrame:
     """The visits that found a well dry. A number beside that word is no level, and is blanked in `rows`."""
     table = columns.table
-    dry = ticked_dry(table) | says_dry(table.cells[column][rows["value"].isna()])
-    for flags in map(table.text, columns.named(terms.FLAG)):
-        dry |= flags.isin(flags.cat.categories[says_dry(flags.cat.categories.to_series())])
+    dry = flagged_dry(table, columns.named(terms.FLAG)) | says_dry(table.cells[column][rows["value"].isna()])
     dry &= rows["date"].notna() & rows["well_id"].notna()
     if dry.any():
         rows["value"], table.cells[column] = rows["value"].mask(dry), table.cells[column].mask(dry)

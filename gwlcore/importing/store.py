@@ -22,7 +22,7 @@ from gwlcore.study.load import load_study, prepare_study, study_options
 from gwlcore.study.tables.columns import COLUMNS, LEVELS
 from gwlcore.study.tables.folder import CONFIG, checked_records, find_table, open_table, openers, read_config
 from gwlcore.study.tables.frames import as_table
-from gwlcore.study.tables.habits import says_dry, ticked_dry, traces
+from gwlcore.study.tables.habits import flagged_dry, says_dry, traces
 from gwlcore.study.tables.places import read_zones
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ def stored_rows(study: Path, kind: str, inputs: Collection[Path] = ()) -> pd.Dat
         raise InputError(
             f"{path}, line {line}: only some depths have a plus sign. Import that file with --plus."
         )
-    rows, dry = {}, ticked_dry(table) & (kind == "levels")
+    rows, dry = {}, flagged_dry(table) & (kind == "levels")
     for name in table.cells:
         rows[name] = _stored_column(table, kind, name)
         if kind == "levels" and name in LEVELS:

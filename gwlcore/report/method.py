@@ -60,7 +60,7 @@ def data_method_limits(told: Story) -> dict[str, list[str]]:
             f"every {study.timeline.step} of {tested_period(run.study)}, using nothing after the forecast's start. "
             "Only real readings are scored. The typical miss is the median over wells of the root mean square error. "
             "A gain over a simple rule is called clear only if it holds from one stretch of that period to the "
-            "next. An expected count of wells adds up each well's chances."
+            "next, and is at least 2% of the miss. An expected count of wells adds up each well's chances."
         )
     if statistical := int(
         (run.status()["warning_statistical"] & run.status()["warning_level_m"].notna()).sum()

@@ -87,8 +87,8 @@ def table_blocks(
     Without `model`, it holds every model that has the table.
     """
     study, horizon = run.current_study(), run.settings.horizon
-    if lead is not None and not 1 <= lead <= horizon:
-        raise InputError(f"--lead is {lead}, but this run forecasts 1 to {horizon} steps ahead.")
+    if lead is not None:
+        run.check_lead(lead)
     wells = np.arange(len(study.wells)) if well is None else np.array([study.row(well)])
     if specific_yield is not None and table != REGION:
         raise InputError(f"--specific-yield is for the {REGION} table. Leave it out.")

@@ -259,6 +259,10 @@ class Run:
             issue.path(self.stored, DRAWS) if issue else self.results(ENSEMBLE).path(DRAWS), lead=lead
         )
 
+    def check_lead(self, lead: int) -> None:
+        if not 1 <= lead <= (horizon := self.settings.horizon):
+            raise InputError(f"--lead is {lead}, but this run forecasts 1 to {horizon} steps ahead.")
+
     def check_writable(self) -> None:
         if self.stored != self.folder:
             raise InputError(f"{self.folder} could not be brought up to date in place. Work on a copy of it.")

@@ -32,7 +32,7 @@ from gwlcore.study.stresses import (
 )
 from gwlcore.study.study import WEATHER, Pumping, Study
 from gwlcore.study.tables.folder import CONFIG, read_records
-from gwlcore.study.tables.records import SET_ASIDE_COLUMNS, Records
+from gwlcore.study.tables.records import Records, typed_set_aside
 from gwlcore.study.timeline import Timeline
 from gwlcore.study.zones import overlap_notes, zones_of
 
@@ -195,5 +195,4 @@ def _dropped(set_aside: pd.DataFrame, spikes: Readings, readings: Readings, well
     waiting = readings.times[ends - (since - np.arange(len(since)))] == spikes.times
     found = {"table": "levels", "id": wells[spikes.rows], "date": spikes.times, "value": spikes.levels}
     jumps = pd.DataFrame(found).assign(reason=np.where(waiting, UNCONFIRMED, SPIKE))
-    table = pd.concat([set_aside, jumps], ignore_index=True)[SET_ASIDE_COLUMNS]
-    return table.astype({"table": str, "id": str, "date": "datetime64[s]", "value": str, "reason": str})
+    return typed_set_aside(pd.concat([set_aside, jumps], ignore_index=True))

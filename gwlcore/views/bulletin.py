@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -79,8 +79,9 @@ class Bulletin:
     def earlier(self) -> pd.DataFrame:
         """`standing` as it was a month, or one step, before."""
         timeline = self.study.timeline
-        length = timeline.step_of(self.now.as_of) + 1 - timeline.steps(30)
-        return classes.standing(well_status(self.study.resized(max(length, 1))))
+        then = self.study.resized(max(timeline.step_of(self.now.as_of) + 1 - timeline.steps(30), 1))
+        known = then.dropped[then.dropped["date"] < then.timeline.edges[-1]]
+        return classes.standing(well_status(replace(then, dropped=known)))
 
     @property
     def last_period(self) -> str:

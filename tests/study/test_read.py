@@ -139,3 +139,18 @@ def test_quality_puts_the_doubtful_well_first(tmp_path):
         [0, 730, 216],
         [0, 0, 240],
     ]
+
+
+def test_a_folder_s_other_columns_may_say_dry_and_must_not_name_another_unit(read):
+    rows = "well_id,date,level_m,Unit,Status\nA,2020-01-01,5,m,\nA,2020-02-01,0,{},well dry\n"
+    records = read(levels=rows.format("m"))
+    assert records.levels["level_m"].tolist() == [5] and records.set_aside["reason"].tolist() == [
+        "the well was dry"
+    ]
+    with pytest.raises(InputError, match="line 3 is in ft"):
+        read(levels=rows.format("ft"))
+
+
+def test_a_short_last_number_is_cut_off_only_among_numbers_of_one_length(read):
+    rows = "well_id,date,level_m\nA,2020-01-01,{}\nA,2020-02-01,69.25\nA,2020-03-01,69"
+    assert [len(read(levels=rows.format(first)).levels) for first in ("69.50", "69.5")] == [2, 3]

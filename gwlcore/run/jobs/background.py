@@ -32,8 +32,12 @@ def run_folder_for(study: Path) -> Path:
     for path in sorted(path for path in study.iterdir() if path.is_file() and path.name not in NOT_DATA):
         with path.open("rb") as file:
             digest.update(os.fsencode(path.name) + hashlib.file_digest(file, "sha256").digest())
-    name = re.sub(r"\W+", "-", study.resolve().name)[:40]
-    return data_directory() / "runs" / f"{name}-{digest.hexdigest()[:10]}"
+    return data_directory() / "runs" / f"{run_name(study.resolve().name)}-{digest.hexdigest()[:10]}"
+
+
+def run_name(source: str) -> str:
+    """How the name of a dashboard's run begins, given that of its study or its zip."""
+    return re.sub(r"\W+", "-", source)[:40]
 
 
 def stored_runs() -> list[Path]:

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from itertools import count
 from pathlib import Path
 
 from gwlcore.errors import InputError
-from gwlcore.files.disk import remove
+from gwlcore.files.disk import remove, unused_folder
 from gwlcore.run.jobs.background import data_directory, stored_runs
 from gwlcore.run.storage.layout import MANIFEST, locked
 
@@ -36,11 +35,6 @@ def restore_run(run: Path) -> Path:
 def delete_removed_runs() -> None:
     for run in removed_runs():
         remove(run)
-
-
-def unused_folder(parent: Path, name: str) -> Path:
-    names = (name if number == 1 else f"{name}-{number}" for number in count(1))
-    return next(parent / free for free in names if not (parent / free).exists())
 
 
 def _move(run: Path, parent: Path) -> Path:

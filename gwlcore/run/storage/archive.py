@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import io
-import re
 import tempfile
 import zipfile
 from pathlib import Path
@@ -14,7 +13,7 @@ from gwlcore.errors import InputError
 from gwlcore.files.archive import unzip
 from gwlcore.files.disk import PARTIAL
 from gwlcore.run.folder import Run
-from gwlcore.run.jobs.background import data_directory
+from gwlcore.run.jobs.background import data_directory, run_name
 from gwlcore.run.storage.layout import LOG, MANIFEST, PROGRESS
 
 LOCAL = (LOG, PROGRESS)
@@ -36,7 +35,7 @@ def open_run_zip(file: io.BytesIO, name: str) -> Path:
     """Unpack a zipped run among the dashboard's runs, and return its folder."""
     runs = data_directory() / "runs"
     digest = hashlib.file_digest(file, "sha256").hexdigest()[:10]
-    target = runs / (re.sub(r"\W+", "-", Path(name).stem)[:40] + f"-{digest}")
+    target = runs / f"{run_name(Path(name).stem)}-{digest}"
     if target.exists():
         return target
     runs.mkdir(parents=True, exist_ok=True)

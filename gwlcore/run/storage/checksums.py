@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from gwlcore.errors import InputError
-from gwlcore.files.disk import write_json
+from gwlcore.files.disk import crc_of, write_json
 from gwlcore.study.storage import map_array
 
 CHECKSUMS = "checksums.json"
@@ -112,11 +112,8 @@ def _checksum(path: Path, block: int | None = None) -> int:
 
 @lru_cache(1 << 16)
 def _crc(path: Path, block: int | None, *_version: int) -> int:
-    checksum = 0
+    if block is None:
+        return crc_of(path)
     with path.open("rb") as file:
-        if block is not None:
-            file.seek(block * BLOCK)
-            return zlib.crc32(file.read(BLOCK))
-        while content := file.read(BLOCK):
-            checksum = zlib.crc32(content, checksum)
-    return checksum
+        file.seek(block * BLOCK)
+        return zlib.crc32(file.read(BLOCK))

@@ -60,5 +60,5 @@ def found_dry(study: Study) -> pd.Series:
     visits = study.dropped[study.dropped["reason"] == DRY_VISIT]
     rows, steps = study.wells.index.get_indexer(visits["id"]), study.timeline.locate(visits["date"])
     since = np.maximum(study.latest[rows], len(study.timeline) - study.timeline.per_year - 1)
-    latest = (rows >= 0) & (steps > since)
+    latest = (rows >= 0) & (steps > since) & (visits["date"] < pd.Timestamp.now())
     return visits["date"][latest].groupby(rows[latest]).max()

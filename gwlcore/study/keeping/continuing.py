@@ -12,7 +12,7 @@ import pandas as pd
 from gwlcore.settings import DESCRIPTIONS
 from gwlcore.study.cleaning.filling import filled_driver
 from gwlcore.study.keeping.datum import GROUND, datums, levels_on
-from gwlcore.study.keeping.kept import Tables, typed_set_aside
+from gwlcore.study.keeping.kept import Tables
 from gwlcore.study.load import cleaned, prepare_study
 from gwlcore.study.resampling.levels import Readings, reaching, rows_of
 from gwlcore.study.stresses import (
@@ -23,7 +23,7 @@ from gwlcore.study.stresses import (
     whole_drivers,
 )
 from gwlcore.study.study import Driver, Study
-from gwlcore.study.tables.records import Records
+from gwlcore.study.tables.records import Records, typed_set_aside
 from gwlcore.study.timeline import DAY, Timeline
 from gwlcore.study.zones import zones_of
 

@@ -11,7 +11,7 @@ import pandas as pd
 from gwlcore.study.keeping.series import changed_by, in_order
 from gwlcore.study.stresses import BASIN_TOTAL
 from gwlcore.study.study import Study
-from gwlcore.study.tables.records import SET_ASIDE_COLUMNS, Records
+from gwlcore.study.tables.records import Records, typed_set_aside
 
 Tables: TypeAlias = dict[str, pd.DataFrame]
 """Kept records by table, or an update's changes to them. A table that has nothing is left out."""
@@ -105,11 +105,6 @@ def still_set_aside(listed: pd.DataFrame | None, change: Tables) -> pd.DataFrame
         mended = pd.MultiIndex.from_arrays([listed["id"].fillna(""), listed["date"]]).isin(given)
         listed = listed[~mended | (listed["table"] != name)]
     return listed
-
-
-def typed_set_aside(table: pd.DataFrame | None) -> pd.DataFrame:
-    table = pd.DataFrame(columns=SET_ASIDE_COLUMNS) if table is None else table[SET_ASIDE_COLUMNS]
-    return table.astype({"table": str, "id": str, "date": "datetime64[s]", "value": str, "reason": str})
 
 
 def _laid_over(newer: pd.DataFrame, older: pd.DataFrame | None) -> pd.DataFrame:

@@ -6,9 +6,9 @@ import re
 
 from gwlcore.errors import InputError
 from gwlcore.files.table import Table
+from gwlcore.study.study import WEATHER
 from gwlcore.study.tables.places import HEIGHTS
 
-WEATHER = ("precipitation_mm", "temperature_c", "evaporation_mm")
 LEVELS = ["level_m", "depth_m"]
 REQUIRED = {
     "levels": ("well_id", "date"),

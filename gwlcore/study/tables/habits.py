@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 import pandas as pd
 
 from gwlcore.files.layout import name_key
@@ -37,14 +39,16 @@ def says_dry(cells: pd.Series) -> pd.Series:
     return cells.astype("str").str.fullmatch(DRY)
 
 
-def ticked_dry(table: Table) -> pd.Series:
-    """True for the rows with a tick in a column `dry`."""
-    names = [name for name in table.cells if name_key(name) == "dry"]
-    return (
-        table.text(names[0]).astype("str").str.fullmatch(TICKED)
-        if names
-        else pd.Series(False, table.cells.index)
+def flagged_dry(table: Table, flags: Iterable[str] = ()) -> pd.Series:
+    """True for the rows with a tick in a column `dry`, or with that word in one of the columns `flags`."""
+    dry, ticks = (
+        pd.Series(False, table.cells.index),
+        [name for name in table.cells if name_key(name) == "dry"],
     )
+    for name in {*flags, *ticks}:
+        words = (cells := table.text(name)).cat.categories
+        dry |= cells.isin(words[words.str.fullmatch(TICKED if name in ticks else DRY)])
+    return dry
 
 
 def with_repeated_hour(dates: pd.Series, ids: pd.Series | None) -> pd.Series:

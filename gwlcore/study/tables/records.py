@@ -57,3 +57,8 @@ class Records:
             if column not in (confirmed := options.get(CONFIRMED, [])):
                 line = f"{CONFIRMED} = {json.dumps([*confirmed, column])}"
                 raise InputError(f"{doubt} If it is right as it stands, write {line} in study.toml.")
+
+
+def typed_set_aside(table: pd.DataFrame | None) -> pd.DataFrame:
+    table = pd.DataFrame(columns=SET_ASIDE_COLUMNS) if table is None else table[SET_ASIDE_COLUMNS]
+    return table.astype({"table": str, "id": str, "date": "datetime64[s]", "value": str, "reason": str})

@@ -32,6 +32,19 @@ def read_numbers(table: Table, column: str) -> pd.Series:
     return table.numbers(column, unit=unit, large=unit in ("m3", "kwh"))
 
 
+def check_unit_column(table: Table, column: str) -> None:
+    """A column that gives the rows a unit must agree with the name of the column of values."""
+    if name_key(column) not in ("unit", "units"):
+        return
+    units = table.text(column)
+    own = [name.rpartition("_")[2] for name in table.cells]
+    if others := [unit for unit in units.cat.categories if name_key(unit) in set(UNITS) - set(own)]:
+        raise InputError(
+            f"{table.name}, line {units.isin(others).idxmax()} is in {others[0]}, and a study's values are in the unit "
+            "that ends their column's name. Convert the file with `gwl import`."
+        )
+
+
 def check_plain(source: str, column: str, unread: pd.Series, read: int) -> None:
     """An odd cell is set aside. A habit of writing is refused, or a whole part of the record would go.
 

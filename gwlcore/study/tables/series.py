@@ -12,9 +12,9 @@ from gwlcore.study.resampling.levels import time_order
 from gwlcore.study.resampling.periods import VISITS, lists_wet_days, periods
 from gwlcore.study.tables.columns import COLUMNS, LEVELS, REQUIRED
 from gwlcore.study.tables.doubts import TEMPERATURES_C, meter_doubt, stray_dates, weather_doubts
-from gwlcore.study.tables.habits import as_days, ticked_dry, with_repeated_hour
+from gwlcore.study.tables.habits import as_days, flagged_dry, with_repeated_hour
 from gwlcore.study.tables.records import DRY_VISIT
-from gwlcore.study.tables.screening import LEVEL_LIMIT_M, Ledger, Screen, read_numbers
+from gwlcore.study.tables.screening import LEVEL_LIMIT_M, Ledger, Screen, check_unit_column, read_numbers
 from gwlcore.study.words import named
 
 DRIVER_RANGES = {"precipitation_mm": (0.0, np.inf), "temperature_c": TEMPERATURES_C}
@@ -36,7 +36,7 @@ def read_levels(table: Table, ledger: Ledger) -> pd.DataFrame | None:
             "write a minus sign, or convert the file with `gwl import --plus above`."
         )
     screen = _series_screen("levels", table, "well_id", ledger)
-    if (dry := ticked_dry(table)).any():
+    if (dry := flagged_dry(table, table.cells.select_dtypes("str").columns.difference(LEVELS))).any():
         screen.record(pd.Series("dry", dry.index[dry]), DRY_VISIT)
         table.cells[columns] = table.cells[columns].mask(dry, axis=0)
     values = pd.DataFrame({name: screen.numbers(name, -LEVEL_LIMIT_M, LEVEL_LIMIT_M) for name in columns})
@@ -208,10 +208,13 @@ def _series_screen(kind: str, table: Table, id_column: str, ledger: Ledger) -> S
         unread = [
             name for name in table.cells if name not in COLUMNS[kind] and table.cells[name].notna().any()
         ]
-        ledger.notes += [
-            f"{table.name}: {named(unread)} is not read. If it gives a unit, a datum or a flag, convert "
-            "the file with `gwl import`."
-        ] * bool(unread)
+        for name in unread:
+            check_unit_column(table, name)
+        if unread:
+            ledger.notes.append(
+                f"{table.name}: {named(unread)} is not read. If it gives a datum or a flag, convert the file with "
+                "`gwl import`."
+            )
     dates = with_repeated_hour(dates, ids)
     if kind == "pumping" or {"precipitation_mm", "evaporation_mm"} & set(table.cells):
         dates = as_days(dates)

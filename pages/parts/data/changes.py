@@ -36,11 +36,7 @@ def saved_studies(folder: Path | None = None) -> list[Path]:
 def unused(name: str, parent: Path | None = None) -> Path:
     """A folder for a new study, with a name that every system allows."""
     safe = sanitize_filename(name.strip(". "), " ", max_len=60).strip(". ") or "My wells"
-    path, number = (parent or studies_folder()) / safe, 1
-    while path.exists():
-        number += 1
-        path = path.with_name(f"{safe} {number}")
-    return path
+    return disk.unused_folder(parent or studies_folder(), safe, " ")
 
 
 def show(study: Path) -> None:

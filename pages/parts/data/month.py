@@ -9,14 +9,14 @@ import pandas as pd
 import streamlit as st
 
 from gwlcore.errors import InputError
+from gwlcore.files.disk import unused_folder
 from gwlcore.models.registry import ENSEMBLE
 from gwlcore.run.folder import Run
 from gwlcore.run.issues.incoming import of_plan, stand_in
 from gwlcore.run.issues.renewal import reasons_to_train
 from gwlcore.run.jobs import background
-from gwlcore.run.jobs.removing import unused_folder
 from gwlcore.run.storage.issues import DOUBTED, Issue
-from gwlcore.views.display import Display, display
+from gwlcore.views.display import display
 from gwlcore.views.text import column_label, counted, date_label
 from pages.parts.data import staging, upload
 from pages.parts.data.understood import in_page_words
@@ -111,7 +111,7 @@ def _hand_out(run: Run) -> None:
                 width=190,
             )
         name = f"bulletin-{current.status(run)['as_of'].iloc[0]:%Y-%m}.html"
-        content = partial(_bulletin, run, by or None, display())
+        content = display().applied()(partial(_bulletin, run, by or None))
         st.download_button(
             "Bulletin", content, name, "text/html", on_click="ignore", icon=":material/download:"
         )
@@ -123,11 +123,10 @@ def _hand_out(run: Run) -> None:
     )
 
 
-def _bulletin(run: Run, by: str | None, shown: Display) -> str:
+def _bulletin(run: Run, by: str | None) -> str:
     from gwlcore.report.bulletin import bulletin_html
 
-    with shown.applied():
-        return bulletin_html(run, by)
+    return bulletin_html(run, by)
 
 
 def _renew(run: Run) -> None:

@@ -1,7 +1,6 @@
 """The Data page's first stage: where the files come from, and saving them as a study."""
 
 import io
-import re
 import zipfile
 from pathlib import Path
 
@@ -12,10 +11,10 @@ from gwlcore.errors import InputError
 from gwlcore.importing.fetch import DATA_SETS, fetch
 from gwlcore.importing.plan import Plan
 from gwlcore.importing.store import templates
+from gwlcore.run.jobs.background import run_name
 from gwlcore.study.tables.folder import find_table
 from pages.parts.data import changes, staging, understood
 from pages.parts.data.changes import saved_studies, studies_folder
-from pages.parts.data.staging import clear
 from pages.parts.frame import current, page, view
 from pages.parts.widgets import words
 
@@ -68,7 +67,7 @@ def _targets() -> list[str]:
     saved, picked = [path.resolve() for path in saved_studies()], Path(view.get("study") or "")
     # The dashboard names a run after its study.
     run = current.folder().name.rpartition("-")[0]
-    opened = [path for path in saved if re.sub(r"\W+", "-", path.name)[:40] == run]
+    opened = [path for path in saved if run_name(path.name) == run]
     if view.get("study") and find_table(picked, "levels"):
         opened = [picked.resolve()]
     return list(dict.fromkeys(map(str, [*opened[:1], NEW, *saved])))
@@ -101,7 +100,7 @@ def _save(plan: Plan, targets: list[str]) -> None:
 
 
 def _go_on(study: Path) -> None:
-    clear()
+    staging.clear()
     view.put("study", study.resolve())
     view.put("stage", "check")
     st.rerun()

@@ -108,15 +108,13 @@ def _beside_map(run: Run, well: str) -> None:
 
 
 def _download(run: Run, well: str) -> None:
-    shown = display()
-
+    # A download is made on another thread, outside the page's display.
+    @display().applied()
     def content() -> str:
         from gwlcore.report.document import report_html
         from gwlcore.report.story import Story
 
-        # A download is made on another thread, outside the page's display.
-        with shown.applied():
-            return report_html(Story(run), well)
+        return report_html(Story(run), well)
 
     hint = "One page, to print from the browser."
     st.download_button(
