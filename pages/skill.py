@@ -71,10 +71,8 @@ def skill_page(run: Run) -> None:
 
 
 def against_lead(run: Run, skill: Skill, metric: str) -> None:
-    table, step = (
-        medians_by_lead(run, skill.model, skill.weather, skill.lead, metric, skill.only),
-        run.study.timeline.step,
-    )
+    table = medians_by_lead(run, skill.model, skill.weather, skill.lead, metric, skill.only)
+    step = run.study.timeline.step
     panels.chart(
         figures.lead_chart(table, metric, step, skill.lead, HEIGHT),
         view.course_finding(table, metric, step),

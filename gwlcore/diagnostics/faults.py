@@ -99,11 +99,9 @@ class _Windows:
     def __init__(self, years: np.ndarray) -> None:
         self.years, self.at = years, np.arange(len(years))
         self.spacing = float(np.median(np.diff(years)))
-        self.edge, self._before, self._after = (
-            cache(self._edge),
-            cache(self._span_before),
-            cache(self._span_after),
-        )
+        self.edge = cache(self._edge)
+        self._before = cache(self._span_before)
+        self._after = cache(self._span_after)
 
     def needed(self, kind: str) -> float:
         """A short record says less about what is usual, so it needs a higher score, as in Student's test."""

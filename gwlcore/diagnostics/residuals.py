@@ -95,10 +95,8 @@ def residuals(study: Study, wells: np.ndarray) -> Iterator[Residuals]:
             others = near[near != row]
             alike.append(others[_most_alike(moves[row], moves[others])])
         around, stresses = np.unique(np.concatenate(alike)), _stresses(study, wells[part], recharge[rows])
-        alone, neighbours = (
-            np.where(np.isfinite(levels), own[rows], np.nan),
-            [*map(around.searchsorted, alike)],
-        )
+        alone = np.where(np.isfinite(levels), own[rows], np.nan)
+        neighbours = [*map(around.searchsorted, alike)]
         return Residuals(wells[part], levels, alone, stresses, own[around], neighbours, lags)
 
     return map(block, chunks(np.arange(len(wells)), 20 * steps))
@@ -169,10 +167,8 @@ def _fitted(levels: np.ndarray, columns: np.ndarray, lags: list[int]) -> np.ndar
     before = np.searchsorted(steps, later - np.array(lags)[:, None], "right") - 1
     paired, (start, end) = before >= 0, np.broadcast_arrays(steps[before], later)
     start, end, lag = start[paired], end[paired], np.nonzero(paired)[0]
-    inputs, target = (
-        (columns.take(end, 1) - columns.take(start, 1)).astype(float),
-        levels[end] - levels[start],
-    )
+    inputs = (columns.take(end, 1) - columns.take(start, 1)).astype(float)
+    target = levels[end] - levels[start]
     counts, ridge = np.maximum(paired.sum(axis=1), 1), 1 + np.eye(len(columns)) * RIDGE / max(len(end), 1)
     errors, slopes, sizes = target, np.zeros(len(columns)), np.full(paired.shape, np.inf)
     for cut in (np.inf, 2 * BISQUARE, BISQUARE):

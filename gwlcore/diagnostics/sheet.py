@@ -140,10 +140,8 @@ def _figures(modelled: Modelled) -> pd.DataFrame:
 
     series = {name: centred(parts[name]) for name in PARTS}
     variances = {name: np.square(values).sum(axis=1) / count for name, values in series.items()}
-    whole, years = (
-        np.square(centred(observed)).sum(axis=1) / count,
-        centred(np.arange(read.shape[1]) / per_year),
-    )
+    whole = np.square(centred(observed)).sum(axis=1) / count
+    years = centred(np.arange(read.shape[1]) / per_year)
     span = (study.latest - read.argmax(axis=1) + 1) / per_year
     moment = np.square(years).sum(axis=1) * (span >= TREND_YEARS)
     trends = {name: ratio((values * years).sum(axis=1), moment) for name, values in series.items()}

@@ -168,10 +168,8 @@ def _flat(study: Study, wells: np.ndarray) -> Iterator[Row]:
 def _cleaned(study: Study, wells: np.ndarray) -> Iterator[Row]:
     """The jumps that cleaning dropped."""
     dropped = study.dropped[study.dropped["reason"].isin([listing.SPIKE, listing.UNCONFIRMED])]
-    rows, steps = (
-        study.wells.index.get_indexer(dropped["id"]),
-        study.timeline.locate(dropped["date"].to_numpy()),
-    )
+    rows = study.wells.index.get_indexer(dropped["id"])
+    steps = study.timeline.locate(dropped["date"].to_numpy())
     asked = np.isin(rows, wells) & (study.latest[rows] >= 0)
     values = pd.to_numeric(dropped["value"], errors="coerce").to_numpy()
     steps = steps.clip(0, len(study.timeline) - 1)

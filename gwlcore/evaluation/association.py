@@ -159,10 +159,8 @@ class _Rings:
         sample = np.where(inside[:, None], sample - sample[inside].mean(axis=0), 0)
         stacked = np.column_stack([sample, inside]).astype(np.float32)
         sums = (self.rings @ stacked * stacked).sum(axis=1, dtype=float)
-        pairs, variance = (
-            np.maximum(sums[:, -1], 1),
-            np.maximum((sample**2).sum(axis=0) / inside.sum(), 1e-12),
-        )
+        pairs = np.maximum(sums[:, -1], 1)
+        variance = np.maximum((sample**2).sum(axis=0) / inside.sum(), 1e-12)
         own, other = sums[:, :-2].sum(axis=1) / variance[:-1].sum(), sums[:, -2] / variance[-1]
         shared = (own * other / pairs).sum() / pairs.sum() * self.located_share**2
         return float(np.clip(1 + 1 / (1 / (count - 1) + max(shared, 0)), 4, count))

@@ -149,11 +149,9 @@ def hydrograph_features(observed: np.ndarray, timeline: Timeline) -> pd.DataFram
 
 
 def _features(observed: np.ndarray, timeline: Timeline, months: np.ndarray) -> pd.DataFrame:
-    read, step_years, per_year = (
-        np.isfinite(observed),
-        timeline.step_days / 365.25,
-        min(timeline.per_year, 12),
-    )
+    read = np.isfinite(observed)
+    step_years = timeline.step_days / 365.25
+    per_year = min(timeline.per_year, 12)
     amplitude = np.fmax.reduce(observed, axis=1) - np.fmin.reduce(observed, axis=1)
     levels = np.where(read, observed - _mean(observed)[:, None], 0)
     deviation = np.sqrt(np.vecdot(levels, levels) / read.sum(axis=1))

@@ -21,10 +21,8 @@ def weights_chart(table: pd.DataFrame) -> go.Figure:
 
 
 def containing_chart(table: pd.DataFrame, step: str) -> go.Figure:
-    figure, ratio = (
-        theme.blank_chart(f"{step.capitalize()}s ahead", "Readings inside", 320),
-        table["containing_ratio"],
-    )
+    figure = theme.blank_chart(f"{step.capitalize()}s ahead", "Readings inside", 320)
+    ratio = table["containing_ratio"]
     figure.add_scatter(x=table.index, y=ratio, name="", line_color=FACTS.colour)
     figure.add_hline(0.95, line=DASHED).update_xaxes(dtick=max(1, len(table) // 12))
     return figure.update_yaxes(tickformat=".0%", range=[min(0.8, np.min(ratio) - 0.02), 1.005])

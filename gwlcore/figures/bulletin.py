@@ -23,10 +23,8 @@ CASE_LINES = {
 
 def index_chart(course: pd.DataFrame) -> go.Figure:
     """Of `Bulletin.course`."""
-    figure, past = (
-        theme.blank_chart(y="Standardised Groundwater Index", hovermode="x unified"),
-        course["index"].dropna(),
-    )
+    figure = theme.blank_chart(y="Standardised Groundwater Index", hovermode="x unified")
+    past = course["index"].dropna()
     line = {"color": theme.OBSERVED, "width": 2}
     figure.add_trace(
         dated_trace(past.index, past, "As read", line=line, mode="lines+markers", marker={"size": 3})

@@ -52,10 +52,8 @@ def hydrograph_chart(
         joined.loc[shown.status["date"]] = shown.status["level_m"]
         traces += _forecast(joined.dropna(how="all"), "outlook", "Outlook", theme.FORECAST)
     if "unedited_level_m" in table:
-        usual, line = (
-            table["unedited_level_m"].dropna(),
-            {"color": theme.FORECAST, "width": 1.3, "dash": "dot"},
-        )
+        usual = table["unedited_level_m"].dropna()
+        line = {"color": theme.FORECAST, "width": 1.3, "dash": "dot"}
         traces.append(dated_trace(usual.index, usual, "Without the change", line=line, legendrank=3))
     traces += _thresholds(shown, table.index, compact) if judged else []
     traces += _readings(table) + ([] if compact else _cleaning(shown, table, limits))

@@ -62,10 +62,8 @@ def inputs_chart(
 
 def band_chart(rows: pd.DataFrame, model: str, names: tuple[str, str], height: int = 320) -> go.Figure:
     """From `date, observed_m, level_m, low95_m, high95_m`. `names` are those of the line and of the band."""
-    figure, colour = (
-        theme.blank_chart("", "Level (m)", height, hovermode="x unified"),
-        theme.model_colour(model),
-    )
+    figure = theme.blank_chart("", "Level (m)", height, hovermode="x unified")
+    colour = theme.model_colour(model)
     edge = {"x": rows["date"], "mode": "lines", "line": {"width": 0}, "hoverinfo": "skip"}
     figure.add_scatter(y=rows["high95_m"], showlegend=False, **edge)
     figure.add_scatter(

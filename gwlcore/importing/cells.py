@@ -47,10 +47,8 @@ def find_cells(
     if lon.ndim != 1 or lon.dims == lat.dims or max(lon.size, lat.size) < 2:
         raise InputError(f"{source} is not a grid of several cells. Export its series as a table.")
     size = max(np.abs(np.diff(axis)).min(initial=np.inf) if axis.size > 1 else 0 for axis in (lon, lat))
-    (row, in_rows), (column, in_columns) = (
-        _nearest(lat.to_numpy(), north, 0.0, size),
-        _nearest(lon.to_numpy(), east, period, size),
-    )
+    row, in_rows = _nearest(lat.to_numpy(), north, 0.0, size)
+    column, in_columns = _nearest(lon.to_numpy(), east, period, size)
     return (str(lat.dims[0]), str(lon.dims[0])), np.column_stack([row, column]), in_rows & in_columns
 
 

@@ -45,10 +45,8 @@ def _seppe(root: Path) -> Tables:
     wells["aquifer"] = pd.cut(
         wells["screen_depth_m"], [-1e3, 96, 186, 1e3], labels=["upper", "pumped", "deep"]
     )
-    rain, evaporation = (
-        series(data / "rain.csv", "precipitation_mm", 1000),
-        series(data / "evap.csv", "evaporation_mm", 1000),
-    )
+    rain = series(data / "rain.csv", "precipitation_mm", 1000)
+    evaporation = series(data / "evap.csv", "evaporation_mm", 1000)
     return {
         "levels": pd.concat(heads, names=["well_id"]).reset_index(),
         "wells": wells.reset_index().astype({"aquifer": "str"}),

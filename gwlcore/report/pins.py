@@ -46,10 +46,8 @@ def pin(run: Run, title: str, context: str, view: View, source: str = "") -> str
     """
     if isinstance(view, pd.DataFrame) and len(view) > MOST_ROWS:
         raise InputError(f"A pinned table holds {MOST_ROWS:,} rows at most. Narrow it, or download it.")
-    content, now = (
-        {"title": title, "context": context, "source": source, "view": encode(view)},
-        datetime.now(UTC),
-    )
+    content = {"title": title, "context": context, "source": source, "view": encode(view)}
+    now = datetime.now(UTC)
     digest = hashlib.sha256(json.dumps(content).encode()).hexdigest()[:12]
     with changing(run):
         if same := [key for key in pin_keys(run) if key.endswith(digest)]:

@@ -120,10 +120,8 @@ class Bulletin:
         """By group, in the order of `status_table`: low wells and the index, in each case."""
         judged, date = self.ahead.table[STATUS].notna(), self.ahead.about.dates[-1]
         rows = self.cases[self.cases["lead"] == self.ahead.lead].set_index("well_id").reindex(judged.index)
-        low, columns = (
-            classes.chance_of_low(self.ahead.table, STATUS).where(judged),
-            {"Wells": (judged, "sum")},
-        )
+        low = classes.chance_of_low(self.ahead.table, STATUS).where(judged)
+        columns = {"Wells": (judged, "sum")}
         for case in self.case_columns:
             chances = low if case == "level_m" else _chance_in_case(low, rows, case)
             columns[LOW_WELLS[case]] = (chances, "sum")

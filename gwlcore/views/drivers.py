@@ -119,10 +119,8 @@ def finding(row: pd.Series, feature: pd.Series, skill: pd.Series, metric: str) -
     """For a clear row of `associations`."""
     about, name, score = SCORES[metric], described(row["feature"]), in_sentence(metric)
     ranks, title = isinstance(about.best, str), feature_title(row["feature"])
-    subject, groups = (
-        "Forecasts are" if ranks else f"{about.title} is",
-        association.skill_by_group(feature, skill),
-    )
+    subject = "Forecasts are" if ranks else f"{about.title} is"
+    groups = association.skill_by_group(feature, skill)
     if row["kind"] == "category":
         ends = groups.sort_values("median", ascending=about.best != "low").iloc[[-1, 0]]
         (first, last), order = ends["group"], ("best", "worst") if ranks else ("highest", "lowest")

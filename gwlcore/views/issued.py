@@ -135,10 +135,8 @@ class LiveRecord:
         return rows.rename(columns=names).rename_axis(f"{self.step.capitalize()}s ahead").reset_index()
 
     def about(self) -> About:
-        dates, wells = (
-            (self.scored["date"].min(), self.scored["date"].max()),
-            self.scored["well_id"].nunique(),
-        )
+        dates = (self.scored["date"].min(), self.scored["date"].max())
+        wells = self.scored["well_id"].nunique()
         return About(
             self.step, wells=wells, among=self.among, dates=dates, model=self.model, weather=AS_ISSUED
         )

@@ -71,11 +71,9 @@ def _yearly(metres: float) -> str:
     return f"{amount(metres, '+z.3f')} a year"
 
 
-FALLING, RAINED_ON, PUMPED = (
-    "with a large decline",
-    "with a clear response to rain",
-    "with a clear response to pumping",
-)
+FALLING = "with a large decline"
+RAINED_ON = "with a clear response to rain"
+PUMPED = "with a clear response to pumping"
 MEASURES = {
     CAUSE: Measure("What moves it most?", "Moved mostly by", leading_causes),
     VERDICT: Measure("Is the model sound?", "Verdict", lambda sheets: sheets["verdict"]),

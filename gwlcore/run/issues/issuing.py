@@ -85,10 +85,8 @@ def land(
 
 def outlooks_from(run: Run, study: Study, status: pd.DataFrame, device: str) -> dict[str, pd.DataFrame]:
     """As `issue_outlooks`. They depend on the models and the study alone, and not on any earlier issue."""
-    modelled, teacher = (
-        run.modelled_part(study),
-        next(name for name in (RESPONSE, SEASONAL, PERSISTENCE) if name in run.models()),
-    )
+    modelled = run.modelled_part(study)
+    teacher = next(name for name in (RESPONSE, SEASONAL, PERSISTENCE) if name in run.models())
     if not len(modelled.modelled):
         raise InputError("That would leave none of the run's wells with enough readings for a forecast.")
     widen = widening(run.load_model(teacher), run.results(teacher), modelled)

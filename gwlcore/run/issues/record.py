@@ -92,9 +92,7 @@ def live_scores(scored: pd.DataFrame, by: str | np.ndarray = "lead") -> pd.DataF
 def readings_for(study: Study, forecasts: pd.DataFrame) -> np.ndarray:
     """The reading at each forecast's well and date, or NaN."""
     places, wells = pd.factorize(forecasts["well_id"])
-    rows, steps = (
-        study.wells.index.get_indexer(wells)[places],
-        study.timeline.locate(forecasts["date"].to_numpy()),
-    )
+    rows = study.wells.index.get_indexer(wells)[places]
+    steps = study.timeline.locate(forecasts["date"].to_numpy())
     read = (rows >= 0) & (steps >= 0) & (steps < len(study.timeline))
     return np.where(read, study.observed[rows * read, steps * read], np.nan)

@@ -102,10 +102,8 @@ class Scorebook:
         pair = (model, other)
         rmse = np.column_stack([self._at_every_well(name, weather, lead, "rmse_m") for name in pair])
         # The no-change baseline makes every forecast that can be scored, and so does a model with its count.
-        every, (own, others) = (
-            self.counts(PERSISTENCE, weather, lead),
-            (self.counts(name, weather, lead) for name in pair),
-        )
+        every = self.counts(PERSISTENCE, weather, lead)
+        own, others = (self.counts(name, weather, lead) for name in pair)
         patchy = np.flatnonzero((own > 0) & (others > 0) & ((own != every) | (others != every)))
         for wells in chunks(patchy, len(self.run.study.split.origins)):
             errors = np.stack([forecast_errors(self.run, name, weather, lead, wells) for name in pair])

@@ -180,10 +180,8 @@ def _make_issues(
     sound = [folder for folder in updates if is_sound(folder)]
     for number, folder in enumerate(sound, 2):
         later = open_study(folder / STUDY)
-        tables, about = (
-            from_study(later),
-            {"stepped_until": str(later.timeline.last_day(len(later.timeline) - 1))},
-        )
+        tables = from_study(later)
+        about = {"stepped_until": str(later.timeline.last_day(len(later.timeline) - 1))}
         store_records(run, number, changes_between(kept, tables), about, (study, later))
         outlooks = {path.stem.replace(".", "/"): pd.read_parquet(path) for path in folder.glob("*.parquet")}
         # A model that was added afterwards changed the blend, so this one is no longer the run's.

@@ -41,10 +41,8 @@ def says_dry(cells: pd.Series) -> pd.Series:
 
 def flagged_dry(table: Table, flags: Iterable[str] = ()) -> pd.Series:
     """True for the rows with a tick in a column `dry`, or with that word in one of the columns `flags`."""
-    dry, ticks = (
-        pd.Series(False, table.cells.index),
-        [name for name in table.cells if name_key(name) == "dry"],
-    )
+    dry = pd.Series(False, table.cells.index)
+    ticks = [name for name in table.cells if name_key(name) == "dry"]
     for name in {*flags, *ticks}:
         words = (cells := table.text(name)).cat.categories
         dry |= cells.isin(words[words.str.fullmatch(TICKED if name in ticks else DRY)])

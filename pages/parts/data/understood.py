@@ -219,10 +219,8 @@ def preview(plan: Plan) -> None:
 
 
 def _ask(question: AmbiguousError, paths: list[Path]) -> None:
-    option, key = (
-        question.option,
-        f"ask {question.option} {paths[0]} {sorted(staging.answers(paths[0]).items())}",
-    )
+    option = question.option
+    key = f"ask {question.option} {paths[0]} {sorted(staging.answers(paths[0]).items())}"
 
     def answer() -> None:
         given = st.session_state[key]
@@ -254,11 +252,9 @@ def _ask(question: AmbiguousError, paths: list[Path]) -> None:
 
 
 def _adjust(path: Path, kind: str) -> None:
-    answers, top, columns = (
-        staging.answers(path),
-        st.container(horizontal=True, vertical_alignment="center"),
-        st.columns(4),
-    )
+    answers = staging.answers(path)
+    top = st.container(horizontal=True, vertical_alignment="center")
+    columns = st.columns(4)
     special = {option for options in FOR_KINDS.values() for option in options}
     special -= {
         option for kinds, options in FOR_KINDS.items() if kind in kinds or not kind for option in options

@@ -22,10 +22,8 @@ def for_network(run: Run) -> None:
     table = stored(run, FACTS.name, "cnn_wells")
     if table.empty:
         return
-    wells, about = (
-        table.set_index("well_id"),
-        About.backtest(run.study, model=FACTS.name, wells=len(table), weather="observed"),
-    )
+    wells = table.set_index("well_id")
+    about = About.backtest(run.study, model=FACTS.name, wells=len(table), weather="observed")
     left, right = st.columns(2, gap="medium")
     with left:
         metrics = ["nse", "r2", "bias_m"]

@@ -35,10 +35,8 @@ def ranking(run: Run, weather: Weather, lead: int, top: DeltaGenerator, controls
     columns = list(dict.fromkeys([*RANKING_COLUMNS, wanted]))
     scores = _scores(run, weather, lead, names, columns)
     metric = comparison.usable_metric(scores, wanted)
-    board, values = (
-        analyses.timed(run, comparison.leaderboard(scores, metric)),
-        comparison.on_same_wells(scores, metric),
-    )
+    board = analyses.timed(run, comparison.leaderboard(scores, metric))
+    values = comparison.on_same_wells(scores, metric)
     about = About.backtest(run.study, wells=len(values), weather=weather, lead=lead)
     if values.empty:
         with top:
@@ -135,10 +133,8 @@ def _basis(about: About) -> str:
 
 def _leaderboard(board: pd.DataFrame, metric: str, fullest: int, about: About) -> None:
     """`fullest` is the number of wells at which the blend has the score."""
-    table, (wells, forecasts) = (
-        findings.leaderboard_table(board, metric),
-        board[["wells", "forecasts"]].iloc[0],
-    )
+    table = findings.leaderboard_table(board, metric)
+    wells, forecasts = board[["wells", "forecasts"]].iloc[0]
     config = {
         name: st.column_config.NumberColumn(format="%.3f", alignment="left")
         for name in table.select_dtypes("floating")
