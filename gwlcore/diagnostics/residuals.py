@@ -96,7 +96,7 @@ def residuals(study: Study, wells: np.ndarray) -> Iterator[Residuals]:
             alike.append(others[_most_alike(moves[row], moves[others])])
         around, stresses = np.unique(np.concatenate(alike)), _stresses(study, wells[part], recharge[rows])
         alone = np.where(np.isfinite(levels), own[rows], np.nan)
-        neighbours = [*map(around.searchsorted, alike)]
+        neighbours = [around.searchsorted(others) for others in alike]
         return Residuals(wells[part], levels, alone, stresses, own[around], neighbours, lags)
 
     return map(block, chunks(np.arange(len(wells)), 20 * steps))

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from gwlcore.parallel import threaded
 from gwlcore.study.chunks import chunks
 from gwlcore.study.stretches import longest_gap, longest_stretch
 from gwlcore.study.timeline import Timeline
@@ -140,11 +141,12 @@ def hydrograph_features(observed: np.ndarray, timeline: Timeline) -> pd.DataFram
     A feature is NaN where the record is too short, or too constant, to define it.
     """
     months = (timeline.edges[:-1] + timeline.days // 2).astype("datetime64[M]").astype(int)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        blocks = [
-            _features(observed[wells], timeline, months)
-            for wells in chunks(np.arange(len(observed)), 4 * len(timeline))
-        ]
+
+    def described(wells: np.ndarray) -> pd.DataFrame:
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return _features(observed[wells], timeline, months)
+
+    blocks = threaded(described, chunks(np.arange(len(observed)), 4 * len(timeline)))
     return pd.concat(blocks, ignore_index=True)[list(FEATURES)].replace([np.inf, -np.inf], np.nan)
 
 

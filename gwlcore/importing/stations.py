@@ -104,7 +104,7 @@ def at_wells(series: dict[str, pd.DataFrame], where_not: str, part: Part) -> pd.
     missed: dict[str, list[str]] = {}
     for name, frame in series.items():
         if len(outside := frame.columns[frame.isna().all()]):
-            missed.setdefault(", ".join(outside), []).append(name)
+            missed.setdefault(named(outside), []).append(name)
     if all(frame.isna().all(axis=None) for frame in series.values()):
         raise InputError(
             f"{part.source}: every well is {where_not}. Check the positions and the area covered."

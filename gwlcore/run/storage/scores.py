@@ -20,6 +20,7 @@ class ScoreGrid:
 
     def __init__(self, results: Results) -> None:
         self._results, self.horizon = results, len(results.array("ratio-unknown"))
+        self._grid: np.ndarray | None
         names, self._grid = (results.array(NAMES), None) if results.has(SCORES) else _gridded(results)
         self.names: list[str] = names.tolist()
 
