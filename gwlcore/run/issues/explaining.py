@@ -20,11 +20,12 @@ def outlook_shap(
 ) -> pd.DataFrame | None:
     """The `shap` rows of the model's newest outlook, for the wells that it was trained on.
 
-    None for a costly model after an update, since a page cannot wait for it.
+    None after an update for a costly model, since a page cannot wait for it, and for an outlook that an earlier
+    release issued, since its model is not today's.
     """
     if not run.has_newer_records():
         return run.table("shap", model, lead=lead, well_id=well, period="outlook")
-    if facts_of(model).cost:
+    if facts_of(model).cost or not run.has_draws():
         return None
 
     def write(run: Run, folder: Path) -> None:
