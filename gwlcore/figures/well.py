@@ -20,7 +20,7 @@ def well_numbers(shown: Hydrograph, lead: int) -> list[tuple[str, ...]]:
     if pd.notna(trend := now["trend_m_per_year"]):
         size = amount(abs(trend), ".2f" if abs(trend) >= 0.1 else ".3f")
         numbers.append((size, f"{'Rise' if trend > 0 else 'Fall'} a year, over the record"))
-    if (then := shown.outlook_at(lead)) is None:
+    if (then := shown.outlook_at(lead)) is None or shown.found_dry:
         return numbers
     band = (
         f"80% band {gauge.span(then['low80_m'], then['high80_m'])}"
@@ -39,7 +39,11 @@ def well_numbers(shown: Hydrograph, lead: int) -> list[tuple[str, ...]]:
 def _status(shown: Hydrograph) -> tuple[str, ...]:
     now, label = shown.status, shown.status["status"].capitalize()
     if visit := shown.found_dry:
-        return "Dry", f"Visited {date_label(visit, shown.step)}. The outlook does not know of it", theme.RED
+        return (
+            "Dry",
+            f"Visited {date_label(visit, shown.step)}. The outlook does not know of it",
+            theme.RED,
+        )
     if flat := shown.flat:
         return f"{flat.capitalize()}?", "The reading no longer changes", theme.RED
     if label not in COLOURS:

@@ -39,14 +39,15 @@ MANY = 0.4
 def standing(status: pd.DataFrame, outlook: pd.DataFrame | None = None) -> pd.DataFrame:
     """Each well's classes at its latest reading or, given one lead of the outlook by `well_id`, then.
 
-    A well that is stale, or that has no forecast, gets no class, and a `remark` says why.
+    A well that is stale, or that has no forecast, gets no class, and a `remark` says why. One that was found dry
+    has the lowest class now, and none ahead.
     """
     then = status if outlook is None else outlook.reindex(status.index)
     stale, live = status["stale"].to_numpy(), _live(status, then)
     provisional = live & then["provisional"].eq(True).to_numpy()
     remarks = {
         NEVER_READ: status["date"].isna(),
-        DRY: _dry(status) & (outlook is None),
+        DRY: _dry(status),
         STALE: stale,
         NO_FORECAST: ~live,
         "Under five years of this season": then["status"] == NO_CLASS,
@@ -67,7 +68,7 @@ def standing(status: pd.DataFrame, outlook: pd.DataFrame | None = None) -> pd.Da
             "reference_years": status["reference_years"],
             "remark": _first_of(remarks),
             "provisional": provisional,
-            "stale": stale,
+            "stale": ~_has_outlook(status),
             "statistical": status["warning_statistical"] | status["critical_statistical"],
         },
         status.index,
@@ -140,10 +141,10 @@ def status_caveats(table: pd.DataFrame, colouring: str, step: str, excluded: pd.
     if excluded is not None:
         own = excluded.reindex(reasons.index)
         reasons = reasons.mask((reasons == NO_FORECAST.lower()) & (own != ""), "no forecast, for " + own)
-    left_out = reasons.value_counts()
+    left_out, dry = reasons.value_counts(), classed & (table["remark"] == DRY)
     remarks = {
         **{f"not counted: {reason}": count for reason, count in left_out.items()},
-        "found dry, which counts as the lowest class": (table["remark"] == DRY).sum() * (colouring != TREND),
+        "found dry, which counts as the lowest class": dry.sum() if colouring != TREND else 0,
         "provisional, on under ten years": table["provisional"].sum() if colouring == STATUS else 0,
         "judged by statistical thresholds (their own 25th and 10th percentiles), not regulatory ones": (
             (table["statistical"] & classed).sum() if colouring == THRESHOLD else 0
@@ -161,7 +162,7 @@ def counts_by_lead(
     With `Run.draws`, `low_from` and `low_to` give the `likely_low` range.
     """
     places, wells = pd.factorize(outlook["well_id"])
-    counting = (status.index[~status["stale"]].get_indexer(wells) >= 0)[places]
+    counting = (status.index[_has_outlook(status)].get_indexer(wells) >= 0)[places]
     ahead = _shares(outlook, colouring).mul(counting, axis=0).groupby(outlook["lead"]).sum()
     now = _shares(pd.DataFrame({colouring: _classes(status, status, colouring)}), colouring).sum()
     counts = _whole(pd.concat([now.to_frame().T, ahead])).rename_axis(index="lead")
@@ -206,7 +207,7 @@ def _reasons(table: pd.DataFrame, colouring: str) -> pd.Series:
         THRESHOLD: "no threshold, or no tested band in this season",
         TREND: "under two years of record",
     }
-    unread = [NEVER_READ, STALE] + [NO_FORECAST] * (colouring != TREND)
+    unread = [NEVER_READ, DRY, STALE] + [NO_FORECAST] * (colouring != TREND)
     return remark.map({name: name.lower() for name in unread}).fillna(otherwise[colouring])
 
 
@@ -215,9 +216,14 @@ def _commonest_reason(table: pd.DataFrame, colouring: str) -> str:
 
 
 def _live(status: pd.DataFrame, then: pd.DataFrame) -> np.ndarray:
-    """A well that has long been dry has no recent level to forecast from, but its state now is known."""
-    current = ~status["stale"].to_numpy() | (_dry(status) & (then is status))
+    """A dry well's state now is known, however long ago it last gave a level."""
+    current = _has_outlook(status) | (_dry(status) & (then is status))
     return current & then["level_m"].notna().to_numpy()
+
+
+def _has_outlook(status: pd.DataFrame) -> np.ndarray:
+    """One that counts. It starts from the latest level, which says little of a well that has since run dry."""
+    return ~status["stale"].to_numpy() & ~_dry(status)
 
 
 def _dry(status: pd.DataFrame) -> np.ndarray:

@@ -25,6 +25,7 @@ from gwlcore.study.storage import study_hash
 from gwlcore.study.tables.frames import records_from_frames
 from gwlcore.views.hydrograph import Hydrograph
 from gwlcore.views.issued import EarlierOutlooks, LiveRecord
+from gwlcore.views.network import Network
 from gwlcore.views.status import standing
 from tests.simulated import simulated_tables, write_study
 
@@ -287,6 +288,7 @@ def test_a_well_that_is_found_dry_is_named_and_counts_as_very_low(run, tmp_path)
         "Very low",
         "Dry at its latest visit",
     ]
+    assert Network.of(run, 1).table[["status"]].dropna().index.tolist() == run.study.wells.index[1:].tolist()
     assert Hydrograph.of(run, well).finding() == f"{well} was dry at its latest visit, in January 2011"
 
 
