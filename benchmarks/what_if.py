@@ -1,18 +1,16 @@
 """The what-if against known truths, unrelated pumping, Pastas and published results.
 
-python -m benchmarks.what_if [basins] [plains] [simulated] [steady] [pastas] [placebos] [wanderers] [real] [speed]
+python -m benchmarks.what_if [basins] [plains] [simulated] [steady] [pastas] [placebos] [wanderers] [real]
 """
 
 from __future__ import annotations
 
 import argparse
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -285,35 +283,6 @@ def real(shared: Path) -> pd.DataFrame:
     return table
 
 
-def speed(shared: Path) -> pd.DataFrame:
-    """CPU seconds as wells and pumps grow together. Each move of the slider asks for a map and a mean anew."""
-    rows = {}
-    for wells in (130, 520, 2080):
-        study, _ = _simulated_study(Basin(wells=wells, pumps=10 * wells))
-        started = time.process_time()
-        # Only this process is timed, so it must fit every tile.
-        with patch("gwlcore.hydrology.drawdown.model.TILES_FOR_CORES", np.inf):
-            effects = fitted_effects(study)
-        fit, everywhere = time.process_time() - started, np.arange(wells)
-        steps = np.arange(study.pumping.first, len(study.timeline))
-        rows[f"{wells} wells"] = {
-            "fit": fit,
-            "one month": _seconds(effects.effect, everywhere, steps[-1:]),
-            "the mean": _seconds(effects.mean_effect, np.ones((1, wells), bool), steps),
-            "one well": _seconds(effects.effect, everywhere[:1], steps),
-            "everything": _seconds(effects.effect, everywhere, steps),
-        }
-    return pd.DataFrame(rows).T
-
-
-def _seconds(function: Callable[..., object], *arguments: object) -> float:
-    function(NO_DIVERSION, *arguments)
-    started = time.process_time()
-    for share in range(10, 60, 10):
-        function([Change(start=WHOLE_RECORD, diversion_pct=share)], *arguments)
-    return (time.process_time() - started) / 5
-
-
 def _simulated_study(basin: Basin) -> tuple[Study, pd.DataFrame]:
     tables, truth = simulate(basin)
     with TemporaryDirectory() as folder:
@@ -342,8 +311,7 @@ def _placebo(study: Study, kind: str, rng: np.random.Generator) -> Study:
 
 if __name__ == "__main__":
     parts = {
-        part.__name__: part
-        for part in (basins, plains, simulated, steady, pastas, placebos, wanderers, real, speed)
+        part.__name__: part for part in (basins, plains, simulated, steady, pastas, placebos, wanderers, real)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; all by default")

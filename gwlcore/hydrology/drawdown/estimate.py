@@ -3,19 +3,28 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from itertools import product
 
 import numpy as np
 
-from gwlcore.hydrology.drawdown.causes import LEVEL, TREND
+from gwlcore.hydrology.drawdown.causes import TREND
+from gwlcore.hydrology.drawdown.kernel import YEAR_DAYS
 from gwlcore.hydrology.drawdown.levels import LevelModel
-from gwlcore.hydrology.drawdown.noise import Noise, fit_noise, usual_noise
-from gwlcore.hydrology.drawdown.pooling import AQUIFER, LOCAL, MEAN, Pooled, Posterior, spatial_basis
-from gwlcore.hydrology.drawdown.responding import own_scales, responding, without_others
+from gwlcore.hydrology.drawdown.noise import Noise, fit_noise
+from gwlcore.hydrology.drawdown.pooling import LOCAL, MEAN, Pooled, Posterior
+from gwlcore.hydrology.drawdown.responding import responding
 from gwlcore.hydrology.drawdown.sample import Sample
+from gwlcore.hydrology.drawdown.start import (
+    best_shapes,
+    first_noise,
+    learned_variances,
+    prior,
+    started,
+    usual_variances,
+)
 
 ROUNDS, TREND_ROUNDS, STEPS_PER_ROUND = 6, 4, 3
 PILOT_ROUNDS, ROUNDS_AFTER_PILOT = 4, 4
+"""A pilot is a fit to a few of a tile's wells, from which the fit to all of them starts."""
 SETTLED_AFTER_PILOT = 0.03
 """See `Estimate.settled`. Without a pilot, every round is run."""
 SMALLEST_STEP = 5e-4
@@ -24,8 +33,8 @@ TREND_SPREAD = 0.3
 """Of a regional trend's rise over half the record, as a share of the levels' own spread."""
 OWN_UNKNOWNS = 5
 """About as many as each well's own readings settle; its neighbours settle the rest."""
-TRIED_DAYS, TRIED_METRES = (10, 60, 300, 1500), (1500, 5000, 15_000, 45_000)
-"""Response times and leakage factors from which a confined aquifer's fit may start."""
+FIRST_DAMPING, MOST_TRIES, LONGEST_STEP = 3.0, 8, 3.0
+"""A step that fits worse, or moves a logarithm further than this, is tried again with more damping."""
 
 
 @dataclass(frozen=True)
@@ -54,55 +63,41 @@ class Estimate:
         variances[trend] = np.maximum(variances[trend], (TREND_SPREAD * sample.size) ** 2)
         errors = self.noise.whiten((self.residuals * self.responds[:, None])[:, None])[:, 0][sample.read]
         # How much more the errors of all wells add up to in a quarter than independent ones would.
-        quarters = (sample.days[sample.read] // 91.3).astype(int)
+        quarters = (sample.days[sample.read] // (YEAR_DAYS / 4)).astype(int)
         overlap = max((np.bincount(quarters, errors) ** 2).sum() / ((errors**2).sum() + 1e-12), 1.0)
         return Posterior(replace(self.pooled, variances=variances), self.information, overlap=overlap)
 
 
-def without_trend(model: LevelModel, known: np.ndarray | None = None, rounds: int = ROUNDS) -> Estimate:
-    """From scratch. `known` says which wells respond, if that is settled."""
-    (pooled, usual, learned), trend = _priors(model), _regional_trend(model)
-    pooled, noise = (
-        replace(pooled, variances=np.where(trend, usual, pooled.variances)),
-        _first_noise(model.sample),
-    )
-    pooled = _started(model, pooled, noise, np.arange(len(noise.weight)), _best_shapes(model, pooled, noise))
-    return _refined(model, pooled, noise, known, learned & ~trend, rounds)
+def without_trend(model: LevelModel, responds: np.ndarray | None = None, rounds: int = ROUNDS) -> Estimate:
+    """From scratch. `responds` says which wells do, if that is known."""
+    pooled, noise, every = prior(model), first_noise(model.sample), np.arange(len(model.sample.wells))
+    pooled = started(model, pooled, noise, every, best_shapes(model, pooled, noise))
+    return _refined(model, pooled, noise, responds, rounds)
 
 
 def from_pilot(sample: Sample, pilot: Estimate) -> Estimate:
     """Without a trend, starting from the form, spreads and regional values that some of the wells have shown."""
-    model = LevelModel(sample, pilot.model.compacts, pilot.model.given)
-    (pooled, _, learned), noise = _priors(model), _first_noise(sample)
+    model, noise = LevelModel(sample, pilot.model.compacts, pilot.model.given), first_noise(sample)
     rows = np.searchsorted(sample.wells, pilot.model.sample.wells)
-    pooled = replace(pooled, variances=pilot.pooled.variances)
-    pooled = _started(model, pooled, noise, rows, pilot.pooled.values)
+    pooled = replace(prior(model), variances=pilot.pooled.variances)
+    pooled = started(model, pooled, noise, rows, pilot.pooled.values)
+    return _refined(model, pooled, noise, None, ROUNDS_AFTER_PILOT, settled=SETTLED_AFTER_PILOT)
+
+
+def with_trend(trendless: Estimate) -> Estimate:
+    model, variances = trendless.model, trendless.pooled.variances.copy()
+    variances[:LOCAL, model.columns([TREND])] = (TREND_SPREAD * model.sample.size) ** 2
+    freed, noise = replace(trendless.pooled, variances=variances), trendless.noise
     return _refined(
-        model, pooled, noise, None, learned & ~_regional_trend(model), ROUNDS_AFTER_PILOT, SETTLED_AFTER_PILOT
+        model, freed, noise, trendless.responds, TREND_ROUNDS, trend=True, settled=trendless.settled
     )
 
 
-def with_trend(steady: Estimate) -> Estimate:
-    model = steady.model
-    free = np.where(_regional_trend(model), (TREND_SPREAD * model.sample.size) ** 2, steady.pooled.variances)
-    freed = replace(steady.pooled, variances=free)
-    return _refined(
-        model, freed, steady.noise, steady.responds, _priors(model)[2], TREND_ROUNDS, steady.settled
-    )
-
-
-def with_given(steady: Estimate, given: dict[str, float]) -> Estimate:
+def with_given(trendless: Estimate, given: dict[str, float]) -> Estimate:
     """With other values for the parameters that are not fitted."""
-    model = replace(steady.model, given=given)
-    learned = _priors(model)[2] & ~_regional_trend(model)
-    return _refined(model, steady.pooled, steady.noise, steady.responds, learned, 1)
-
-
-def _regional_trend(model: LevelModel) -> np.ndarray:
-    """(4, unknowns) True at the variances of a trend that is not a single well's own."""
-    trend = np.zeros((LOCAL + 1, len(model.priors) + len(model.sample.causes)), bool)
-    trend[:LOCAL, model.columns([TREND])] = True
-    return trend
+    model = replace(trendless.model, given=given)
+    fitted = _refined(model, trendless.pooled, trendless.noise, trendless.responds, rounds=1)
+    return replace(fitted, settled=trendless.settled)
 
 
 def _refined(
@@ -110,93 +105,36 @@ def _refined(
     pooled: Pooled,
     noise: Noise,
     known: np.ndarray | None,
-    learned: np.ndarray,
     rounds: int,
+    trend: bool = False,
     settled: float = 0,
 ) -> Estimate:
-    """In turn: the unknowns, the noise, which wells respond (unless `known`), and the priors' spreads."""
-    sample, usual = model.sample, _usual_spreads(model) ** 2
-    responds, damping = np.ones(len(sample.wells), bool) if known is None else known, 3.0
-    for left in reversed(range(rounds)):
-        heeded = replace(noise, weight=noise.weight * responds[:, None])
-        before = model.pumped(pooled.values)
-        pooled, damping = _improved(model, pooled, heeded, damping)
-        moved = np.abs(model.pumped(pooled.values) - before)[sample.read].sum()
+    """A round fits in turn the unknowns, the noise, which wells respond (unless `known`), and the priors' spreads."""
+    sample, usual, learned = model.sample, usual_variances(model), learned_variances(model, trend)
+    responds, damping = np.ones(len(sample.wells), bool) if known is None else known, FIRST_DAMPING
+    for done in range(1, rounds + 1):
+        before = model.pumped(pooled.values)[sample.read]
+        pooled, damping = _improved(
+            model, pooled, replace(noise, weight=noise.weight * responds[:, None]), damping
+        )
+        moved = model.pumped(pooled.values)[sample.read] - before
         residuals, jacobian = model.linearised(pooled.values)
         noise = fit_noise(residuals, sample.gaps, sample.read, OWN_UNKNOWNS, sample.shocks)
-        if known is None and left % 2:
+        if known is None and done % 2:
             responds = responding(model, pooled, noise)
         whitened = noise.whiten(jacobian) * responds[:, None, None]
         information = whitened @ whitened.mT
-        if not left or (left < rounds - 1 and moved < settled * np.abs(before)[sample.read].sum()):
+        if done == rounds or (done > 1 and np.abs(moved).sum() < settled * np.abs(before).sum()):
             break
-        pooled = Posterior(pooled, information).respread(usual, learned)
+        pooled = Posterior(pooled, information).with_learned_variances(usual, learned)
     return Estimate(model, pooled, noise, responds, residuals, information, settled)
 
 
-def _usual_spreads(model: LevelModel) -> np.ndarray:
-    """(4, unknowns). Those of the other causes are next to nothing."""
-    _, between, within = np.array(list(model.priors.values())).T
-    others = np.full((LOCAL + 1, len(model.sample.causes)), 0.003 * model.sample.size)
-    return np.hstack([[between, between / 2, within, within / 2], others])
-
-
-def _priors(model: LevelModel) -> tuple[Pooled, np.ndarray, np.ndarray]:
-    """The starting point, the usual variances, and which variances are learned."""
-    sample, count, usual = model.sample, len(model.priors), _usual_spreads(model)
-    centre = np.r_[[prior.centre for prior in model.priors.values()], np.zeros(len(sample.causes))]
-    centre[model.columns(["gain"])] = np.log(sample.size)
-    learned = np.ones(usual.shape, bool)
-    learned[[MEAN, AQUIFER], :count] = False
-    start, level = usual.copy(), model.columns([LEVEL])
-    # Other causes start free, and shrink towards nothing unless the readings ask for them.
-    start[:, count:] = 0.2 * sample.size
-    start[LOCAL, level], learned[:, level] = 100 * sample.size, False
-    basis, parts = spatial_basis(sample.xy, sample.groups, model.field_terms)
-    shared, local = np.zeros((len(parts), len(centre))), np.zeros((len(basis), len(centre)))
-    return Pooled(basis, parts, centre, start**2, shared, local), usual**2, learned
-
-
-def _first_noise(sample: Sample) -> Noise:
-    """As if pumping explained nothing."""
-    _, unexplained = without_others(sample, usual_noise(sample.gaps, sample.read), sample.levels[:, None])
-    return fit_noise(unexplained[:, 0], sample.gaps, sample.read, len(sample.causes), sample.shocks)
-
-
-def _best_shapes(model: LevelModel, pooled: Pooled, noise: Noise) -> np.ndarray:
-    """(wells, unknowns): for each aquifer, the best of a coarse grid of responses."""
-    sample, gain = model.sample, model.columns(["gain"])
-    shapes = np.log(list(product(TRIED_DAYS, TRIED_METRES)))
-    tries = np.tile(pooled.centre, (1 if sample.water_table else len(shapes), 1))
-    tries[:, gain] = 0
-    if not sample.water_table:
-        tries[:, model.columns(["response_time", "leakage_factor"])] = shapes
-    scale, error = own_scales(sample, noise, sample.tried(model.parameters(tries)))
-    values = np.zeros(pooled.local.shape)
-    for group in np.unique(sample.groups):
-        own = sample.groups == group
-        best = ((scale[own] / error[own]).clip(0) ** 2).sum(axis=0).argmax()
-        values[own] = tries[best]
-        values[own, gain] = np.log(np.median(np.maximum(scale[own, best], error[own, best] / 2)))
-    return values
-
-
-def _started(model: LevelModel, pooled: Pooled, noise: Noise, rows: np.ndarray, values: np.ndarray) -> Pooled:
-    """With the wells of `rows` near these values, and the others as their neighbours are."""
-    count, unknowns = len(model.priors), len(pooled.centre)
-    information, wanted = np.zeros((len(pooled.local), unknowns, unknowns)), np.zeros(pooled.local.shape)
-    information[rows, :count, :count], wanted[rows] = 100 * np.eye(count), values - pooled.centre
-    pooled = Posterior(pooled, information).stepped(np.matvec(information, wanted))
-    # The other causes enter linearly: settle them before the responses move.
-    residuals, jacobian = model.linearised(pooled.values)
-    jacobian[:, :count] = 0
-    whitened = noise.whiten(jacobian)
-    gradient = np.matvec(whitened, noise.whiten(residuals[:, None])[:, 0])
-    return Posterior(pooled, information + whitened @ whitened.mT).stepped(gradient)
-
-
 def _improved(model: LevelModel, pooled: Pooled, noise: Noise, damping: float) -> tuple[Pooled, float]:
+    """After a few steps of Levenberg-Marquardt, with the damping that they ended on."""
+
     def assessed(candidate: Pooled) -> tuple[float, np.ndarray, np.ndarray]:
+        """The cost, and each well's gradient and information."""
         residuals, jacobian = model.linearised(candidate.values)
         whitened = noise.whiten(np.concatenate([residuals[:, None], jacobian], axis=1))
         products = whitened @ whitened.mT
@@ -205,17 +143,17 @@ def _improved(model: LevelModel, pooled: Pooled, noise: Noise, damping: float) -
     curved = np.arange(len(pooled.centre)) < len(model.priors)
     cost, gradient, information = assessed(pooled)
     for _ in range(STEPS_PER_ROUND):
-        for _ in range(8):
+        for _ in range(MOST_TRIES):
             candidate = Posterior(pooled, information, damping * curved).stepped(gradient)
-            if np.abs(candidate.values - pooled.values)[:, curved].max() < 3:
+            if np.abs(candidate.values - pooled.values)[:, curved].max() < LONGEST_STEP:
                 trial = assessed(candidate)
                 if trial[0] < cost + 1e-3:
                     break
             damping = 4 * damping + 1
         else:
-            return pooled, 3.0
+            return pooled, FIRST_DAMPING
         gained = cost - trial[0]
         pooled, (cost, gradient, information), damping = candidate, trial, damping / 5
-        if gained < SMALLEST_STEP * np.count_nonzero(noise.weight) and damping < 3:
+        if gained < SMALLEST_STEP * np.count_nonzero(noise.weight) and damping < FIRST_DAMPING:
             break
     return pooled, damping

@@ -65,31 +65,35 @@ def fit_tile(samples: list[Sample], seed: int, piloted: bool = False) -> list[Ti
     """`samples` are a tile's water table, its other wells, or both in that order. Each of the two tells the other
     how its pumps act, since they are too small a part of the other's drawdown for its own readings to show."""
     first, last = samples[0], samples[-1]
-    steady = _piloted if piloted else _steady
+    trendless = _piloted if piloted else _trendless
     if len(samples) == 1 or not first.rings.across:
-        return [_finished(steady(LevelModel(sample)), seed) for sample in samples]
-    below = steady(LevelModel(last, given=LEAKING))
-    confined = below.model.parameters(below.pooled.values)[below.responds | ~below.responds.any()]
+        return [_finished(trendless(LevelModel(sample)), seed) for sample in samples]
+    below = trendless(LevelModel(last, given=LEAKING))
+    confined = below.model.parameters(below.pooled.values)
+    confined = confined[below.responds] if below.responds.any() else confined
     given = {
         "across_response_time": float(np.median(np.log(elastic_days(confined)))),
         "across_leakage_factor": float(np.median(confined[:, column("leakage_factor")])),
     }
-    above = _finished(steady(LevelModel(first, given=given)), seed)
+    above = _finished(trendless(LevelModel(first, given=given)), seed)
     return [above, _finished(with_given(below, _leaking(above.parameters, confined, first.rings)), seed)]
 
 
 def _piloted(model: LevelModel) -> Estimate:
+    """As `_trendless`, with the form chosen by a few of the wells."""
     sample = model.sample
     if len(sample.wells) < 1.5 * PILOT_WELLS:
-        return _steady(model)
+        return _trendless(model)
     # Evenly through the tile, aquifer by aquifer.
     order = np.lexsort((sample.xy[:, 0], sample.groups))
     rows = np.sort(order[np.linspace(0, len(order) - 1, PILOT_WELLS).round().astype(int)])
-    pilot = _steady(replace(model, sample=sample.thinned(rows), field_terms=PILOT_FIELD_TERMS), PILOT_ROUNDS)
+    pilot = _trendless(
+        replace(model, sample=sample.thinned(rows), field_terms=PILOT_FIELD_TERMS), PILOT_ROUNDS
+    )
     return from_pilot(sample, pilot)
 
 
-def _steady(model: LevelModel, rounds: int = ROUNDS) -> Estimate:
+def _trendless(model: LevelModel, rounds: int = ROUNDS) -> Estimate:
     """Without a trend, and with compaction if the record went to new lows and shows it."""
     sample, elastic = model.sample, without_trend(model, None, rounds)
     tested = _tested(elastic)[elastic.responds]
@@ -100,21 +104,22 @@ def _steady(model: LevelModel, rounds: int = ROUNDS) -> Estimate:
     return compacting if elastic.deviance - compacting.deviance > enough else elastic
 
 
-def _finished(steady: Estimate, seed: int) -> TileFit:
+def _finished(trendless: Estimate, seed: int) -> TileFit:
     """A regional trend and a slow response to pumping can stand in for each other. So the trend comes last, and is
     kept only as far as the readings favour it."""
-    sample = steady.model.sample
-    rng, readings = np.random.default_rng([seed, sample.wells[0]]), sample.read[steady.responds].sum()
-    model, trending = steady.model, with_trend(steady)
-    saved = steady.deviance - trending.deviance - TREND_EVIDENCE
+    sample = trendless.model.sample
+    rng, readings = np.random.default_rng([seed, sample.wells[0]]), sample.read[trendless.responds].sum()
+    model, trending = trendless.model, with_trend(trendless)
+    saved = trendless.deviance - trending.deviance - TREND_EVIDENCE
+    # The share of the way from the fit without a trend to the fit with one.
     share = float(saved > 0)
     if share and (model.compacts or sample.water_table):
         share = saved / (saved + ROUGH_FORM_EVIDENCE * readings)
-    best = trending if share > 0.5 else steady
-    values = steady.pooled.values + share * (trending.pooled.values - steady.pooled.values)
+    best = trending if share > 0.5 else trendless
+    values = trendless.pooled.values + share * (trending.pooled.values - trendless.pooled.values)
     draws = best.posterior().draws(MEMBERS, rng)
     between = np.sqrt(share * (1 - share)) * rng.standard_normal((MEMBERS, 1, 1))
-    draws += between * (trending.pooled.values - steady.pooled.values)
+    draws += between * (trending.pooled.values - trendless.pooled.values)
     departures = np.vecmat(draws[..., : len(model.priors)], model.slopes(model.parameters, values))
     responds = best.responds & responding(model, best.pooled, best.noise)
     mean = model.effects(values)[:, 0].mean(axis=1, where=sample.read)

@@ -25,9 +25,10 @@ from gwlcore.hydrology.drawdown.kernel import (
 from gwlcore.hydrology.drawdown.members import (
     FORM_ERROR,
     LASTING_DAYS,
+    LASTING_ERROR,
     add_form_errors,
-    lasting_errors,
     normal_scores,
+    unproven,
 )
 from gwlcore.hydrology.drawdown.rings import Gathering, Rings, choose_rings, gather
 from gwlcore.hydrology.drawdown.sample import Sample, usable_readings
@@ -41,6 +42,7 @@ FILE = "drawdown.safetensors"
 SHORTEST_YEARS = 2
 WELLS_AT_ONCE = 32
 TILES_FOR_CORES, TILES_FOR_PILOTS = 4, 16
+"""From so many tiles on, they are fitted in a process per core, and a few wells of each choose its form."""
 REASONS = (
     "",
     "The study has no pumping records.",
@@ -187,20 +189,19 @@ class Drawdown:
                 self.parameters[own], self.rings, around.clip(0).mean(axis=-1), np.r_[days, halfway]
             )
             slopes, best, early = slopes[..., :-1], slopes[:, :1, :-1].clip(1e-12), slopes[:, :1, -1:]
-            lasting = self.lasting_errors(own, around, study.timeline)[:, None, None] * (
-                1 - early / best
-            ).clip(0)
+            late_share = (1 - early / best).clip(0)
+            lasting = self.lasting_errors(own, around, study.timeline)[:, None, None] * late_share
+            # Members move the logarithm of the response, to first order.
             moved = self.departures[:members, own].swapaxes(0, 1) @ (slopes / best)
             moved += scores * np.hypot(FORM_ERROR, lasting)
             changes[rows] = -best * np.exp(np.pad(moved.clip(-2, 2), ((0, 0), (1, 0), (0, 0))))
         return changes
 
     def lasting_errors(self, wells: np.ndarray, around: np.ndarray, timeline: Timeline) -> np.ndarray:
-        """See `members.lasting_errors`. `around` is their (wells, rings, steps) recorded pumping."""
-        in_a_year = self.kernels(wells, timeline.per_year, timeline.step_days, slopes=False)[
-            :, 0, :, :-1
-        ].sum(axis=-1)
-        return lasting_errors(np.vecmat(in_a_year, around), timeline.per_year)
+        """(wells,) spread of the logarithm of a response's late part, for (wells, rings, steps) recorded pumping."""
+        kernels = self.kernels(wells, timeline.per_year, timeline.step_days, slopes=False)[:, 0]
+        in_a_year = kernels[..., :-1].sum(axis=-1)
+        return LASTING_ERROR * unproven(np.vecmat(in_a_year, around), timeline.per_year)
 
     def _compacting(self, wells: np.ndarray) -> np.ndarray:
         return self.clay.compacts[wells] & self.used[wells]

@@ -107,7 +107,7 @@ class Posterior:
         local = np.matvec(self.conditional, pull - np.matvec(self.information, pooled.basis @ shared))
         return replace(pooled, shared=pooled.shared + shared, local=pooled.local + local)
 
-    def respread(self, usual: np.ndarray, learned: np.ndarray) -> Pooled:
+    def with_learned_variances(self, usual: np.ndarray, learned: np.ndarray) -> Pooled:
         """Re-estimate the (4, parameters) variances marked `learned`. `usual` counts as one more sample."""
         pooled = self.pooled
         terms, count = pooled.shared.shape
