@@ -27,8 +27,8 @@ PILOT_ROUNDS, ROUNDS_AFTER_PILOT = 4, 4
 """A pilot is a fit to a few of a tile's wells, from which the fit to all of them starts."""
 SETTLED_AFTER_PILOT = 0.03
 """See `Estimate.settled`. Without a pilot, every round is run."""
-SMALLEST_STEP = 5e-4
-"""Deviance per reading. A round ends with the step that saves less."""
+SMALLEST_STEP, SMALLEST_STEP_AFTER_PILOT = 1.0, 10.0
+"""A round ends with the step that saves less deviance than this."""
 TREND_SPREAD = 0.3
 """Of a regional trend's rise over half the record, as a share of the levels' own spread."""
 OWN_UNKNOWNS = 5
@@ -112,11 +112,11 @@ def _refined(
     """A round fits in turn the unknowns, the noise, which wells respond (unless `known`), and the priors' spreads."""
     sample, usual, learned = model.sample, usual_variances(model), learned_variances(model, trend)
     responds, damping = np.ones(len(sample.wells), bool) if known is None else known, FIRST_DAMPING
+    smallest = SMALLEST_STEP_AFTER_PILOT if settled else SMALLEST_STEP
     for done in range(1, rounds + 1):
         before = model.pumped(pooled.values)[sample.read]
-        pooled, damping = _improved(
-            model, pooled, replace(noise, weight=noise.weight * responds[:, None]), damping
-        )
+        counted = replace(noise, weight=noise.weight * responds[:, None])
+        pooled, damping = _improved(model, pooled, counted, damping, smallest)
         moved = model.pumped(pooled.values)[sample.read] - before
         residuals, jacobian = model.linearised(pooled.values)
         noise = fit_noise(residuals, sample.gaps, sample.read, OWN_UNKNOWNS, sample.shocks)
@@ -130,7 +130,9 @@ def _refined(
     return Estimate(model, pooled, noise, responds, residuals, information, settled)
 
 
-def _improved(model: LevelModel, pooled: Pooled, noise: Noise, damping: float) -> tuple[Pooled, float]:
+def _improved(
+    model: LevelModel, pooled: Pooled, noise: Noise, damping: float, smallest: float
+) -> tuple[Pooled, float]:
     """After a few steps of Levenberg-Marquardt, with the damping that they ended on."""
 
     def assessed(candidate: Pooled) -> tuple[float, np.ndarray, np.ndarray]:
@@ -154,6 +156,6 @@ def _improved(model: LevelModel, pooled: Pooled, noise: Noise, damping: float) -
             return pooled, FIRST_DAMPING
         gained = cost - trial[0]
         pooled, (cost, gradient, information), damping = candidate, trial, damping / 5
-        if gained < SMALLEST_STEP * np.count_nonzero(noise.weight) and damping < FIRST_DAMPING:
+        if gained < smallest and damping < FIRST_DAMPING:
             break
     return pooled, damping

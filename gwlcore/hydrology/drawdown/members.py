@@ -37,10 +37,6 @@ def unproven(felt: np.ndarray, per_year: int) -> np.ndarray:
     return 1 / (1 + (variation / TELLING_VARIATION) ** 4)
 
 
-def lasting_errors(felt: np.ndarray, per_year: int) -> np.ndarray:
-    return LASTING_ERROR * unproven(felt, per_year)
-
-
 def lasting_shares(lag_days: np.ndarray) -> np.ndarray:
     return np.interp(np.log(lag_days), np.log(LASTING_DAYS), [0, 1])
 
