@@ -22,9 +22,9 @@ from gwlcore.study.timeline import DAY
 if TYPE_CHECKING:
     from gwlcore.scenario.whatif import WhatIf
 
-UNPROVEN_GROWTH = 0.4
-"""The power of the years by which an `unproven` effect is discounted. In simulated plains with steady totals, the
-fitted effect went on growing for years after the true one had settled, and the band alone did not make up for it."""
+UNPROVEN_GROWTH = 0.2
+"""The power of the years by which an `unproven` effect is discounted. Steady totals cannot tell an aquifer that has
+settled from one whose storage is running out, and in simulated plains of that kind the band alone fell short."""
 USUAL_SWINGS, UNSEEN_SPREAD = 1.5, 0.25
 """Drawdown counts as growing once it passes its worst by these multiples of its own change from year to year, and
 of the level's spread. Otherwise one unlucky well would cut steady pumping."""
