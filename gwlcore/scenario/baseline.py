@@ -21,6 +21,7 @@ from gwlcore.models.registry import ENSEMBLE
 from gwlcore.run.fitting.future import Future
 from gwlcore.run.folder import Run
 from gwlcore.run.storage.baseline import outlook_forcing
+from gwlcore.run.storage.cache import Pinned
 from gwlcore.run.storage.gaps import Gaps, stored_gaps
 from gwlcore.scenario.effect import CONFIDENCE, Effect
 from gwlcore.scenario.scenario import Scenario
@@ -42,6 +43,7 @@ class Baseline:
 
     def __init__(self, run: Run, model: str = ENSEMBLE) -> None:
         self.run, self.model, self.study = run, model, run.modelled_study()
+        self.pinned = Pinned(run)
         self.origin = map_step(self.study)
         """The step of the map's date."""
         self.ceiling = ceiling(self.study)
@@ -51,7 +53,7 @@ class Baseline:
 
     @cached_property
     def future(self) -> Future:
-        return Future(self.run, self.model)
+        return Future(self.pinned.run, self.model)
 
     def forcing(self, scenario: Scenario) -> Forcing:
         """To the scenario's end, and for a year at least, so that the driest year is the same on every page."""
@@ -168,7 +170,7 @@ class Baseline:
 
     @cached_property
     def _gaps(self) -> Gaps:
-        return stored_gaps(self.run)
+        return stored_gaps(self.pinned.run)
 
 
 Measure = Callable[["Prospect", Callable[[], "Prospect"]], Sequence[np.ndarray] | np.ndarray]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -40,7 +39,8 @@ def open_whatif(run: Run | str | Path, model: str = RESPONSE, device: str = "aut
         raise InputError(f"--model is {model!r}, but only {RESPONSE} and {STACK.name} answer what-ifs.")
     for needed in (RESPONSE, model):
         run.results(needed)
-    return WhatIf(Baseline(run), partial(_stack if model == STACK.name else _response, run, device))
+    baseline, effects = Baseline(run), _stack if model == STACK.name else _response
+    return WhatIf(baseline, lambda: effects(baseline.pinned.run, device))
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pytest
 
+from gwlcore.errors import InputError
 from gwlcore.files.disk import landing
 from gwlcore.forcing.forcing import Forcing
 from gwlcore.forcing.pumping import WHOLE_RECORD, Change
@@ -19,6 +20,7 @@ from gwlcore.run.storage.prepared import Prepared
 from gwlcore.run.storage.whatif import stored_whatif, trained_drawdown
 from gwlcore.run.training import train
 from gwlcore.run.updating import update
+from gwlcore.scenario.opening import open_response
 from gwlcore.scenario.pumping.effects import PumpingEffects
 from tests.simulated import simulated_tables, write_study
 
@@ -96,7 +98,10 @@ def test_an_update_replaces_the_folder_and_the_old_one_is_never_read(run, tmp_pa
         name: table.query("date >= '2014'") if "date" in table else table for name, table in tables.items()
     }
     assert_future_as_from_the_model(run)
+    opened_before = open_response(run)
     update(run, write_study(tmp_path / "newer", newer))
+    with pytest.raises(InputError, match="Open it again"):
+        opened_before.baseline(1)
     assert_future_as_from_the_model(run)
     assert len(stored_whatif(run)[1].elastic) == steps + 12
     assert not old.exists()

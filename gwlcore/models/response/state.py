@@ -77,31 +77,14 @@ class State:
         `wells` are this state's rows of the study."""
         timeline, shape = forcing.timeline, (*self.level.shape, forcing.members)
         stores = Stores(self.snow[..., None], np.ascontiguousarray(np.moveaxis(self.soil, -1, 0))[..., None])
-        contents, changes = (
-            np.concatenate([self.lower, self.upper], axis=-1).mT.repeat(forcing.members, -1),
-            [],
-        )
-        # The first stretch holds every lead that the regression has a say in.
-        ahead, near = (
-            np.arange(leads[-1]),
-            leads[leads < self.horizon + hand_over_steps(self.horizon, timeline)].max(initial=0),
-        )
-        stretches = [
-            ahead[:near],
-            *np.split(ahead[near:], range(STRETCH_STEPS, len(ahead) - near, STRETCH_STEPS)),
-        ]
-        for steps in filter(len, stretches):
+        contents = np.concatenate([self.lower, self.upper], axis=-1).mT.repeat(forcing.members, -1)
+        changes = []
+        for steps in self._stretches(leads, timeline):
+            wanted = leads[(leads > steps[0]) & (leads <= steps[-1] + 1)]
             stresses, stores = stresses_ahead(forcing, wells, steps, stores)
-            stresses, wanted = (
-                self.simulation.standardised(stresses),
-                leads[(leads > steps[0]) & (leads <= steps[-1] + 1)],
-            )
-            storage, contents = self.simulation.storage(
-                stresses.reshape(*stresses.shape[:3], contents.shape[-1]),
-                timeline,
-                contents,
-                wanted - 1 - steps[0],
-            )
+            stresses = self.simulation.standardised(stresses)
+            by_member = stresses.reshape(*stresses.shape[:3], contents.shape[-1])
+            storage, contents = self.simulation.storage(by_member, timeline, contents, wanted - 1 - steps[0])
             if len(wanted):
                 dates = forcing.origins + wanted[:, None]
                 simulated = self.simulation.level(storage.reshape(-1, *shape), timeline, dates)
@@ -134,6 +117,11 @@ class State:
         lasting = np.exp(-np.minimum(since, self.horizon) * timeline.step_days / UNREST_DAYS)
         unrest = self.unrest[..., None] ** (UNREST_POWER * (1 + lasting))[:, None]
         return fitted[:, None] * unrest + (free - at_horizon)[:, None]
+
+    def _stretches(self, leads: np.ndarray, timeline: Timeline) -> list[np.ndarray]:
+        """The steps up to the last lead. The first stretch holds every lead that the regression has a say in."""
+        near = leads[leads < self.horizon + hand_over_steps(self.horizon, timeline)].max(initial=0)
+        return np.split(np.arange(leads[-1]), range(near or STRETCH_STEPS, leads[-1], STRETCH_STEPS))
 
     def _changes(
         self, simulated: np.ndarray, stresses: np.ndarray, leads: np.ndarray, waves: np.ndarray

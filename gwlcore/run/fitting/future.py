@@ -15,6 +15,7 @@ from gwlcore.models.response.state import forecast_share
 from gwlcore.run.fitting.outlooks import known_scale
 from gwlcore.run.folder import Run
 from gwlcore.run.storage.baseline import Start, outlook_forcing
+from gwlcore.run.storage.cache import Pinned
 
 
 class Future:
@@ -26,7 +27,7 @@ class Future:
             raise UnsupportedError(
                 f"Other weather needs the model {RESPONSE}. Add it with gwl train --models {RESPONSE}."
             )
-        self.run, self.model, self.start = run, model, Start(run)
+        self._pinned, self.model, self.start = Pinned(run), model, Start(run)
         self.study, self.horizon = self.start.study, run.settings.horizon
         self._results = run.results(model)
         self._widths = self._results.calibration("unknown").widths
@@ -68,7 +69,7 @@ class Future:
     def _outlook(self, dates: pd.DatetimeIndex) -> np.ndarray:
         """(3, modelled wells, dates) the stored outlook's level and 80% band."""
         levels = ["level_m", "low80_m", "high80_m"]
-        outlook = self.run.outlook(self.model, columns=["well_id", "date", *levels])
+        outlook = self._pinned.run.outlook(self.model, columns=["well_id", "date", *levels])
         wells, (codes, names) = self.study.wells.index[self.study.modelled], pd.factorize(outlook["well_id"])
         rows, columns = wells.get_indexer(names)[codes], dates.get_indexer(outlook["date"])
         stored, found = np.full((3, len(wells), len(dates)), np.nan), (rows >= 0) & (columns >= 0)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -17,7 +17,7 @@ from gwlcore.models.registry import RESPONSE
 from gwlcore.models.response.projection import Projected, Projection
 from gwlcore.models.response.weather import WeatherResponse
 from gwlcore.run.folder import Run
-from gwlcore.run.storage.cache import array_cache, fields_of, restored
+from gwlcore.run.storage.cache import Pinned, array_cache, fields_of, restored
 from gwlcore.run.storage.diagnostics import trained_response
 from gwlcore.run.storage.whatif import stored_whatif
 from gwlcore.study.chunks import chunks
@@ -27,22 +27,18 @@ FIRST_RAIN_PCT = 80
 """Where the rain slider starts. Without pumping, the what-if opens on it, so that answer is stored too."""
 
 
-@dataclass(frozen=True)
 class Start:
     """The modelled wells on the map's date, and their first year under the outlook's weather.
 
     Arrays have a row per modelled well. Only that year's files are read until other weather is asked for.
     """
 
-    run: Run
-
-    @cached_property
-    def study(self) -> Study:
-        return self.run.modelled_study()
+    def __init__(self, run: Run) -> None:
+        self._pinned, self.study = Pinned(run), run.modelled_study()
 
     @cached_property
     def projection(self) -> Projection:
-        return _projection(self.run, self._arrays)
+        return _projection(self._pinned.run, self._arrays)
 
     @property
     def responds(self) -> np.ndarray:
@@ -80,11 +76,11 @@ class Start:
 
     @cached_property
     def _arrays(self) -> Arrays:
-        return START.arrays(self.run)
+        return START.arrays(self._pinned.run)
 
     @cached_property
     def _drier(self) -> Projected:
-        return restored(Projected, DRIER.arrays(self.run))
+        return restored(Projected, DRIER.arrays(self._pinned.run))
 
     @property
     def _steps(self) -> int:

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from gwlcore.errors import InputError
 from gwlcore.files.arrays import Arrays
 from gwlcore.files.disk import landing, remove
 from gwlcore.run.folder import Run
@@ -75,6 +76,19 @@ class Cache:
     def _place(self, run: Run) -> Path:
         fits = (f"{fingerprint(run.results(model).folder):08x}" for model in self.models)
         return Path(CACHE, self.name, "-".join([str(self.layout), run.records_version(), *fits]))
+
+
+class Pinned:
+    """A run whose caches are opened one by one, as they are needed. All must be of the same records."""
+
+    def __init__(self, run: Run) -> None:
+        self._run, self._version = run, run.records_version()
+
+    @property
+    def run(self) -> Run:
+        if self._run.records_version() != self._version:
+            raise InputError("The run has been updated since this what-if was opened. Open it again.")
+        return self._run
 
 
 def array_cache(name: str, make: Callable[[Run], Arrays], models: tuple[str, ...], layout: int = 1) -> Cache:

@@ -50,7 +50,7 @@ class LastYear:
         edges = study.timeline.resized(whatif.length(years)).edges
         self.days = pd.Timestamp(edges[-1 - per_year]), pd.Timestamp(edges[-1] - DAY)
         """Its first and its last."""
-        lows = stored_lows(whatif.unedited.run, years)
+        lows = stored_lows(whatif.unedited.pinned.run, years)
         self.level, self.dip, self.spread = lows.level, lows.dip, lows.spread
         """As in `YearLows`: without a cut."""
         self.members = whatif.unedited.forcing(Scenario(years=years)).members

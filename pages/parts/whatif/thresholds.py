@@ -49,7 +49,7 @@ def _editor(run: Run, opened_with: str) -> None:
     kept = (
         "stay in this tab"
         if view_only()
-        else "are kept with the run, and hold for gwl plan and the story too"
+        else "are kept with the run, and hold for gwl plan and the story too, but not for the outlook"
     )
     words.note(
         f"Type a level as a head, or paste a column. A well without one is held to its lowest on record. Edits {kept}."

@@ -62,5 +62,6 @@ def _parts(run: Run) -> Iterator[object]:
         yield (made := plans.planning(run, Goal(usual_floor(thresholds.table(run, edits))), edits, None))
         yield made.plan
     if weather.can_answer(run):
-        yield weather.baseline(run).future.start.projection
-        yield weather.baseline(run).level(1, study.modelled[:1], np.array([len(study.timeline)]))
+        baseline = weather.baseline(run)
+        yield baseline.prospect(Scenario(years=1), np.array([1]), baseline.study.modelled[:1])
+        yield baseline.future.start.projection
