@@ -221,13 +221,12 @@ class Planning:
             MISSED: f"With the plan, {well} may fall below its floor",
             OUT_OF_REACH: f"No cut is enough for {well}",
         }
-        if own["colour"] == "pale":
-            titles = dict.fromkeys([MET, None], f"{side}, {well} may set a new low")
+        title = titles.get(own.get("outcome"), f"{well} at today's pumping")
         sure = (
             f"{side} it is {percent(self.goal.confidence)} sure to stay above {gauge.text(own['assured_m'])}"
         )
         return (
-            titles.get(own.get("outcome"), f"{well} at today's pumping"),
+            f"{side}, {well} may set a new low" if own["colour"] == "pale" else title,
             f"{sure} {findings.period(self.year)}. Its floor is {gauge.text(own['threshold_m'])}, the {own['floor']}.",
         )
 

@@ -114,12 +114,16 @@ class Projection:
 
     def _restored(self, kept: Arrays) -> tuple[State, State]:
         terms = Terms(self.study.timeline, stresses_of(self.study))
-        fitted = self.model.simulation.rows(self.wells), self.model.correction.rows(self.wells)
-        own, carried = (
-            {name.removeprefix(prefix): values for name, values in kept.items() if name.startswith(prefix)}
-            for prefix in _STATES
+        simulation, correction = (
+            self.model.simulation.rows(self.wells),
+            self.model.correction.rows(self.wells),
         )
-        return State(terms, *fitted, **own), State(terms, *fitted, **carried)
+
+        def state(prefix: str) -> State:
+            arrays = {name.removeprefix(prefix): kept[name] for name in kept if name.startswith(prefix)}
+            return State(terms, simulation, correction, **arrays)
+
+        return state(_STATES[0]), state(_STATES[1])
 
     def _gap_variance(self, state: State, places: np.ndarray, leads: np.ndarray) -> np.ndarray:
         """What is left, at each lead, of the unrecorded weather between the last reading and the map's date."""

@@ -25,7 +25,8 @@ _LOCKS: dict[Path, RLock] = {}
 
 
 class _OvertakenError(Exception):
-    """An update or a training landed meanwhile, so what was written may mix two states of the run."""
+    """An update or a training landed meanwhile, so what was written may mix two states of the run. Or another
+    process has written the same folder, which may already have its readers."""
 
 
 @dataclass(frozen=True)
@@ -63,12 +64,13 @@ class Cache:
         with _lock(root / place.parent):
             if not is_sound(root / place):
                 # A hidden one is still being written, by another process that has opened the run.
-                for outdated in (root / place).parent.glob("[!.]*"):
-                    remove(outdated)
+                for other in (root / place).parent.glob("[!.]*"):
+                    if other != root / place or not is_sound(other):
+                        remove(other)
                 with landing(root / place) as draft:
                     draft.mkdir()
                     self.write(run, draft)
-                    if self._place(run) != place:
+                    if self._place(run) != place or is_sound(root / place):
                         raise _OvertakenError
                     seal(draft)
         return root / place
