@@ -81,11 +81,11 @@ class Posterior:
         self.pairs = np.triu_indices(terms)
         self.products = basis[:, self.pairs[0]] * basis[:, self.pairs[1]]
         # The system is symmetric, so only its upper half is filled. That is the lower half in LAPACK's order.
-        system = np.zeros((terms, count, terms, count))
+        by_term = np.zeros((terms, count, terms, count))
         blocks = np.split(self.products.T @ reduced.reshape(wells, -1), np.arange(terms, 1, -1).cumsum())
         for term, row in enumerate(blocks):
-            system[term, :, term:] = row.reshape(-1, count, count).swapaxes(0, 1)
-        system = system.reshape(terms * count, -1)
+            by_term[term, :, term:] = row.reshape(-1, count, count).swapaxes(0, 1)
+        system = by_term.reshape(terms * count, -1)
         system[np.diag_indices(len(system))] += precision[pooled.parts].ravel()
         self.factor = cho_factor(system.T, lower=True, overwrite_a=True, check_finite=False)
 
