@@ -10,6 +10,7 @@ import sys
 
 from gwlcore.diagnostics.suspects import MOST_CHECKED
 from gwlcore.models.registry import RESPONSE
+from gwlcore.run.fitting.ahead import store_future
 from gwlcore.run.folder import Run
 from gwlcore.run.issues.explaining import outlook_shap
 from gwlcore.run.jobs.background import start_python
@@ -27,12 +28,12 @@ def start_preparing(run: Run) -> None:
 
 
 def prepare(run: Run) -> None:
-    """The quickest first."""
     diagnostics_table(run, REGION)
     if RESPONSE in run.models():
         outlook_shap(run, RESPONSE, lead=1)
     store_diagnostics(run)
     stored_review(run)
+    store_future(run)
 
 
 if __name__ == "__main__":
