@@ -16,13 +16,17 @@ from gwlcore.run.folder import Run
 from gwlcore.run.issues.explaining import outlook_shap
 from gwlcore.run.issues.learning import widening
 from gwlcore.run.issues.record import issued_blocks
+from gwlcore.run.issues.remarks import doubts_of, remarks_on
 from gwlcore.run.issues.renewal import reasons_to_train
 from gwlcore.run.jobs import preparing
 from gwlcore.run.training import train
 from gwlcore.run.updating import NothingNewError, correct, update, withdraw
+from gwlcore.study.cleaning.listing import SPIKE
+from gwlcore.study.keeping.changes import Changes
 from gwlcore.study.load import prepare_study
 from gwlcore.study.storage import study_hash
 from gwlcore.study.tables.frames import records_from_frames
+from gwlcore.study.tables.records import typed_set_aside
 from gwlcore.views.hydrograph import Hydrograph
 from gwlcore.views.issued import EarlierOutlooks, LiveRecord
 from gwlcore.views.network import Network
@@ -302,3 +306,15 @@ def test_a_large_run_s_pages_are_prepared_after_an_update(run, trained, monkeypa
     preparing.prepare(run)
     preparing.start_preparing(run)
     assert len(started) == 1 and len(list(run.folder.glob("cache/shap-response/*/shap.parquet"))) == 1
+
+
+def test_spikes_that_the_run_already_had_are_no_new_doubts(run):
+    study = run.study
+    values = ["500.0", str(study.observed[0, 21]), "600.0"]
+    rows = {"table": "levels", "id": "W00", "date": study.dates[20:23], "value": values, "reason": SPIKE}
+    after = replace(study, dropped=typed_set_aside(pd.DataFrame(rows)))
+    before = replace(study, dropped=after.dropped.head(1).assign(reason="as an earlier release put it"))
+    doubts = doubts_of(before, after, None)
+    assert doubts["level_m"][~doubts["used"]].tolist() == [600]
+    (changed,) = remarks_on(Changes(), study, before, after, doubts)["Changed"]
+    assert changed == f"Cleaning now sets aside 1 older reading: W00 on {study.dates[21]:%Y-%m-%d}."

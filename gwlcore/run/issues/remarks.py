@@ -157,7 +157,7 @@ def _confirmed(before: Study, after: Study) -> Iterator[str]:
 def _cleaned_anew(before: Study, after: Study) -> Iterator[str]:
     if len(rows := after.dropped[_were_in_use(after.dropped, before)]):
         cases = [_place(row.id, row.date) for row in rows.head(LISTED).itertuples()]
-        yield f"Cleaning now sets aside {counted(len(rows), 'older reading')} as spikes: {_some(cases, len(rows))}."
+        yield f"Cleaning now sets aside {counted(len(rows), 'older reading')}: {_some(cases, len(rows))}."
 
 
 def _doubted(doubts: pd.DataFrame) -> Iterator[str]:
