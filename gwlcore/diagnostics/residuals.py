@@ -78,13 +78,12 @@ def residuals(study: Study, wells: np.ndarray) -> Iterator[Residuals]:
         return iter(())
     nearest, lags = _nearest(study, usable, wells), sorted({study.timeline.steps(days) for days in LAG_DAYS})
     pool, steps = np.union1d(wells, nearest), len(study.timeline)
-    own, moves, recharge = np.zeros((3, len(pool), steps), np.float32)
-    if "precipitation_mm" in study.drivers:
-        for part in chunks(np.arange(len(pool)), 2 * steps):
-            recharge[part] = signals(study, pool[part])[1][:, 0]
+    own, moves = np.zeros((2, len(pool), steps), np.float32)
+    # In large blocks, since each goes through all pumps, and through all steps for the soil.
+    derived = np.concatenate([_derived(study, part) for part in chunks(pool, steps)])
     parts = chunks(np.arange(len(pool)), 20 * steps)
     tasks = (
-        (_moving(study, pool[part]), _stresses(study, pool[part], recharge[part]), lags) for part in parts
+        (_moving(study, pool[part]), _stresses(study, pool[part], derived[part]), lags) for part in parts
     )
     for part, found in zip(parts, parallel_map(_own, tasks, cores=len(wells) > WELLS_FOR_CORES), strict=True):
         own[part], moves[part] = found
@@ -94,7 +93,7 @@ def residuals(study: Study, wells: np.ndarray) -> Iterator[Residuals]:
         for row, near in zip(rows, np.searchsorted(pool, nearest[part]), strict=True):
             others = near[near != row]
             alike.append(others[_most_alike(moves[row], moves[others])])
-        around, stresses = np.unique(np.concatenate(alike)), _stresses(study, wells[part], recharge[rows])
+        around, stresses = np.unique(np.concatenate(alike)), _stresses(study, wells[part], derived[rows])
         alone = np.where(np.isfinite(levels), own[rows], np.nan)
         neighbours = [around.searchsorted(others) for others in alike]
         return Residuals(wells[part], levels, alone, stresses, own[around], neighbours, lags)
@@ -124,14 +123,19 @@ def _nearest(study: Study, usable: np.ndarray, wells: np.ndarray) -> np.ndarray:
     return usable[KDTree(points).query(points[np.searchsorted(usable, wells)], k=ranks)[1]]
 
 
-def _stresses(study: Study, wells: np.ndarray, recharge: np.ndarray) -> np.ndarray:
-    """(wells, columns, steps): the season, and recharge, each driver and the pumping nearby at each memory."""
-    timeline, series = study.timeline, [driver.at(wells) for driver in study.drivers.values()]
-    if "precipitation_mm" in study.drivers:
-        series.append(recharge)
+def _derived(study: Study, wells: np.ndarray) -> np.ndarray:
+    """(wells, series, steps): recharge and the pumping nearby, where the study has what they take."""
+    series = [signals(study, wells)[1][:, 0]] if "precipitation_mm" in study.drivers else []
     if study.pumping:
         rate = extraction(study, wells, PUMPS_WITHIN_M)
         series.append(np.where(np.isnan(rate), rate[:, [study.pumping.first]], rate))
+    return np.array(series, np.float32).reshape(len(series), len(wells), len(study.timeline)).swapaxes(0, 1)
+
+
+def _stresses(study: Study, wells: np.ndarray, derived: np.ndarray) -> np.ndarray:
+    """(wells, columns, steps): the season, and each driver and `_derived` series at each memory."""
+    timeline = study.timeline
+    series = [*(driver.at(wells) for driver in study.drivers.values()), *derived.swapaxes(0, 1)]
     values = np.nan_to_num(np.array(series, float)).reshape(len(series), len(wells), len(timeline))
     values -= values.mean(axis=-1, keepdims=True)
     faded = [smoothed(values, np.exp(-timeline.step_days / days)) for days in MEMORY_DAYS]
